@@ -1,0 +1,255 @@
+//! `yopctl dev`.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tokio::time::sleep;
+use tracing::level_filters::LevelFilter;
+
+use super::common::{ClusterArgs, Failure, Outcome, ProjectArgs, load, note, print, read_file, shutdown_signal};
+use super::logging::start_logging;
+use super::status::tree;
+use crate::cluster::{Cluster, block_on};
+use crate::diagnostic::SourceFile;
+use crate::disk::Disk;
+use crate::engine::Cause;
+use crate::generate::crds_to_install;
+use crate::load::{Project, objects_in};
+use crate::local::{self, ControlPlane};
+use crate::object::{Object, Target, map_at, take};
+use crate::operator::{Operator, Options};
+use crate::quantity::duration;
+use crate::terminal::say;
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// Run the operator on a throwaway local cluster, and reload on save
+#[derive(clap::Args)]
+#[command(
+    after_help = "With --kubeconfig or --context, that cluster is used and its CRDs are updated. KUBECONFIG is never read otherwise.
+
+Examples:
+  yopctl dev --apply bundles/webapp/examples/minimal.yaml
+  yopctl dev --apply shop.yaml --once"
+)]
+pub struct Args {
+    /// Apply the objects in this file, and again when it is saved
+    #[arg(long, value_name = "FILE")]
+    apply: Vec<PathBuf>,
+    /// Exit when the applied resources are Ready, or with 1 when one stalls
+    #[arg(long, requires = "apply")]
+    once: bool,
+    /// How long --once waits
+    #[arg(long, default_value = "2m", value_name = "DURATION", value_parser = duration)]
+    timeout: Duration,
+    /// error, warn, info or debug
+    #[arg(long, default_value = "info", value_name = "LEVEL")]
+    log_level: LevelFilter,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+/// The project and the files to apply, as they were at one moment.
+struct Version {
+    project: Rc<Project>,
+    objects: Vec<Value>,
+}
+
+/// What a [`Version`] was read from, whether or not it loaded.
+struct Sources {
+    disk: Disk,
+    files: Vec<Option<String>>,
+}
+
+fn is_stdin(path: &std::path::Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+fn read(project: &ProjectArgs, args: &Args, stdin: Option<&SourceFile>) -> (Sources, Outcome<Version>) {
+    let (disk, name) = project.open();
+    let files: Vec<_> = args
+        .apply
+        .iter()
+        .map(|path| stdin.filter(|_| is_stdin(path)).cloned().map_or_else(|| read_file(path), Ok))
+        .collect();
+    let version = load(&disk, &name, true).and_then(|project| {
+        let mut objects = Vec::new();
+        for file in &files {
+            for located in objects_in(file.as_ref().map_err(Clone::clone)?)? {
+                project.admit(&located, "default").map_err(Failure::problems)?;
+                objects.push(located.object);
+            }
+        }
+        Ok(Version { project: Rc::new(project), objects })
+    });
+    (Sources { disk, files: files.into_iter().map(|file| Some(file.ok()?.text)).collect() }, version)
+}
+
+impl Sources {
+    async fn changed(&self, args: &Args) {
+        let differs = |(path, before): (&PathBuf, &Option<String>)| {
+            !is_stdin(path) && read_file(path).ok().map(|file| file.text) != *before
+        };
+        while !self.disk.has_changed() && !args.apply.iter().zip(&self.files).any(differs) {
+            sleep(2 * POLL).await;
+        }
+        // An editor may save in several steps, with the file empty or absent in between.
+        sleep(POLL).await;
+    }
+}
+
+pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
+    let stdin = args.apply.iter().find(|path| is_stdin(path)).map(|path| read_file(path)).transpose()?;
+    let (sources, version) = read(project, args, stdin.as_ref());
+    let version = version?;
+    if args.once && !version.objects.iter().any(|object| version.project.watch(&object.kind()).is_some()) {
+        return Err(Failure::new("--once has nothing to wait for: no applied object is of a kind in watches.yaml"));
+    }
+    let mut plane =
+        (args.cluster.kubeconfig.is_none() && args.cluster.context.is_none()).then(start_locally).transpose()?;
+    start_logging(args.log_level, false);
+    block_on(async {
+        let stop = shutdown_signal()?;
+        let cluster = match &plane {
+            Some(plane) => Cluster::connect(Some(&plane.kubeconfig()), None).await?,
+            None => args.cluster.connect().await?,
+        };
+        let operator = Operator::new(cluster.clone(), Options::default(), None);
+        let work = async {
+            let resources = install(&cluster, &version).await?;
+            if !args.once {
+                return reload_for_ever(project, args, stdin.as_ref(), &cluster, &operator, sources, version).await;
+            }
+            tokio::select! {
+                result = wait_until_ready(&cluster, &resources, args.timeout) => result,
+                result = operator.run(version.project.clone(), std::future::pending()) => Ok(result?),
+            }
+        };
+        let supervise = async {
+            loop {
+                plane.iter_mut().try_for_each(ControlPlane::check)?;
+                sleep(10 * POLL).await;
+            }
+        };
+        tokio::select! {
+            result = work => result,
+            result = supervise => result,
+            () = stop => if args.once { Err(Failure::new("stopped before the resources were Ready")) } else { Ok(()) },
+        }
+    })
+}
+
+fn start_locally() -> Outcome<ControlPlane> {
+    say!("Starting etcd, kube-apiserver and kube-controller-manager on 127.0.0.1.");
+    let plane = ControlPlane::start(&local::Options::default())?;
+    note(
+        "this cluster has no kubelet, so one is simulated: pods turn ready or succeed and claims bind, but no container runs",
+    );
+    let path = plane.kubeconfig().display().to_string();
+    let is_plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+    print(&format!(
+        "export KUBECONFIG={}\n",
+        if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
+    ))?;
+    Ok(plane)
+}
+
+async fn reload_for_ever(
+    project: &ProjectArgs,
+    args: &Args,
+    stdin: Option<&SourceFile>,
+    cluster: &Cluster,
+    operator: &Operator,
+    mut sources: Sources,
+    mut version: Version,
+) -> Outcome {
+    say!("Watching the project for changes. Stop with Ctrl-C.");
+    loop {
+        let running = version.project.clone();
+        let next_good_version = async {
+            loop {
+                sources.changed(args).await;
+                let next;
+                (sources, next) = read(project, args, stdin);
+                let installed = async { next.map(async |next| install(cluster, &next).await.map(|_| next))?.await };
+                match installed.await {
+                    Ok(next) => return version = next,
+                    Err(failure) => failure.print(),
+                }
+                say!("The last good version keeps running.");
+            }
+        };
+        operator.run(running, next_good_version).await?;
+        say!("Reloaded.");
+    }
+}
+
+/// Applies the CRDs and then the objects, and returns the served resources among them.
+async fn install(cluster: &Cluster, Version { project, objects }: &Version) -> Outcome<Vec<Target>> {
+    let mut resources = Vec::new();
+    for object in crds_to_install(project).iter().chain(objects) {
+        let target = apply(cluster, object)
+            .await
+            .map_err(|fault| Failure::new(format!("cannot apply {}: {fault}", object.id())))?;
+        resources.extend(project.watch(&target.kind).map(|_| target));
+    }
+    Ok(resources)
+}
+
+async fn apply(cluster: &Cluster, object: &Value) -> Result<Target, crate::engine::Fault> {
+    let (mut object, started) = (object.clone(), Instant::now());
+    for field in ["uid", "resourceVersion", "managedFields"] {
+        take(&mut object, "/metadata", field);
+    }
+    loop {
+        let attempt = async {
+            if cluster.resource(&object.kind()).await?.namespaced {
+                let namespace = map_at(&mut object, &["metadata"])
+                    .entry("namespace")
+                    .or_insert(cluster.default_namespace().into())
+                    .clone();
+                let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
+                if cluster.get(&namespace.target()).await == Ok(None) {
+                    cluster.apply(&namespace).await?;
+                }
+            }
+            cluster.apply(&object).await
+        };
+        match attempt.await {
+            // A CRD that was just applied takes a moment to be served, and a changed one to take effect.
+            Err(fault) if fault.cause == Cause::NoKind && started.elapsed() < 100 * POLL => sleep(POLL).await,
+            Err(fault) if fault.cause == Cause::Invalid && started.elapsed() < 10 * POLL && !object.is_crd() => {
+                sleep(POLL).await
+            }
+            result => return result.map(|applied| applied.target()),
+        }
+    }
+}
+
+async fn wait_until_ready(cluster: &Cluster, resources: &[Target], timeout: Duration) -> Outcome {
+    let (started, mut problem) = (Instant::now(), None);
+    for target in resources {
+        let resource = loop {
+            let resource =
+                cluster.get(target).await?.ok_or_else(|| Failure::new(format!("{} was deleted", target.id())))?;
+            let holds = |name| {
+                resource.condition(name)["status"] == "True"
+                    && resource.condition(name)["observedGeneration"].as_i64() == resource.generation()
+            };
+            if holds("Stalled") {
+                problem.get_or_insert(format!("{} has stalled", target.id()));
+            } else if !holds("Ready") && started.elapsed() > timeout {
+                problem
+                    .get_or_insert(format!("{} is not Ready after {timeout:?}; --timeout waits longer", target.id()));
+            } else if !holds("Ready") {
+                sleep(POLL).await;
+                continue;
+            }
+            break resource;
+        };
+        print(&format!("\n{}", tree(cluster, &resource).await))?;
+    }
+    problem.map_or(Ok(()), |message| Err(Failure::new(message)))
+}

@@ -1,0 +1,117 @@
+//! `yopctl render`.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::common::{Failure, Outcome, ProjectArgs, dns_label, note, print, read_objects, read_resources};
+use crate::engine::{Preview, Rendered};
+use crate::load::Watch;
+use crate::object::Object;
+use crate::template::UNKNOWN;
+use crate::yaml;
+
+/// Print the children of resources, without a cluster
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  yopctl render shop.yaml
+  yopctl render shop.yaml --with deployment.yaml --status
+  kubectl get webapp shop -o yaml | yopctl render -")]
+pub struct Args {
+    /// Files with resources; - is stdin
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// A file with inputs, or with the live state of children
+    #[arg(long, value_name = "FILE")]
+    with: Vec<PathBuf>,
+    /// Print the status that results, in place of the children
+    #[arg(long)]
+    status: bool,
+    /// Preview the resource's deletion: its hooks, or with --status its status
+    #[arg(long)]
+    deleting: bool,
+    /// The namespace of a resource that names none
+    #[arg(short, long, default_value = "default", value_parser = dns_label)]
+    namespace: String,
+    /// JSON is one List
+    #[arg(short, long, default_value = "yaml")]
+    output: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Yaml,
+    Json,
+}
+
+pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
+    let (project, given) = (project.load()?, read_objects(&args.with)?);
+    let (mut documents, mut problems) = (Vec::new(), Vec::new());
+    let resources = read_resources(&project, &args.files, &args.namespace)?;
+    for (watch, resource) in &resources {
+        if !watch.selector.matches(resource) {
+            note(&format!(
+                "{} does not match the `selector` in watches.yaml, so the operator would leave it alone",
+                resource.id()
+            ));
+        }
+        let preview = Preview {
+            project: &project,
+            watch,
+            resource,
+            given: &given,
+            deleting: args.deleting,
+            now: jiff::Timestamp::now(),
+        };
+        if args.status {
+            documents.push((resource.id().to_string(), preview.status()));
+            continue;
+        }
+        match preview.objects() {
+            Ok(rendered) => {
+                explain(watch, &rendered);
+                documents
+                    .extend(rendered.objects.into_iter().map(|(mark, object)| (source(watch, &mark.template), object)));
+            }
+            Err(found) if resources.len() == 1 => problems.extend(found),
+            Err(found) => problems.extend(found.into_iter().map(|mut problem| {
+                problem.message.insert_str(0, &format!("for {}: ", resource.id()));
+                problem
+            })),
+        }
+    }
+    if !problems.is_empty() {
+        return Err(Failure::problems(problems));
+    }
+    let values = || documents.iter().map(|(_, value)| value).collect::<Vec<&Value>>();
+    print(&match (args.output, &documents[..]) {
+        (Format::Json, [(_, status)]) if args.status => format!("{status:#}\n"),
+        (Format::Json, _) => format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": values()})),
+        (Format::Yaml, _) => {
+            documents.iter().map(|(source, value)| format!("---\n# {source}\n{}", yaml::to_string(value))).collect()
+        }
+    })
+}
+
+fn source(watch: &Watch, template: &str) -> String {
+    let bundle = &watch.bundle;
+    bundle
+        .template(template)
+        .map_or(&bundle.document.file, |template| bundle.jinja.file(&template.file))
+        .name
+        .replace(['\n', '\r'], " ")
+}
+
+/// Says where the preview differs from what a cluster would get.
+fn explain(watch: &Watch, rendered: &Rendered) {
+    if rendered.objects.iter().any(|(mark, _)| !mark.secrets.is_empty()) && !watch.bundle.secrets.is_empty() {
+        note("a generated secret shows as PLACEHOLDER, unless --with supplies its Secret");
+    }
+    for (template, shown) in &rendered.unknown {
+        let effect = if *shown { format!("which shows as {UNKNOWN}") } else { "so it is left out".to_owned() };
+        note(&format!(
+            "{} reads a field that the cluster sets, {effect}; supply the live child with --with",
+            source(watch, template)
+        ));
+    }
+}

@@ -1,0 +1,166 @@
+//! `yopctl run`.
+
+use std::net::TcpListener;
+use std::num::NonZeroUsize;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tracing::level_filters::LevelFilter;
+
+use super::common::{ClusterArgs, Failure, Outcome, ProjectArgs, dns_label, shutdown_signal};
+use super::logging::start_logging;
+use crate::cluster::{Cluster, Scope, Shard, block_on, random_text};
+use crate::load::Project;
+use crate::object::{digest, dns_name};
+use crate::operator::{Election, Operator, Options};
+use crate::quantity::duration;
+
+/// Run the operator
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  yopctl run --context staging --namespace team-a
+  yopctl run --leader-elect --shard 0/3 --log-format json")]
+pub struct Args {
+    #[command(flatten)]
+    cluster: ClusterArgs,
+    /// Serve only these namespaces, separated by commas
+    #[arg(
+        short,
+        long,
+        env = "WATCH_NAMESPACE",
+        default_value = "",
+        hide_default_value = true,
+        value_name = "NAMESPACES"
+    )]
+    namespace: String,
+    /// Serve only share I of N of the resources, counting from 0
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<Shard>,
+    /// How often each resource is reconciled though nothing changed; 0s is never
+    #[arg(long, default_value = "10h", value_name = "DURATION", value_parser = duration)]
+    reconcile_period: Duration,
+    /// How many resources of one kind are reconciled at once
+    #[arg(long, default_value = "16", value_name = "COUNT")]
+    max_concurrent_reconciles: NonZeroUsize,
+    /// Where /metrics is served; 0 is off
+    #[arg(long, default_value = ":8080", value_name = "ADDRESS")]
+    metrics_bind_address: String,
+    /// Where /healthz and /readyz are served; 0 is off
+    #[arg(long, default_value = ":8081", value_name = "ADDRESS")]
+    health_probe_bind_address: String,
+    #[arg(long, default_value = "text")]
+    log_format: LogFormat,
+    /// error, warn, info or debug
+    #[arg(long, default_value = "info", value_name = "LEVEL")]
+    log_level: LevelFilter,
+    #[command(flatten)]
+    election: ElectionArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Leader election")]
+struct ElectionArgs {
+    /// Reconcile only while holding a Lease, so that several replicas can run
+    #[arg(long)]
+    leader_elect: bool,
+    /// The Lease's name; a shard adds its number [default: after the first kind and the scope]
+    #[arg(long, value_name = "NAME")]
+    leader_election_id: Option<String>,
+    /// The Lease's namespace [default: the pod's, or the context's]
+    #[arg(long, value_name = "NAMESPACE", value_parser = dns_label)]
+    leader_election_namespace: Option<String>,
+    /// How long a standby waits for a silent leader
+    #[arg(long, default_value = "15s", value_name = "DURATION", value_parser = duration)]
+    leader_elect_lease_duration: Duration,
+    /// How long a leader that cannot renew goes on
+    #[arg(long, default_value = "10s", value_name = "DURATION", value_parser = duration)]
+    leader_elect_renew_deadline: Duration,
+    /// The time between tries to take or renew the Lease
+    #[arg(long, default_value = "2s", value_name = "DURATION", value_parser = duration)]
+    leader_elect_retry_period: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+fn shard(text: &str) -> Result<Shard, String> {
+    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    let shard = numbers.map(|(index, count)| Shard { index, count }).filter(|shard| shard.index < shard.count);
+    shard.ok_or_else(|| "shards count from 0, so three of them are 0/3, 1/3 and 2/3".to_owned())
+}
+
+pub fn run(project: &ProjectArgs, args: Args) -> Outcome {
+    let given = args.namespace.split(',').map(str::trim).filter(|name| !name.is_empty());
+    let namespaces =
+        given.map(|name| dns_label(name).map_err(|why| Failure::usage(format!("`{name}` is not a namespace: {why}"))));
+    let namespaces = namespaces.collect::<Outcome<std::collections::BTreeSet<_>>>()?.into_iter().collect();
+    let ElectionArgs {
+        leader_elect_lease_duration: lease,
+        leader_elect_renew_deadline: renew,
+        leader_elect_retry_period: retry,
+        ..
+    } = args.election;
+    if retry.is_zero() || retry >= renew || renew >= lease {
+        return Err(Failure::usage(
+            "the lease duration must be longer than the renew deadline, and that longer than the retry period",
+        ));
+    }
+    let project = Rc::new(project.load()?);
+    start_logging(args.log_level, args.log_format == LogFormat::Json);
+    let scope = Scope { namespaces, shard: args.shard };
+    block_on(async {
+        let (stop, cluster) = (shutdown_signal()?, args.cluster.connect().await?);
+        tracing::info!("yop {} is starting against {}", env!("CARGO_PKG_VERSION"), cluster.url());
+        let election =
+            args.election.leader_elect.then(|| election(&args.election, &project, &scope, &cluster)).transpose()?;
+        let options = Options {
+            scope,
+            reconcile_period: args.reconcile_period,
+            max_concurrent_reconciles: args.max_concurrent_reconciles,
+        };
+        let (operator, mut servers) = (Operator::new(cluster, options, election), Vec::new());
+        for (flag, address, metrics) in
+            [("metrics", &args.metrics_bind_address, true), ("health-probe", &args.health_probe_bind_address, false)]
+        {
+            if address != "0" {
+                let advice = format!("pass --{flag}-bind-address with another address, or with 0 to switch it off");
+                let listener = listen(address)
+                    .map_err(|error| Failure::new(format!("cannot listen on {address}: {error}\n  help: {advice}")))?;
+                tracing::info!("serving {flag} requests on {}", listener.local_addr()?);
+                servers.push(operator.serve(listener, metrics)?);
+            }
+        }
+        operator.run(project, stop).await?;
+        tracing::info!("stopped");
+        Ok(())
+    })
+}
+
+/// `:8080` means every address, IPv6 too where there is one.
+fn listen(address: &str) -> std::io::Result<TcpListener> {
+    match address.starts_with(':') {
+        true => TcpListener::bind(format!("[::]{address}")).or_else(|_| TcpListener::bind(format!("0.0.0.0{address}"))),
+        false => TcpListener::bind(address),
+    }
+}
+
+fn election(args: &ElectionArgs, project: &Project, scope: &Scope, cluster: &Cluster) -> Outcome<Election> {
+    let first = &project.watches[0];
+    // Operators that serve different parts of one kind must not wait for each other.
+    let part = format!("{} {} {}", first.kind.qualified(), first.selector, scope.namespaces.join(","));
+    let name = args
+        .leader_election_id
+        .clone()
+        .unwrap_or_else(|| format!("yop-{}-{}", dns_name(&first.kind.kind, 30), &digest(part)[..8]));
+    Ok(Election {
+        name: scope.shard.map_or(name.clone(), |Shard { index, count }| format!("{name}-shard-{index}-of-{count}")),
+        namespace: args.leader_election_namespace.clone().unwrap_or_else(|| cluster.default_namespace().to_owned()),
+        identity: format!("{}_{}", std::env::var("HOSTNAME").unwrap_or_else(|_| "yop".into()), random_text(10)?),
+        lease_duration: args.leader_elect_lease_duration,
+        renew_deadline: args.leader_elect_renew_deadline,
+        retry_period: args.leader_elect_retry_period,
+    })
+}

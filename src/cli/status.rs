@@ -1,0 +1,149 @@
+//! `yopctl status`. It needs no project: all that it shows is in the resource's status.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::common::{ClusterArgs, Failure, Outcome, dns_label, print};
+use crate::assess::Record;
+use crate::cluster::{Cluster, block_on};
+use crate::kinds;
+use crate::object::{Id, Object, Target};
+use crate::terminal::{self, Color, Palette};
+
+/// Show a resource as a tree of its children, and what it waits for
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  yopctl status webapp/shop -n team-a --watch")]
+pub struct Args {
+    /// The kind as kubectl takes it, and the name
+    #[arg(value_name = "KIND/NAME", value_parser = kind_and_name)]
+    resource: (String, String),
+    /// The resource's namespace [default: the context's]
+    #[arg(short, long, value_parser = dns_label)]
+    namespace: Option<String>,
+    /// Print it again whenever it changes
+    #[arg(long)]
+    watch: bool,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+fn kind_and_name(text: &str) -> Result<(String, String), String> {
+    let parts = text.split_once('/').filter(|(kind, name)| !kind.is_empty() && crate::object::check_name(name).is_ok());
+    parts.map(|(kind, name)| (kind.to_owned(), name.to_owned())).ok_or_else(|| "write it as webapp/shop".to_owned())
+}
+
+pub fn run(args: &Args) -> Outcome {
+    block_on(async {
+        let (cluster, (kind, name)) = (args.cluster.connect().await?, &args.resource);
+        let namespace = args.namespace.clone().unwrap_or_else(|| cluster.default_namespace().to_owned());
+        let target = Target { kind: cluster.kind_called(kind).await?, namespace, name: name.clone() };
+        let mut shown = String::new();
+        loop {
+            let Some(resource) = cluster.get(&target).await? else {
+                let missing = format!(
+                    "there is no {} in the namespace {}\n  help: name another with -n",
+                    target.id(),
+                    target.namespace
+                );
+                return if shown.is_empty() {
+                    Err(Failure::new(missing))
+                } else {
+                    print(&format!("\n{} is gone\n", target.id()))
+                };
+            };
+            let text = tree(&cluster, &resource).await;
+            let gap = if shown.is_empty() { "" } else { "\n" };
+            if (text != shown && !terminal::print(&format!("{gap}{text}"))?) || !args.watch {
+                return Ok(());
+            }
+            shown = text;
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    })
+}
+
+/// The resource's verdict, its children with those of nested yop resources, and its own conditions and fields.
+pub async fn tree(cluster: &Cluster, resource: &Value) -> String {
+    let (palette, ready) = (Palette::of(std::io::stdout()), resource.condition("Ready"));
+    let is_current = resource["status"]["observedGeneration"].as_i64() == resource.generation();
+    let color = match (resource.condition("Stalled")["status"] == "True", ready["status"] == "True" && is_current) {
+        (true, _) => Color::Red,
+        (_, true) => Color::Green,
+        _ => Color::Yellow,
+    };
+    let verdict = if ready.is_null() {
+        "has no status".to_owned()
+    } else {
+        format!("Ready={} {}", ready.field("status"), ready.field("reason"))
+    };
+    let mut text =
+        format!("{}  {}\n", palette.paint(Color::Bold, &resource.id().to_string()), palette.paint(color, &verdict));
+    if !is_current {
+        text += "│  the operator has not seen the latest change; is it running, and does it serve this resource?\n";
+    } else if ready["status"] != "True" {
+        text += &format!("│  {}\n", ready.field("message"));
+    }
+    branches(cluster, resource, "", palette, &mut BTreeSet::from([resource.id()]), &mut text).await;
+    let is_own = |condition: &&Value| !["Ready", "Reconciling", "Stalled"].contains(&condition.field("type"));
+    for condition in resource.list("/status/conditions").iter().filter(is_own) {
+        text += format!("{}={}  {}", condition.field("type"), condition.field("status"), condition.field("message"))
+            .trim_end();
+        text += "\n";
+    }
+    let fields = resource["status"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !["observedGeneration", "conditions", "children"].contains(&key.as_str()));
+    text + &fields.map(|(key, value)| format!("{key}: {}\n", crate::object::as_text(value))).collect::<String>()
+}
+
+async fn branches(
+    cluster: &Cluster,
+    parent: &Value,
+    indent: &str,
+    palette: Palette,
+    seen: &mut BTreeSet<Id>,
+    text: &mut String,
+) {
+    let records: Vec<Record> = Record::all(parent).collect();
+    for (index, record) in records.iter().enumerate() {
+        let (id, is_last) = (record.target().id(), index + 1 == records.len());
+        let is_stalled_on_it = parent.condition("Stalled").field("message").contains(&id.to_string());
+        let (color, sign) = match (record.leftover, record.ready, is_stalled_on_it) {
+            (true, ..) => (Color::Dim, "-"),
+            (_, true, _) => (Color::Green, "✓"),
+            (_, _, true) => (Color::Red, "✗"),
+            _ => (Color::Yellow, "…"),
+        };
+        let place = if ["", parent.namespace()].contains(&id.namespace.as_str()) {
+            String::new()
+        } else {
+            format!(" in {}", id.namespace)
+        };
+        let message =
+            record.message.as_ref().map(|message| format!("  {}", palette.paint(color, message))).unwrap_or_default();
+        let template = palette.paint(Color::Dim, &format!("({})", record.template));
+        *text += &format!(
+            "{indent}{} {} {id}{place} {template}{message}\n",
+            if is_last { "└─" } else { "├─" },
+            palette.paint(color, sign)
+        );
+        if !kinds::is_builtin(&record.target().kind)
+            && seen.insert(id)
+            && let Ok(Some(child)) = cluster.get(&record.target()).await
+        {
+            Box::pin(branches(
+                cluster,
+                &child,
+                &format!("{indent}{}", if is_last { "   " } else { "│  " }),
+                palette,
+                seen,
+                text,
+            ))
+            .await;
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! All that is watched for one served kind: its resources, their children and their inputs.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::discovery::Resource;
+use super::inputs::Inputs;
+use super::store::{Key, Store, key_of, version_of};
+use super::{Cluster, Collection, Feed, Sink};
+use crate::engine::{Fault, Listing};
+use crate::load::Watch;
+use crate::object::{Kind, Object, digest, take};
+use crate::plan::{Mark, fields, marks};
+use crate::selector::Selector;
+
+/// The part of a cluster that one operator serves.
+#[derive(Clone, Default)]
+pub struct Scope {
+    /// Empty means all.
+    pub namespaces: Vec<String>,
+    pub shard: Option<Shard>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Shard {
+    pub index: u64,
+    pub count: u64,
+}
+
+impl Scope {
+    /// Which resource falls to which shard must never change: shards of two releases run side by side in an upgrade.
+    fn serves(&self, identity: &str) -> bool {
+        self.shard.is_none_or(|shard| {
+            u64::from_str_radix(&digest(identity)[..15], 16).is_ok_and(|hash| hash % shard.count == shard.index)
+        })
+    }
+
+    /// The namespaces to watch a resource in, where the empty one stands for all. `only` narrows them down to one.
+    pub fn lanes(&self, namespaced: bool, only: Option<&str>) -> Vec<String> {
+        match self.namespaces.is_empty() || !namespaced {
+            true => vec![String::new()],
+            false => {
+                self.namespaces.iter().filter(|namespace| only.is_none_or(|only| only == *namespace)).cloned().collect()
+            }
+        }
+    }
+}
+
+/// Why a parent is woken. A version lets a pass know the echo of its own write.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Change {
+    Parent(u64),
+    Child(u64),
+    Input,
+    /// It was found by a list, or a watch has failed or recovered.
+    Resync,
+}
+
+type Wake = Box<dyn Fn(&Key, Change)>;
+
+/// What the watches of one cache share.
+pub(super) struct Shared {
+    kind: Kind,
+    selector: Selector,
+    pub scope: Scope,
+    pub wake: Wake,
+    pub wake_all: Box<dyn Fn()>,
+    /// The last state of `update: once` children that are gone, until a pass has recorded it.
+    departed: RefCell<HashMap<Key, Vec<Value>>>,
+}
+
+pub struct Tracked {
+    shared: Rc<Shared>,
+    holds_parents: bool,
+    store: RefCell<Store>,
+}
+
+impl Tracked {
+    /// The parent that an object is, or is a child of, if it belongs here. The object loses what nothing reads.
+    fn admit(&self, object: &mut Value) -> Option<Key> {
+        let Shared { kind, selector, scope, .. } = &*self.shared;
+        if self.holds_parents {
+            take(object, "/metadata", "managedFields");
+            return (selector.matches(object) && (scope.shard.is_none() || scope.serves(&object.id().qualified())))
+                .then(|| key_of(object));
+        }
+        fields::slim(object);
+        let (identity, _) =
+            Mark::read(object).filter(|_| object.label(marks::PARENT_KIND) == Some(&marks::kind_label(kind)))?;
+        let place = identity.strip_prefix(&kind.qualified())?.strip_prefix('/').filter(|_| scope.serves(identity))?;
+        Some(if place.contains('/') { place.into() } else { format!("/{place}").into() })
+    }
+
+    fn wake(&self, parents: Vec<Key>, change: Change) {
+        parents.iter().for_each(|parent| (self.shared.wake)(parent, change));
+    }
+}
+
+impl Sink for Tracked {
+    fn list_started(&self) {
+        self.store.borrow_mut().list_started();
+    }
+
+    fn listed(&self, mut object: Value) {
+        let Some(parent) = self.admit(&mut object) else { return };
+        let news = self.store.borrow_mut().listed(parent, &object);
+        self.wake(news, Change::Resync);
+    }
+
+    fn list_ended(&self, version: &str) {
+        let news = self.store.borrow_mut().list_ended(version);
+        self.wake(news, Change::Resync);
+    }
+
+    fn changed(&self, mut object: Value, deleted: bool) {
+        let (parent, version) = (self.admit(&mut object), version_of(&object));
+        let news = self.store.borrow_mut().changed(parent.clone().filter(|_| !deleted), &object);
+        // A Job with a short TTL can finish and go before any pass has looked at it.
+        if let Some(parent) =
+            parent.filter(|_| deleted && Mark::read(&object).is_some_and(|(_, mark)| mark.run.is_some()))
+        {
+            self.shared.departed.borrow_mut().entry(parent).or_default().push(object);
+        }
+        let version = if deleted { 0 } else { version };
+        self.wake(news, if self.holds_parents { Change::Parent(version) } else { Change::Child(version) });
+    }
+
+    fn availability_changed(&self) {
+        (self.shared.wake_all)();
+    }
+}
+
+/// Feeds by qualified kind and namespace.
+pub(super) type Feeds<S> = RefCell<HashMap<(String, String), Rc<Feed<S>>>>;
+
+pub(super) fn feed<S: Sink + 'static>(
+    feeds: &Feeds<S>,
+    cluster: &Rc<Cluster>,
+    collection: Collection,
+    sink: impl FnOnce() -> S,
+) -> Rc<Feed<S>> {
+    let (mut feeds, key) = (feeds.borrow_mut(), (collection.resource.kind.qualified(), collection.namespace.clone()));
+    if let Some(running) = feeds.get(&key).filter(|feed| !feed.has_ended()) {
+        return running.clone();
+    }
+    feeds.entry(key).insert_entry(Rc::new(Feed::start(cluster.clone(), collection, sink()))).get().clone()
+}
+
+pub struct Cache {
+    pub cluster: Rc<Cluster>,
+    pub(super) shared: Rc<Shared>,
+    parents: Feeds<Tracked>,
+    children: Feeds<Tracked>,
+    pub(super) inputs: Inputs,
+}
+
+impl Cache {
+    pub fn new(cluster: Rc<Cluster>, watch: &Watch, scope: Scope, wake: Wake, wake_all: Box<dyn Fn()>) -> Self {
+        let shared = Rc::new(Shared {
+            kind: watch.kind.clone(),
+            selector: watch.selector.clone(),
+            scope,
+            wake,
+            wake_all,
+            departed: RefCell::default(),
+        });
+        Self {
+            inputs: Inputs::new(cluster.clone(), shared.clone()),
+            cluster,
+            shared,
+            parents: Feeds::default(),
+            children: Feeds::default(),
+        }
+    }
+
+    fn feeds(&self, holds_parents: bool, resource: &Resource, only: Option<&str>) -> Vec<Rc<Feed<Tracked>>> {
+        let (feeds, labels) = match holds_parents {
+            true => (&self.parents, self.shared.selector.to_string()),
+            false => (&self.children, format!("{}={}", marks::PARENT_KIND, marks::kind_label(&self.shared.kind))),
+        };
+        let sink = || Tracked { shared: self.shared.clone(), holds_parents, store: RefCell::default() };
+        let lanes = self.shared.scope.lanes(resource.namespaced, only).into_iter();
+        lanes
+            .map(|namespace| feed(feeds, &self.cluster, Collection::new(resource.clone(), &namespace, &labels), sink))
+            .collect()
+    }
+
+    /// Watches the served kind, and returns when it is no longer served.
+    pub async fn follow_parents(&self, resource: &Resource) {
+        let feeds = self.feeds(true, resource, None);
+        futures::future::select_all(feeds.iter().map(|feed| Box::pin(feed.ended()))).await;
+    }
+
+    /// The watches of a child kind, which are started if need be.
+    pub async fn watch_children(&self, kind: &Kind, only: Option<&str>) -> Result<Vec<Rc<Feed<Tracked>>>, Fault> {
+        Ok(self.feeds(false, &self.cluster.resource_at_any_version(kind).await?, only))
+    }
+
+    pub fn parent(&self, key: &Key) -> Option<Value> {
+        self.parents.borrow().values().find_map(|feed| feed.sink.store.borrow().of(key).pop())
+    }
+
+    pub fn parent_keys(&self) -> Vec<Key> {
+        self.parents.borrow().values().flat_map(|feed| feed.sink.store.borrow().parents()).collect()
+    }
+
+    pub(super) async fn children(&self, kind: &Kind, parent: &Key, only: Option<&str>) -> Result<Listing, Fault> {
+        let feeds = self.watch_children(kind, only).await?;
+        for feed in &feeds {
+            feed.ready().await?;
+        }
+        let departed = self.shared.departed.borrow();
+        let departed = departed.get(parent).into_iter().flatten().filter(|object| object.kind().same(kind));
+        Ok(Listing {
+            live: feeds.iter().flat_map(|feed| feed.sink.store.borrow().of(parent)).collect(),
+            departed: departed.cloned().collect(),
+        })
+    }
+
+    /// Drops the departed children that a pass has recorded: those with these UIDs, or all.
+    pub fn forget_departed(&self, parent: &Key, uids: Option<&[String]>) {
+        let mut departed = self.shared.departed.borrow_mut();
+        let mut left = departed.remove(parent).unwrap_or_default();
+        left.retain(|object| uids.is_some_and(|uids| !uids.iter().any(|uid| uid == object.uid())));
+        departed.extend((!left.is_empty()).then(|| (parent.clone(), left)));
+    }
+
+    /// Forgets a parent that is gone.
+    pub fn forget(&self, parent: &Key) {
+        self.forget_departed(parent, None);
+        self.inputs.keep_only(parent, &[]);
+    }
+
+    pub(super) fn written(&self, is_parent: bool, mut object: Value) {
+        let (feeds, kind) =
+            (if is_parent { self.parents.borrow() } else { self.children.borrow() }, object.kind().qualified());
+        let feed =
+            feeds.get(&(kind.clone(), String::new())).or_else(|| feeds.get(&(kind, object.namespace().to_owned())));
+        if let Some((feed, parent)) = feed.and_then(|feed| Some((feed, feed.sink.admit(&mut object)?))) {
+            feed.sink.store.borrow_mut().written(parent, &object);
+        }
+    }
+
+    /// What is wrong with the watches, and whether one of them is stuck for good.
+    pub fn health(&self) -> (Vec<String>, bool) {
+        let (parents, children, inputs) = (self.parents.borrow(), self.children.borrow(), self.inputs.feeds.borrow());
+        let tracked = parents
+            .values()
+            .chain(children.values())
+            .filter(|feed| !feed.has_ended())
+            .map(|feed| (feed.trouble(), feed.is_stuck()));
+        let all: Vec<_> = tracked
+            .chain(inputs.values().filter(|feed| !feed.has_ended()).map(|feed| (feed.trouble(), feed.is_stuck())))
+            .collect();
+        (all.iter().filter_map(|(trouble, _)| trouble.clone()).collect(), all.iter().any(|(_, stuck)| *stuck))
+    }
+}

@@ -1,0 +1,155 @@
+//! Inputs: fetched when first read, and dropped when a watch of metadata shows that they changed.
+//!
+//! The watch keeps nothing, so memory does not grow with objects that no resource reads.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::cache::{Feeds, Shared, feed};
+use super::store::Key;
+use super::{Change, Cluster, Collection, Sink};
+use crate::engine::{Fault, Lookup, Pick};
+use crate::object::{Kind, Object, Target, take};
+
+#[derive(Default)]
+struct Subscription {
+    readers: BTreeSet<Key>,
+    /// What the lookup last found: each object's name and JSON.
+    found: Option<Vec<(String, Box<[u8]>)>>,
+    /// Counts changes, so that an answer that was overtaken by one is not kept.
+    changes: Rc<Cell<u64>>,
+}
+
+type Subscriptions = Rc<RefCell<BTreeMap<Lookup, Subscription>>>;
+
+pub(super) struct Inputs {
+    cluster: Rc<Cluster>,
+    shared: Rc<Shared>,
+    pub feeds: Feeds<Dispatcher>,
+    subscriptions: Subscriptions,
+    by_reader: RefCell<HashMap<Key, Vec<Lookup>>>,
+}
+
+pub(super) struct Dispatcher {
+    kind: Kind,
+    shared: Rc<Shared>,
+    subscriptions: Subscriptions,
+}
+
+impl Dispatcher {
+    fn invalidate(&self, subscription: &mut Subscription) {
+        subscription.found = None;
+        subscription.changes.set(subscription.changes.get() + 1);
+        subscription.readers.iter().for_each(|reader| (self.shared.wake)(reader, Change::Input));
+    }
+}
+
+impl Sink for Dispatcher {
+    fn listed(&self, _: Value) {}
+
+    /// Anything may have changed while no watch was running.
+    fn list_ended(&self, _: &str) {
+        let mut subscriptions = self.subscriptions.borrow_mut();
+        let fetched = subscriptions
+            .iter_mut()
+            .filter(|(lookup, subscription)| lookup.kind.same(&self.kind) && subscription.found.is_some());
+        fetched.for_each(|(_, subscription)| self.invalidate(subscription));
+    }
+
+    fn changed(&self, object: Value, _deleted: bool) {
+        let mut subscriptions = self.subscriptions.borrow_mut();
+        let at = |pick| Lookup { kind: self.kind.clone(), namespace: object.namespace().to_owned(), pick };
+        if let Some(subscription) = subscriptions.get_mut(&at(Pick::Name(object.name().to_owned()))) {
+            self.invalidate(subscription);
+        }
+        // Selectors sort after names, and the empty one first.
+        let selectors = subscriptions.range_mut(at(Pick::Selector(Default::default()))..);
+        for (lookup, subscription) in
+            selectors.take_while(|(lookup, _)| lookup.kind == self.kind && lookup.namespace == object.namespace())
+        {
+            let was_found =
+                subscription.found.as_ref().is_none_or(|found| found.iter().any(|(name, _)| name == object.name()));
+            if was_found || lookup.finds(&object) {
+                self.invalidate(subscription);
+            }
+        }
+    }
+
+    fn availability_changed(&self) {
+        (self.shared.wake_all)();
+    }
+}
+
+impl Inputs {
+    pub fn new(cluster: Rc<Cluster>, shared: Rc<Shared>) -> Self {
+        Self { cluster, shared, feeds: Feeds::default(), subscriptions: Rc::default(), by_reader: RefCell::default() }
+    }
+
+    /// What a lookup finds. From now on a change to that wakes `reader`.
+    pub async fn read(&self, reader: &Key, lookup: &Lookup) -> Result<Vec<Value>, Fault> {
+        let resource = self.cluster.resource(&lookup.kind).await?;
+        for namespace in self.shared.scope.lanes(resource.namespaced, Some(&lookup.namespace)) {
+            let collection = Collection { metadata_only: true, ..Collection::new(resource.clone(), &namespace, "") };
+            let sink = || Dispatcher {
+                kind: lookup.kind.clone(),
+                shared: self.shared.clone(),
+                subscriptions: self.subscriptions.clone(),
+            };
+            feed(&self.feeds, &self.cluster, collection, sink).ready().await?;
+        }
+        let changes = {
+            let mut subscriptions = self.subscriptions.borrow_mut();
+            let subscription = subscriptions.entry(lookup.clone()).or_default();
+            if subscription.readers.insert(reader.clone()) {
+                self.by_reader.borrow_mut().entry(reader.clone()).or_default().push(lookup.clone());
+            }
+            if let Some(found) = &subscription.found {
+                return Ok(found.iter().filter_map(|(_, json)| serde_json::from_slice(json).ok()).collect());
+            }
+            subscription.changes.clone()
+        };
+        let before = changes.get();
+        let objects = self.cluster.look_up(lookup).await?;
+        if let Some(subscription) = self.subscriptions.borrow_mut().get_mut(lookup).filter(|_| changes.get() == before)
+        {
+            subscription.found = Some(
+                objects.iter().map(|object| (object.name().to_owned(), object.to_string().as_bytes().into())).collect(),
+            );
+        }
+        Ok(objects)
+    }
+
+    /// Ends a reader's subscriptions to all but `used`.
+    pub fn keep_only(&self, reader: &Key, used: &[Lookup]) {
+        let (mut by_reader, mut subscriptions) = (self.by_reader.borrow_mut(), self.subscriptions.borrow_mut());
+        let (kept, ended): (Vec<_>, Vec<_>) =
+            by_reader.remove(reader).into_iter().flatten().partition(|lookup| used.contains(lookup));
+        by_reader.extend((!kept.is_empty()).then(|| (reader.clone(), kept)));
+        for lookup in ended {
+            if subscriptions
+                .get_mut(&lookup)
+                .is_some_and(|subscription| subscription.readers.remove(reader) && subscription.readers.is_empty())
+            {
+                subscriptions.remove(&lookup);
+            }
+        }
+    }
+}
+
+impl Cluster {
+    pub(super) async fn look_up(&self, Lookup { kind, namespace, pick }: &Lookup) -> Result<Vec<Value>, Fault> {
+        let mut objects = match pick {
+            Pick::Name(name) => Vec::from_iter(
+                self.get(&Target { kind: kind.clone(), namespace: namespace.clone(), name: name.clone() }).await?,
+            ),
+            Pick::Selector(selector) => {
+                self.list(&Collection::new(self.resource(kind).await?, namespace, selector)).await?
+            }
+        };
+        objects.iter_mut().for_each(|object| drop(take(object, "/metadata", "managedFields")));
+        Ok(objects)
+    }
+}

@@ -1,0 +1,140 @@
+//! The back end of `yopctl run`: reads come from the cache, and writes go to the server and into the cache.
+
+use std::cell::RefCell;
+
+use serde_json::Value;
+
+use super::store::{Key, key_of, version_of};
+use super::{Cache, Cluster, Collection, Scope};
+use crate::assess::Record;
+use crate::engine::{Action, Backend, Cause, Fault, Listing, Lookup};
+use crate::load::Watch;
+use crate::object::{Id, Kind, Object, Target, digest};
+use crate::plan::{Write, marks};
+
+/// What a pass did, beyond what its report says.
+#[derive(Default)]
+pub struct Trace {
+    /// The resource versions that its writes made.
+    pub versions: Vec<u64>,
+    pub children_written: Vec<Id>,
+    /// The parent as the write of its status left it.
+    pub parent: Option<Value>,
+    pub departed: Vec<String>,
+    lookups: Vec<Lookup>,
+}
+
+pub struct Live<'a> {
+    cache: &'a Cache,
+    key: Key,
+    parent: Id,
+    home: Option<String>,
+    trace: RefCell<Trace>,
+}
+
+/// The one namespace that all of a parent's namespaced children are in, if there is one.
+pub(super) fn home(watch: &Watch, parent: &Value) -> Option<String> {
+    let may_cross = watch.bundle.templates.iter().any(|template| template.cross_namespace);
+    let has_crossed = Record::all(parent).any(|record| record.namespace != parent.namespace());
+    Some(parent.namespace().to_owned()).filter(|namespace| !namespace.is_empty() && !may_cross && !has_crossed)
+}
+
+impl<'a> Live<'a> {
+    pub fn new(cache: &'a Cache, watch: &Watch, parent: &Value) -> Self {
+        Self { cache, key: key_of(parent), parent: parent.id(), home: home(watch, parent), trace: RefCell::default() }
+    }
+
+    /// Ends the pass. The parent stops following the inputs that the pass did not read.
+    pub fn finish(self) -> Trace {
+        let trace = self.trace.into_inner();
+        self.cache.inputs.keep_only(&self.key, &trace.lookups);
+        trace
+    }
+}
+
+impl Cluster {
+    /// A parent's children of a kind, from the server.
+    pub(super) async fn children(
+        &self,
+        kind: &Kind,
+        parent: &Id,
+        scope: &Scope,
+        home: Option<&str>,
+    ) -> Result<Listing, Fault> {
+        let (resource, mut live) = (self.resource_at_any_version(kind).await?, Vec::new());
+        let labels = format!("{}={}", marks::PARENT_ID, digest(parent.qualified()));
+        for namespace in home.map_or_else(|| scope.lanes(resource.namespaced, None), |home| vec![home.to_owned()]) {
+            live.extend(self.list(&Collection::new(resource.clone(), &namespace, &labels)).await?);
+        }
+        Ok(Listing { live, departed: Vec::new() })
+    }
+}
+
+/// Letters and digits from the operating system's generator, each as likely as any other.
+pub fn random_text(length: usize) -> Result<String, Fault> {
+    let mut text = String::new();
+    while text.len() < length {
+        let mut bytes = [0; 256];
+        getrandom::fill(&mut bytes).map_err(|error| Fault::new(Cause::Passing, error.to_string()))?;
+        text.extend(bytes.into_iter().filter(u8::is_ascii_alphanumeric).map(char::from).take(length - text.len()));
+    }
+    Ok(text)
+}
+
+impl Backend for Live<'_> {
+    async fn is_namespaced(&self, kind: &Kind) -> Result<bool, Fault> {
+        Ok(self.cache.cluster.resource(kind).await?.namespaced)
+    }
+
+    async fn children(&self, kind: &Kind, fresh: bool) -> Result<Listing, Fault> {
+        if fresh {
+            return self
+                .cache
+                .cluster
+                .children(kind, &self.parent, &self.cache.shared.scope, self.home.as_deref())
+                .await;
+        }
+        let listing = self.cache.children(kind, &self.key, self.home.as_deref()).await?;
+        self.trace.borrow_mut().departed.extend(listing.departed.iter().map(|object| object.uid().to_owned()));
+        Ok(listing)
+    }
+
+    async fn get(&self, target: &Target) -> Result<Option<Value>, Fault> {
+        self.cache.cluster.get(target).await
+    }
+
+    async fn input(&self, lookup: &Lookup) -> Result<Vec<Value>, Fault> {
+        self.trace.borrow_mut().lookups.push(lookup.clone());
+        self.cache.inputs.read(&self.key, lookup).await
+    }
+
+    fn random(&self, length: usize) -> Result<String, Fault> {
+        random_text(length)
+    }
+
+    async fn write(&self, Action { target, write, .. }: &Action) -> Result<Option<Value>, Fault> {
+        let (cluster, is_parent, is_status) =
+            (&self.cache.cluster, target.id() == self.parent, matches!(write, Write::Status { .. }));
+        // Without the subresource, writing status would move the generation on, for ever.
+        if is_status && !cluster.resource(&target.kind).await?.has_status {
+            return Ok(None);
+        }
+        let result = cluster.write(target, write, false).await;
+        tracing::debug!(
+            "{} {}: {}",
+            write.verb(),
+            target.id(),
+            result.as_ref().map_or_else(|fault| format!("{:?}", fault.cause), |_| "done".into())
+        );
+        let mut trace = self.trace.borrow_mut();
+        if let Some(object) =
+            result.as_ref().ok().and_then(Option::as_ref).filter(|_| !matches!(write, Write::Delete { .. }))
+        {
+            trace.versions.push(version_of(object));
+            trace.children_written.extend((!is_parent).then(|| target.id()));
+            trace.parent = is_status.then(|| object.clone());
+            self.cache.written(is_parent, object.clone());
+        }
+        result
+    }
+}

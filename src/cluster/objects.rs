@@ -1,0 +1,189 @@
+//! Reads and writes of objects.
+
+use http::{Method, Request, header};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::Cluster;
+use super::discovery::{Resource, api_path};
+use crate::engine::{Cause, Fault};
+use crate::object::{Object, Target};
+use crate::plan::Write;
+use crate::plan::fields::MANAGER;
+
+const JSON: &str = "application/json";
+const PAGE: &str = "250";
+
+/// Which objects a list or a watch is about.
+#[derive(Clone)]
+pub struct Collection {
+    pub resource: Resource,
+    /// Empty means all.
+    pub namespace: String,
+    pub labels: String,
+    pub metadata_only: bool,
+}
+
+impl Collection {
+    pub fn new(resource: Resource, namespace: &str, labels: impl ToString) -> Self {
+        let namespace = if resource.namespaced { namespace.to_owned() } else { String::new() };
+        Self { resource, namespace, labels: labels.to_string(), metadata_only: false }
+    }
+
+    /// A list, or with a `watch` parameter a watch.
+    pub(super) fn request(&self, parameters: &[(&str, &str)]) -> Result<Request<Vec<u8>>, Fault> {
+        let given = parameters
+            .iter()
+            .copied()
+            .chain([("labelSelector", self.labels.as_str())])
+            .filter(|(_, value)| !value.is_empty());
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
+        let accept = match (self.metadata_only, parameters.iter().any(|(name, _)| *name == "watch")) {
+            (false, _) => JSON,
+            (true, true) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+            (true, false) => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
+        };
+        let path = object_path(&self.resource.kind.api_version, &self.resource.plural, &self.namespace, "");
+        Request::get(format!("{path}?{query}")).header(header::ACCEPT, accept).body(Vec::new()).map_err(unsendable)
+    }
+}
+
+/// The URL path of an object, or with no name of its collection.
+pub fn object_path(api_version: &str, plural: &str, namespace: &str, name: &str) -> String {
+    const ESCAPED: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+    let part = |prefix: &str, text: &str| {
+        if text.is_empty() { String::new() } else { format!("{prefix}{}", utf8_percent_encode(text, ESCAPED)) }
+    };
+    format!("{}{}/{plural}{}", api_path(api_version), part("/namespaces/", namespace), part("/", name))
+}
+
+fn unsendable(error: http::Error) -> Fault {
+    Fault::new(Cause::Invalid, format!("cannot build the request: {error}"))
+}
+
+/// The error gives a position and never the text, which may be a Secret.
+pub(super) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
+    serde_json::from_slice(bytes).map_err(|error| {
+        Fault::new(Cause::Passing, format!("cannot decode the API server's answer at column {}", error.column()))
+    })
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: Value,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+impl Cluster {
+    pub async fn read(&self, path: &str) -> Result<Value, Fault> {
+        decode(&self.call(Request::get(path).body(Vec::new()).map_err(unsendable)?).await?)
+    }
+
+    pub async fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Result<Value, Fault> {
+        let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content_type);
+        decode(&self.call(request.body(body.to_string().into_bytes()).map_err(unsendable)?).await?)
+    }
+
+    async fn path_of(&self, target: &Target, name: &str) -> Result<String, Fault> {
+        let resource = self.resource(&target.kind).await?;
+        Ok(object_path(
+            &target.kind.api_version,
+            &resource.plural,
+            if resource.namespaced { &target.namespace } else { "" },
+            name,
+        ))
+    }
+
+    pub async fn get(&self, target: &Target) -> Result<Option<Value>, Fault> {
+        match self.read(&self.path_of(target, &target.name).await?).await {
+            Err(fault) if fault.cause == Cause::Stale => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// Hands over each object, one page in memory at a time, and returns the version of the list.
+    pub(super) async fn list_each(
+        &self,
+        collection: &Collection,
+        mut each: impl FnMut(Value),
+    ) -> Result<String, Fault> {
+        let mut next = String::new();
+        loop {
+            let limit = if collection.metadata_only { "1" } else { PAGE };
+            let bytes = self.call(collection.request(&[("limit", limit), ("continue", &next)])?).await?;
+            let page: Page = decode(&bytes)?;
+            for item in page.items.into_iter().flatten() {
+                let mut object: Value = decode(item.get().as_bytes())?;
+                let typed = crate::object::map_at(&mut object, &[]);
+                typed.insert("apiVersion".into(), collection.resource.kind.api_version.as_str().into());
+                typed.insert("kind".into(), collection.resource.kind.kind.as_str().into());
+                each(object);
+            }
+            next = page.metadata.field("continue").to_owned();
+            // A watch of metadata needs only a version to start from.
+            if next.is_empty() || collection.metadata_only {
+                return Ok(page.metadata.field("resourceVersion").to_owned());
+            }
+        }
+    }
+
+    pub async fn list(&self, collection: &Collection) -> Result<Vec<Value>, Fault> {
+        let mut objects = Vec::new();
+        self.list_each(collection, |object| objects.push(object)).await.map(|_| objects)
+    }
+
+    /// Server-side apply of an object that is no child, such as a CRD under `yopctl dev`.
+    pub async fn apply(&self, object: &Value) -> Result<Value, Fault> {
+        let path = self.path_of(&object.target(), object.name()).await?;
+        self.send(
+            Method::PATCH,
+            &format!("{path}?fieldManager=yopctl&force=true"),
+            "application/apply-patch+yaml",
+            object,
+        )
+        .await
+    }
+
+    /// Returns the object as the write left it, if it is still there.
+    pub async fn write(&self, target: &Target, write: &Write, dry_run: bool) -> Result<Option<Value>, Fault> {
+        let path = self.path_of(target, if matches!(write, Write::Probe(_)) { "" } else { &target.name }).await?;
+        let query = format!("fieldManager={MANAGER}{}", if dry_run { "&dryRun=All" } else { "" });
+        let apply = async |body: &Value| {
+            self.send(Method::PATCH, &format!("{path}?{query}&force=true"), "application/apply-patch+yaml", body).await
+        };
+        let patch = async |path: &str, operations: &Value| {
+            self.send(Method::PATCH, &format!("{path}?{query}"), "application/json-patch+json", operations).await
+        };
+        match write {
+            Write::Create(object) => {
+                // No object has this version, so the apply conflicts with one that exists and else creates it.
+                let mut object = object.clone();
+                object["metadata"]["resourceVersion"] = "1".into();
+                apply(&object).await.map(Some)
+            }
+            Write::Apply(object) => apply(object).await.map(Some),
+            Write::Patch(operations) => patch(&path, operations).await.map(Some),
+            Write::Status { uid, status } => {
+                let operations = json!([{"op": "replace", "path": "/metadata/uid", "value": uid}, {"op": "add", "path": "/status", "value": status}]);
+                patch(&format!("{path}/status"), &operations).await.map(Some)
+            }
+            // The server validates before it finds that the name is taken.
+            Write::Probe(object) => match self.send(Method::POST, &format!("{path}?dryRun=All"), JSON, object).await {
+                Err(fault) if fault.cause != Cause::Stale => Err(fault),
+                _ => Ok(None),
+            },
+            Write::Delete { uid, resource_version, propagation } => {
+                let options = json!({
+                    "preconditions": {"uid": uid, "resourceVersion": resource_version},
+                    "propagationPolicy": format!("{propagation:?}"),
+                    "dryRun": if dry_run { json!(["All"]) } else { json!([]) },
+                });
+                let left = self.send(Method::DELETE, &path, JSON, &options).await?;
+                Ok(Some(left).filter(|left| left.is_terminating() && !dry_run))
+            }
+        }
+    }
+}

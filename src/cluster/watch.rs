@@ -1,0 +1,216 @@
+//! Lists a collection and then follows it, through cut, expired and silent connections.
+//!
+//! This takes the place of kube's `watcher`, so that objects stay as bytes until they are needed and so that every
+//! wait has a deadline.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use http_body_util::BodyExt;
+use serde_json::Value;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::objects::{Collection, decode};
+use super::{Cluster, Task, backoff};
+use crate::engine::{Cause, Fault};
+use crate::object::Object;
+
+/// Receives what a [`Feed`] sees.
+pub trait Sink {
+    fn list_started(&self) {}
+    fn listed(&self, object: Value);
+    /// Whatever was not listed since [`Self::list_started`] is gone.
+    fn list_ended(&self, _version: &str) {}
+    fn changed(&self, object: Value, deleted: bool);
+    /// The feed has become usable or unusable.
+    fn availability_changed(&self) {}
+}
+
+#[derive(Default)]
+struct Health {
+    synced: bool,
+    fault: Option<Fault>,
+}
+
+impl Health {
+    /// `None` while the first list is under way. What was seen stays usable through a fault that may pass.
+    fn usable(&self) -> Option<Result<(), Fault>> {
+        match &self.fault {
+            Some(fault) if !self.synced || matches!(fault.cause, Cause::Forbidden | Cause::NoKind) => {
+                Some(Err(fault.clone()))
+            }
+            _ => self.synced.then_some(Ok(())),
+        }
+    }
+}
+
+/// A running watch. It ends when it is dropped, or when its kind stops being served.
+pub struct Feed<S> {
+    pub sink: Rc<S>,
+    pub collection: Collection,
+    health: watch::Receiver<Health>,
+    last_attempt: Rc<Cell<Instant>>,
+    task: Task,
+}
+
+impl<S: Sink + 'static> Feed<S> {
+    pub fn start(cluster: Rc<Cluster>, collection: Collection, sink: S) -> Self {
+        let (sink, (report, health), last_attempt) =
+            (Rc::new(sink), watch::channel(Health::default()), Rc::new(Cell::new(Instant::now())));
+        let follower = Follower {
+            cluster,
+            collection: collection.clone(),
+            sink: sink.clone(),
+            report,
+            last_attempt: last_attempt.clone(),
+        };
+        Self { task: Task::spawn(follower.run()), sink, collection, health, last_attempt }
+    }
+
+    /// Waits for the first list to end, one way or the other.
+    pub async fn ready(&self) -> Result<(), Fault> {
+        let usable = self
+            .health
+            .clone()
+            .wait_for(|health| health.usable().is_some())
+            .await
+            .ok()
+            .and_then(|health| health.usable());
+        usable.unwrap_or_else(|| Err(Fault::new(Cause::Passing, "the watch has ended")))
+    }
+
+    pub async fn ended(&self) {
+        let mut health = self.health.clone();
+        while health.changed().await.is_ok() {}
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.task.is_finished()
+    }
+
+    /// What is wrong with the watch, if anything.
+    pub fn trouble(&self) -> Option<String> {
+        let health = self.health.borrow();
+        let why = health
+            .fault
+            .as_ref()
+            .map(Fault::to_string)
+            .or_else(|| (!health.synced).then(|| "still listing".to_owned()))?;
+        Some(format!("the watch of {}: {why}", self.collection.resource.kind))
+    }
+
+    /// Whether it has neither got anywhere nor failed for far longer than any of its deadlines.
+    pub fn is_stuck(&self) -> bool {
+        !self.has_ended() && self.last_attempt.get().elapsed() > Duration::from_secs(600)
+    }
+}
+
+struct Follower<S> {
+    cluster: Rc<Cluster>,
+    collection: Collection,
+    sink: Rc<S>,
+    report: watch::Sender<Health>,
+    last_attempt: Rc<Cell<Instant>>,
+}
+
+impl<S: Sink> Follower<S> {
+    async fn run(self) {
+        let (mut version, mut failures) = (None, 0);
+        loop {
+            let started = Instant::now();
+            self.last_attempt.set(started);
+            let result = match &mut version {
+                None => self.list().await.map(|listed| version = Some(listed)),
+                Some(version) => self.follow(version).await,
+            };
+            let Err(fault) = result else { continue };
+            failures = if started.elapsed() > Duration::from_secs(20) { 1 } else { failures + 1 };
+            match fault.cause {
+                Cause::NoKind => {
+                    self.cluster.forget(&self.collection.resource.kind);
+                    self.sink.list_started();
+                    self.sink.list_ended("");
+                    return self.set_health(false, Some(fault));
+                }
+                Cause::Expired => version = None,
+                _ => {
+                    // The server may have been restored to an earlier state, which it would never call expired.
+                    version = version.filter(|_| !fault.message.contains("Too large resource version"));
+                    self.set_health(false, Some(fault));
+                }
+            }
+            sleep(backoff(Duration::from_millis(100), Duration::from_secs(10), failures)).await;
+        }
+    }
+
+    fn set_health(&self, synced: bool, fault: Option<Fault>) {
+        let (kind, before) =
+            (&self.collection.resource.kind, self.report.borrow().usable().map(|usable| usable.is_ok()));
+        match (&self.report.borrow().fault, &fault) {
+            (None, Some(fault)) => tracing::warn!("cannot watch {kind}: {fault}"),
+            (Some(_), None) => tracing::info!("the watch of {kind} works again"),
+            _ => {}
+        }
+        self.report.send_modify(|health| *health = Health { synced: synced || health.synced, fault });
+        if before.is_some() && before != self.report.borrow().usable().map(|usable| usable.is_ok()) {
+            self.sink.availability_changed();
+        }
+    }
+
+    async fn list(&self) -> Result<String, Fault> {
+        self.sink.list_started();
+        let version = self.cluster.list_each(&self.collection, |object| self.sink.listed(object)).await?;
+        self.sink.list_ended(&version);
+        self.set_health(true, None);
+        Ok(version)
+    }
+
+    /// One watch request. The server is asked to end it soon, so one that outlasts that has gone silent.
+    async fn follow(&self, version: &mut String) -> Result<(), Fault> {
+        self.cluster.pause().await;
+        let (seconds, started) = (fastrand::u64(28..38), Instant::now());
+        let parameters = [
+            ("watch", "true"),
+            ("allowWatchBookmarks", "true"),
+            ("resourceVersion", version),
+            ("timeoutSeconds", &seconds.to_string()),
+        ];
+        let request = self.collection.request(&parameters)?;
+        let silent = |_| {
+            self.cluster.abandon_connections();
+            Fault::new(Cause::Passing, "the connection went silent")
+        };
+        let mut body = timeout(Duration::from_secs(10), self.cluster.open(request)).await.map_err(silent)??.into_body();
+        self.set_health(false, None);
+        let (deadline, mut buffer) = (started + Duration::from_secs(seconds + 5), Vec::new());
+        // A backlog that is still arriving at the deadline is not silence.
+        let patience = || deadline.saturating_duration_since(Instant::now()).max(Duration::from_secs(5));
+        while let Some(frame) = timeout(patience(), body.frame()).await.map_err(silent)? {
+            let Ok(data) = frame.map_err(|error| self.cluster.unreachable(&error))?.into_data() else { continue };
+            for piece in data.split_inclusive(|byte| *byte == b'\n') {
+                buffer.extend_from_slice(piece);
+                if piece.ends_with(b"\n") {
+                    self.handle(decode(&std::mem::take(&mut buffer))?, version)?;
+                }
+            }
+        }
+        if started.elapsed() < Duration::from_secs(1) {
+            sleep(Duration::from_millis(500)).await;
+        }
+        Ok(())
+    }
+
+    fn handle(&self, mut event: Value, version: &mut String) -> Result<(), Fault> {
+        let object = event.get_mut("object").map(Value::take).unwrap_or_default();
+        if event["type"] == "ERROR" {
+            return Err(Fault::from_status(object["code"].as_u64().map_or(500, |code| code as u16), &object));
+        }
+        object.resource_version().clone_into(version);
+        if event["type"] != "BOOKMARK" {
+            self.sink.changed(object, event["type"] == "DELETED");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,78 @@
+//! The pass over a resource that is not being deleted.
+
+use std::ops::ControlFlow::Continue;
+
+use super::pass::{Pass, State, Survey};
+use super::sweep::Sweep;
+use super::{Flow, inputs, removal, vault};
+use crate::plan::{Mark, Purpose, marks};
+
+pub(super) fn converge(pass: &Pass, survey: &mut Survey) -> Flow {
+    let Ok(base) = pass.base().map_err(|problem| survey.blockers.push(problem.into())) else { return Continue(()) };
+    let missing_inputs = inputs::gather(pass, base, survey)?;
+    // A secret is made only when the whole inventory shows that no child was made with an earlier one.
+    let inventory_in_doubt = !survey.blockers.is_empty() && !pass.watch.bundle.secrets.is_empty();
+    if inventory_in_doubt || !missing_inputs.is_empty() {
+        survey.blockers.extend(missing_inputs);
+        return Continue(());
+    }
+    let (vaults, missing_secrets) = vault::gather(pass, base, survey)?;
+    if !missing_secrets.is_empty() {
+        survey.blockers.extend(missing_secrets);
+        return Continue(());
+    }
+
+    let sweep = Sweep::new(pass, base, survey, &vaults);
+    let templates = || pass.watch.bundle.templates.iter().filter(|template| template.hook.is_none());
+    let (mut failures, mut reached) = (Vec::new(), Vec::new());
+    for template in templates() {
+        let is_passed = |name: &String| {
+            if pass.world.preview {
+                reached.contains(&name) && Sweep::is_quiet(survey, name)
+            } else {
+                Sweep::is_ready(survey, name)
+            }
+        };
+        if template.after.iter().all(is_passed) {
+            failures.extend(sweep.template(template, survey).err());
+            reached.push(&template.name);
+        }
+    }
+    failures.extend(sweep.vaults(survey).err().map(Into::into));
+
+    Sweep::ask(survey)?;
+
+    let needs_finalizer = needs_finalizer(pass, survey);
+    if !failures.is_empty() {
+        survey.blockers.extend(failures);
+        Sweep::halt(survey, "is not applied while a template fails");
+    } else if marks::is_set(&pass.world.parent, marks::PAUSED) {
+        Sweep::halt(survey, "is not as rendered, and the resource is paused");
+    } else if needs_finalizer && !pass.set_finalizer(survey, true)? {
+        Sweep::halt(survey, "waits for the finalizer");
+    } else {
+        sweep.advance(survey)?;
+        let all_rendered = templates().all(|template| survey.rendered.contains_key(&template.name));
+        let all_applied = survey.children.values().all(|child| matches!(child.state, State::Settled(_)));
+        if all_rendered && all_applied && survey.blockers.is_empty() {
+            let judge = pass.judge(base);
+            let unwanted = pass.world.children().filter(|(id, object, mark)| {
+                let finishing = mark.run.is_some() && judge.is_running(object, pass.template(&mark.template));
+                !survey.children.contains_key(id) && !finishing
+            });
+            removal::remove(pass, unwanted.collect(), Purpose::Prune, survey)?;
+            pass.set_finalizer(survey, needs_finalizer)?;
+        }
+    }
+    Continue(())
+}
+
+/// Whether owner references alone could not do the job.
+fn needs_finalizer(pass: &Pass, survey: &Survey) -> bool {
+    let out_of_reach = |mark: &Mark| !mark.owned && !mark.keep;
+    // The scope of a kind that is not served is only assumed.
+    let mut desired = survey.children.values().filter(|child| !matches!(child.state, State::Unserved(_)));
+    pass.watch.bundle.templates.iter().any(|template| template.hook.is_some() || !template.after.is_empty())
+        || desired.any(|child| out_of_reach(&child.desired.mark))
+        || pass.world.children().any(|(_, _, mark)| out_of_reach(mark))
+}

@@ -1,0 +1,75 @@
+//! Runs a pass against a back end. It needs no runtime of its own.
+
+use futures::{StreamExt, stream};
+use serde_json::Value;
+
+use super::{Action, Fault, Lookup, Pass, Query, Report, Step, step};
+use crate::object::{Kind, Target};
+
+/// Requests that one pass has under way at once.
+const PARALLEL: usize = 8;
+
+#[derive(Default)]
+pub struct Listing {
+    pub live: Vec<Value>,
+    /// The last state of `update: once` children that went since the last pass.
+    pub departed: Vec<Value>,
+}
+
+/// A cluster as one parent sees it: a real one, a dry run, or memory.
+pub trait Backend {
+    async fn is_namespaced(&self, kind: &Kind) -> Result<bool, Fault>;
+    async fn children(&self, kind: &Kind, fresh: bool) -> Result<Listing, Fault>;
+    async fn get(&self, target: &Target) -> Result<Option<Value>, Fault>;
+    async fn input(&self, lookup: &Lookup) -> Result<Vec<Value>, Fault>;
+    fn random(&self, length: usize) -> Result<String, Fault>;
+    /// Returns the object as the write left it, if it is still there.
+    async fn write(&self, action: &Action) -> Result<Option<Value>, Fault>;
+}
+
+pub async fn run(mut pass: Pass<'_>, backend: &impl Backend) -> Report {
+    loop {
+        match step(&pass) {
+            Step::Need(queries) => {
+                let answers = stream::iter(queries).map(|query| ask(backend, query)).buffered(PARALLEL);
+                answers.collect::<Vec<_>>().await.into_iter().for_each(|record| record(&mut pass.world));
+            }
+            Step::Act(actions) => {
+                let results =
+                    stream::iter(actions).map(async |action| (backend.write(&action).await, action)).buffered(PARALLEL);
+                results
+                    .collect::<Vec<_>>()
+                    .await
+                    .into_iter()
+                    .for_each(|(result, action)| pass.world.learn_write(action, result));
+            }
+            Step::Done(report) => return *report,
+        }
+    }
+}
+
+/// Answers a query, and returns what records the answer.
+async fn ask(backend: &impl Backend, query: Query) -> Box<dyn FnOnce(&mut super::World)> {
+    match query {
+        Query::Scope(kind) => {
+            let scope = backend.is_namespaced(&kind).await;
+            Box::new(|world| world.learn_scope(kind, scope))
+        }
+        Query::Children { kind, fresh } => {
+            let listing = backend.children(&kind, fresh).await;
+            Box::new(move |world| world.learn_children(&kind, fresh, listing))
+        }
+        Query::Get(target) => {
+            let found = backend.get(&target).await;
+            Box::new(move |world| world.learn_object(&target, found))
+        }
+        Query::Input(lookup) => {
+            let found = backend.input(&lookup).await;
+            Box::new(|world| drop(world.inputs.insert(lookup, found)))
+        }
+        Query::Random { name, length } => {
+            let value = backend.random(length);
+            Box::new(|world| drop(world.random.insert(name, value)))
+        }
+    }
+}

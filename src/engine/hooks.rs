@@ -1,0 +1,149 @@
+//! Delete hooks.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::pass::{Pass, State, Survey};
+use super::sweep::Sweep;
+use super::{Action, Flow, Notice, Step, inputs, vault};
+use crate::assess::{Blocker, Reason};
+use crate::kinds;
+use crate::load::{Hook, OnFailure, Template};
+use crate::object::{Object, map_at};
+use crate::plan::{Write, marks};
+
+enum Outcome {
+    Succeeded,
+    Running,
+    Failed(Blocker),
+}
+
+/// Runs the hooks. It is true once they are over and that is recorded on the parent.
+pub(super) fn run(pass: &Pass, survey: &mut Survey) -> Flow<bool> {
+    let (world, parent) = (&pass.world, &pass.world.parent);
+    let hooks: Vec<(&Template, Hook)> =
+        pass.watch.bundle.templates.iter().filter_map(|template| Some((template, template.hook?))).collect();
+    if hooks.is_empty() || parent.annotation(marks::HOOKS_DONE) == Some(parent.uid()) {
+        return Continue(true);
+    }
+    let mut notices = Vec::new();
+    if world.namespace_is_terminating() {
+        notices.push(Notice::warning(
+            "HookSkipped",
+            "the delete hooks cannot run, because the namespace is being deleted".into(),
+        ));
+    } else if !sweep(pass, &hooks, survey, &mut notices)? {
+        if survey.blockers.iter().any(|blocker| blocker.stalled) {
+            probe_namespace(pass)?;
+        }
+        return Continue(false);
+    }
+    // Without this record, a hook could run again against half of the children.
+    let recorded = pass.edit_parent(survey, "record that the hooks are over", |parent| {
+        let uid = parent.uid().to_owned();
+        map_at(parent, &["metadata", "annotations"]).insert(marks::HOOKS_DONE.into(), uid.into());
+    });
+    recorded.map_break(|step| match step {
+        Step::Act(actions) => {
+            Step::Act(actions.into_iter().map(|action| Action { notices: notices.clone(), ..action }).collect())
+        }
+        other => other,
+    })
+}
+
+/// It is true when no hook holds the deletion any longer.
+fn sweep(pass: &Pass, hooks: &[(&Template, Hook)], survey: &mut Survey, notices: &mut Vec<Notice>) -> Flow<bool> {
+    let base = pass.base();
+    let context = base.clone().cloned().unwrap_or_else(|_| crate::template::Context::new(&json!({})));
+    // An input or a secret that is gone stops only a hook that uses it. One that may yet be read is waited for.
+    let lacking = [inputs::gather(pass, &context, survey)?, vault::gather(pass, &context, survey)?.1].concat();
+    let unread = lacking.into_iter().find(|blocker| blocker.retry == crate::assess::Retry::Soon);
+    let no_vaults = vault::Vaults::new();
+    let sweep = Sweep::new(pass, &context, survey, &no_vaults);
+    let since = pass.world.parent.text("/metadata/deletionTimestamp").parse::<Timestamp>().unwrap_or(pass.world.now);
+    let mut over: Vec<&str> = Vec::new();
+    for (template, hook) in hooks {
+        if !pass.world.preview && !template.after.iter().all(|name| over.contains(&name.as_str())) {
+            continue;
+        }
+        let rendered = base
+            .clone()
+            .map_err(Blocker::from)
+            .and_then(|_| unread.clone().map_or_else(|| sweep.template(template, survey), Err));
+        let deadline = since.checked_add(hook.timeout).unwrap_or(Timestamp::MAX);
+        match (outcome(template, rendered, survey, pass.world.now >= deadline), hook.on_failure) {
+            (Outcome::Succeeded, _) => {
+                let ran = survey.rendered.get(&template.name).is_some_and(|ids| !ids.is_empty());
+                notices.extend(
+                    ran.then(|| Notice::normal("HookSucceeded", format!("the hook {} has run", template.name))),
+                );
+                over.push(&template.name);
+            }
+            (Outcome::Running, _) => {
+                survey.wake_at = Some(survey.wake_at.map_or(deadline, |other| other.min(deadline)))
+            }
+            (Outcome::Failed(blocker), OnFailure::Continue) => {
+                notices.push(Notice::warning("HookFailed", format!("{}; the deletion goes on", blocker.message)));
+                survey.children.retain(|_, child| child.desired.mark.template != template.name);
+                survey.rendered.remove(&template.name);
+                over.push(&template.name);
+            }
+            (Outcome::Failed(blocker), OnFailure::Block) => {
+                let message = format!(
+                    "{}; to delete the resource without it, annotate it with {}=true",
+                    blocker.message,
+                    marks::SKIP_CLEANUP
+                );
+                survey.blockers.push(Blocker { message, ..blocker });
+            }
+        }
+    }
+    Sweep::ask(survey)?;
+    sweep.advance(survey)?;
+    Continue(over.len() == hooks.len() && !pass.world.preview)
+}
+
+fn outcome(template: &Template, rendered: Result<(), Blocker>, survey: &mut Survey, late: bool) -> Outcome {
+    let own = survey.children.iter().filter(|(_, child)| child.desired.mark.template == template.name);
+    let mut blockers: Vec<Blocker> =
+        rendered.clone().err().into_iter().chain(own.filter_map(|(id, child)| child.state.blocker(id))).collect();
+    blockers.sort_by_key(|blocker| !blocker.stalled);
+    if rendered.is_err() {
+        let own = survey.children.values_mut().filter(|child| child.desired.mark.template == template.name);
+        own.for_each(|child| child.state = State::Held("is not applied while its template fails".into()));
+    }
+    match blockers.into_iter().next() {
+        None => Outcome::Succeeded,
+        Some(blocker) if blocker.stalled => {
+            Outcome::Failed(Blocker { message: format!("the hook {}: {}", template.name, blocker.message), ..blocker })
+        }
+        Some(blocker) if late => {
+            let message = format!("the hook {} has passed its timeout: {}", template.name, blocker.message);
+            Outcome::Failed(Blocker::stalled(Reason::ChildFailed, message).retry(blocker.retry))
+        }
+        Some(blocker) => {
+            survey.blockers.extend(rendered.is_err().then_some(blocker));
+            Outcome::Running
+        }
+    }
+}
+
+/// Finds out whether the namespace is being deleted, with no right to read namespaces: a dry run is refused then.
+fn probe_namespace(pass: &Pass) -> Flow {
+    let parent = &pass.world.parent;
+    let kind = pass
+        .watch
+        .bundle
+        .kinds
+        .iter()
+        .filter(|kind| pass.project.is_namespaced(kind))
+        .max_by_key(|kind| kinds::is_builtin(kind));
+    let Some(kind) = kind.filter(|_| !parent.namespace().is_empty()) else { return Continue(()) };
+    let probe = json!({"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {"namespace": parent.namespace(), "name": "yop-probe"}});
+    match pass.world.outcome(&probe.id(), "probe") {
+        None => Break(Step::Act(vec![Action::new(probe.target(), Write::Probe(probe), "")])),
+        Some(_) => Continue(()),
+    }
+}

@@ -1,0 +1,208 @@
+//! A pass, and the survey that each of its steps draws up anew.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::ops::ControlFlow::{Break, Continue};
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::world::Progress;
+use super::{Action, Cause, Flow, Query, Report, Step, World, need};
+use crate::assess::{Blocker, Judge, Reason, Verdict};
+use crate::diagnostic::Diagnostic;
+use crate::load::{Project, Template, Watch};
+use crate::object::{Id, Kind, Object, take};
+use crate::plan::{self, Desired, Mark, fields, marks};
+use crate::render;
+use crate::template::Context;
+
+pub struct Pass<'a> {
+    pub project: &'a Project,
+    pub watch: &'a Watch,
+    pub world: World,
+    base: OnceCell<Result<Context, Diagnostic>>,
+    /// The settings of a child whose template is gone.
+    plain: Template,
+    /// Each template's result, with the secrets that went into it. All else that it reads is fixed for the pass.
+    pub(super) renderings: RefCell<BTreeMap<String, (Value, Rc<Rendering>)>>,
+    /// The conclusion, while its status is being written.
+    pub(super) concluded: RefCell<Option<Report>>,
+}
+
+pub(super) enum Rendering {
+    Objects(Vec<Value>),
+    /// In a preview: some values are known only after apply. If none is given, so is the whole rendering.
+    Partly(Option<Vec<Value>>),
+    Failed(Diagnostic),
+}
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub blockers: Vec<Blocker>,
+    /// The objects of each template that has rendered, in its order.
+    pub rendered: BTreeMap<String, Vec<Id>>,
+    pub children: BTreeMap<Id, Child>,
+    /// `inputs` as templates see it.
+    pub inputs: Value,
+    /// `secrets` as templates see it.
+    pub secrets: Value,
+    /// The finalizer has come off, so the parent is no longer yop's to write to.
+    pub released: bool,
+    /// When a hook times out.
+    pub wake_at: Option<jiff::Timestamp>,
+}
+
+pub(super) struct Child {
+    pub desired: Desired,
+    pub state: State,
+}
+
+pub(super) enum State {
+    /// The live object is as rendered.
+    Settled(Verdict),
+    Pending(Box<Action>),
+    Asking(Query),
+    /// It is not as rendered, and nothing can be done yet. The text reads on from its name.
+    Held(String),
+    Blocked(Blocker),
+    /// The server does not know its kind.
+    Unserved(Blocker),
+}
+
+impl State {
+    pub fn is_ready(&self) -> bool {
+        matches!(self, Self::Settled(Verdict::Ready))
+    }
+
+    /// What this state of the child `id` means for its parent.
+    pub fn blocker(&self, id: &Id) -> Option<Blocker> {
+        let progressing = |why: &str| Blocker::waiting(Reason::Progressing, format!("{id} {why}"));
+        Some(match self {
+            Self::Settled(Verdict::Ready) => return None,
+            Self::Settled(Verdict::Failed(why)) => Blocker::stalled(Reason::ChildFailed, format!("{id} {why}")),
+            Self::Settled(Verdict::Waiting(why)) | Self::Held(why) => progressing(why),
+            Self::Pending(_) | Self::Asking(_) => progressing("is not applied yet"),
+            Self::Blocked(blocker) | Self::Unserved(blocker) => blocker.clone(),
+        })
+    }
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(project: &'a Project, watch: &'a Watch, world: World) -> Self {
+        let (renderings, concluded) = Default::default();
+        Self { project, watch, world, base: OnceCell::new(), plain: Template::default(), renderings, concluded }
+    }
+
+    /// The resource, `vars` and `let`.
+    pub(super) fn base(&self) -> Result<&Context, Diagnostic> {
+        self.base.get_or_init(|| render::base_context(self.watch, &self.world.parent)).as_ref().map_err(Clone::clone)
+    }
+
+    pub(super) fn judge<'b>(&'b self, context: &'b Context) -> Judge<'b> {
+        Judge { project: self.project, watch: self.watch, context }
+    }
+
+    pub(super) fn template(&self, name: &str) -> &Template {
+        self.watch.bundle.template(name).unwrap_or(&self.plain)
+    }
+
+    /// The kinds that the bundle names, and those that only the parent's status remembers.
+    pub(super) fn child_kinds(&self) -> Vec<Kind> {
+        let mut kinds: Vec<Kind> = Vec::new();
+        for kind in self
+            .watch
+            .bundle
+            .kinds
+            .iter()
+            .cloned()
+            .chain(self.world.records.values().map(|record| record.target().kind))
+        {
+            if !kinds.iter().any(|known| known.same(&kind)) {
+                kinds.push(kind);
+            }
+        }
+        kinds
+    }
+
+    /// Lists the children. A kind that may not be listed blocks only the resources that have children of it.
+    pub(super) fn take_inventory(&self, survey: &mut Survey) -> Flow {
+        let kinds = self.child_kinds();
+        let unlisted = kinds.iter().filter(|kind| !self.world.listed.contains_key(&kind.qualified()));
+        need(unlisted.map(|kind| Query::Children { kind: kind.clone(), fresh: false }).collect())?;
+        for kind in &kinds {
+            let Err(fault) = &self.world.listed[&kind.qualified()] else { continue };
+            let matters = match fault.cause {
+                Cause::NoKind => false,
+                Cause::Forbidden => self.world.records.iter().any(|(id, record)| id.is_of(kind) && record.existed()),
+                _ => true,
+            };
+            survey.blockers.extend(matters.then(|| fault.blocker(&format!("list {}", kind.qualified()))));
+        }
+        Continue(())
+    }
+
+    /// Which fields yop owned after its last apply to a child.
+    pub(super) fn fingerprint(&self, id: &Id, template: &Template) -> Option<String> {
+        match self.world.applied.get(id) {
+            Some(applied) => Some(fields::fingerprint(applied, &template.ignore)),
+            None => self.world.records.get(id)?.fields.clone(),
+        }
+    }
+
+    /// The run of an `update: once` child that has succeeded, by the newest evidence there is.
+    pub(super) fn done(&self, id: &Id, judge: Judge) -> Option<String> {
+        let seen = self.world.child(id).map(|(object, _)| object).into_iter().chain(self.world.departed.get(id));
+        let mut succeeded = seen.filter_map(|object| {
+            let Mark { run: Some(run), template, .. } = Mark::of(object, &self.world.parent)? else { return None };
+            // A TTL removes a finished Job in the foreground, which also moves its generation on.
+            let (mut object, template) = (object.clone(), self.template(&template));
+            take(&mut object, "/metadata", "deletionTimestamp");
+            (judge.child(&object, template) == Ok(Verdict::Ready) && !judge.is_running(&object, template))
+                .then_some(run)
+        });
+        succeeded.next().or_else(|| self.world.records.get(id)?.done.clone())
+    }
+
+    /// The live objects of a template: in its own order if it has rendered, else by name.
+    pub(super) fn objects_of(&self, name: &str, survey: &Survey) -> Vec<&Value> {
+        match survey.rendered.get(name) {
+            Some(ids) => ids.iter().filter_map(|id| self.world.child(id)).map(|(object, _)| object).collect(),
+            None => self
+                .world
+                .children()
+                .filter(|(_, _, mark)| mark.template == name)
+                .map(|(_, object, _)| object)
+                .collect(),
+        }
+    }
+
+    /// Changes the parent's metadata. It is true once that is done; a failure is added to the survey.
+    pub(super) fn edit_parent(
+        &self,
+        survey: &mut Survey,
+        attempt: &str,
+        change: impl FnOnce(&mut Value),
+    ) -> Flow<bool> {
+        let parent = &self.world.parent;
+        let Some(write) = plan::edit(parent, change) else { return Continue(true) };
+        match self.world.pursue(Action::new(parent.target(), write, parent.resource_version())) {
+            Progress::Do(action) => Break(Step::Act(vec![action])),
+            Progress::Ask(query) => Break(Step::Need(vec![query])),
+            Progress::Failed(fault) => {
+                survey.blockers.push(fault.blocker(attempt));
+                Continue(false)
+            }
+        }
+    }
+
+    pub(super) fn set_finalizer(&self, survey: &mut Survey, wanted: bool) -> Flow<bool> {
+        if self.world.parent.has_finalizer(marks::FINALIZER) == wanted {
+            return Continue(true);
+        }
+        let others = self.world.parent.list("/metadata/finalizers").iter().filter(|name| *name != marks::FINALIZER);
+        let finalizers: Value = others.cloned().chain(wanted.then(|| marks::FINALIZER.into())).collect();
+        let attempt = format!("{} the finalizer {}", if wanted { "add" } else { "remove" }, marks::FINALIZER);
+        self.edit_parent(survey, &attempt, |parent| parent["metadata"]["finalizers"] = finalizers)
+    }
+}

@@ -1,0 +1,180 @@
+//! From one rendered object to its state.
+
+use serde_json::Value;
+
+use super::{Sweep, forbidden};
+use crate::assess::{Blocker, Reason, Retry, Verdict};
+use crate::diagnostic::Diagnostic;
+use crate::engine::pass::State;
+use crate::engine::world::Progress;
+use crate::engine::{Action, Cause, Fault, Notice, Query};
+use crate::load::{Template, defines};
+use crate::object::{Id, Object, take};
+use crate::plan::{self, Decision, Desired, Situation, Write, fields, marks};
+use crate::render;
+
+/// The parts of a StatefulSet's spec that cannot change. The server's refusal does not say which of them did.
+const FIXED_IN_STATEFUL_SET: [&str; 4] = ["selector", "serviceName", "volumeClaimTemplates", "podManagementPolicy"];
+
+impl Sweep<'_> {
+    /// Puts an object in its namespace. If its scope is not known, it comes back with the state that follows.
+    pub(super) fn place(&self, mut object: Value, template: &Template) -> Result<(Value, Option<State>), Blocker> {
+        let (world, watch, kind) = (&self.pass.world, self.pass.watch, object.kind());
+        let (namespaced, obstacle) = match world.scopes.get(&kind) {
+            Some(Ok(namespaced)) => (*namespaced, None),
+            Some(Err(fault)) => (true, Some(failed(fault, "apply", &object.id()))),
+            None => (true, Some(State::Asking(Query::Scope(kind.clone())))),
+        };
+        // A preview's CRD never comes to be served, so its own word counts.
+        let own_crd = || {
+            world
+                .children()
+                .find(|(_, crd, _)| defines(crd, &kind))
+                .map(|(_, crd, _)| crd.text("/spec/scope") != "Cluster")
+        };
+        let (namespaced, obstacle) = obstacle
+            .as_ref()
+            .filter(|_| world.preview)
+            .and_then(|_| own_crd())
+            .map_or((namespaced, obstacle), |scope| (scope, None));
+        let blame = |why: String| render::blame(watch, template, &object, format!("{} {why}", object.id()));
+        let namespace =
+            match plan::place(watch, &world.parent, object.namespace(), namespaced, template.cross_namespace) {
+                Err(_) if obstacle.is_some() => object.namespace().to_owned(),
+                Err(why) if object.namespace().is_empty() && namespaced => return Err(blame(why).into()),
+                placed => placed
+                    .and_then(|namespace| world.may_use(&namespace).map(|()| namespace))
+                    .map_err(|why| forbidden(blame(why)))?,
+            };
+        if object.is_namespace() && !watch.allows_namespace(object.name()) {
+            return Err(forbidden(blame("is not allowed by `allowedNamespaces` in watches.yaml".into())));
+        }
+        if Id::new(&kind, &namespace, object.name()) == world.parent.id() {
+            return Err(blame("is the resource itself".into()).help("give the child another name").into());
+        }
+        match namespace.is_empty() {
+            true => drop(take(&mut object, "/metadata", "namespace")),
+            false => object["metadata"]["namespace"] = namespace.into(),
+        }
+        Ok((object, obstacle))
+    }
+
+    /// `siblings` are all the objects that the template renders now.
+    pub(super) fn state(&self, desired: &Desired, template: &Template, siblings: &[Id]) -> Result<State, Diagnostic> {
+        let (world, id, judge) = (&self.pass.world, &desired.id, self.pass.judge(&self.context));
+        match world.listed.get(&desired.object.kind().qualified()) {
+            Some(Err(fault)) if !(world.preview && fault.cause == Cause::NoKind) => {
+                return Ok(failed(fault, "apply", id));
+            }
+            _ => {}
+        }
+        let runs_once = desired.mark.run.is_some();
+        let done = runs_once.then(|| self.pass.done(id, judge)).flatten();
+        let is_leaving_after_success = |live: &&Value| live.is_terminating() && runs_once && done == desired.mark.run;
+        let live = world.live.get(id).map(|live| &live.object).filter(|live| !is_leaving_after_success(live));
+        let running = runs_once
+            && world.children().any(|(other, object, mark)| {
+                let is_earlier_run =
+                    other == id || (mark.template == template.name && mark.run.is_some() && !siblings.contains(other));
+                is_earlier_run && judge.is_running(object, template)
+            });
+        let refused = match world.outcome(id, "apply") {
+            Some(Err(Fault { cause: Cause::Immutable(fields), .. })) if world.outcome(id, "create") != Some(Ok(())) => {
+                Some(fields)
+            }
+            _ => None,
+        };
+        let decision = plan::decide(&Situation {
+            parent: &world.parent,
+            template,
+            desired,
+            live,
+            fingerprint: self
+                .pass
+                .fingerprint(id, template)
+                .filter(|_| world.outcome(id, "delete") != Some(Ok(())) || live.is_some())
+                .as_deref(),
+            done: done.as_deref(),
+            running,
+            refused: refused.is_some(),
+            valid_as_new: world.outcome(id, "probe") == Some(Ok(())),
+        });
+        Ok(match (decision, live) {
+            // Nothing turns ready in a preview, and what is built on a CRD is to be shown all the same.
+            (Decision::Settled, Some(live)) if world.preview && live.is_crd() => State::Settled(Verdict::Ready),
+            (Decision::Settled, Some(live)) => State::Settled(match judge.child(live, template)? {
+                Verdict::Failed(why) if runs_once => Verdict::Failed(format!("{why}; delete it to run it again")),
+                verdict => verdict,
+            }),
+            (Decision::Settled | Decision::Spent, _) => State::Settled(Verdict::Ready),
+            (Decision::Wait(why), _) => State::Held(why.to_owned()),
+            (Decision::Conflict(why), _) => {
+                State::Blocked(Blocker::stalled(Reason::OwnershipConflict, format!("{id} {why}")).retry(Retry::Later))
+            }
+            (Decision::Immutable(advice), _) => {
+                let fields =
+                    refused.map_or_else(|| "its run".to_owned(), |fields| changed(fields, &desired.object, live));
+                State::Blocked(
+                    Blocker::stalled(Reason::ApplyFailed, format!("{id}: {fields} cannot be changed; {advice}"))
+                        .retry(Retry::Rarely),
+                )
+            }
+            (Decision::Write(write), _) => self.attempt(desired, live, write, false),
+            (Decision::Repair(write), _) => self.attempt(desired, live, write, true),
+        })
+    }
+
+    fn attempt(&self, desired: &Desired, live: Option<&Value>, write: Write, repairs: bool) -> State {
+        let (world, id, verb) = (&self.pass.world, &desired.id, write.verb());
+        // A patch of yop's own moves fields out of its apply entry too, and that is no drift.
+        let repairs = repairs && world.outcome(id, "patch").is_none();
+        let notice = match (&write, live) {
+            (_, None) if repairs => Some(Notice::drift(format!("{id} was deleted, and is made anew"))),
+            (_, Some(live)) if repairs => Some(Notice::drift(format!(
+                "{id} was changed by {}, and is put back",
+                fields::last_other_writer(live).unwrap_or("someone")
+            ))),
+            (Write::Delete { .. }, _) => Some(Notice::normal("Replaced", format!("{id} is deleted to be made anew"))),
+            _ => None,
+        };
+        // A child that vanished or lost its owner may be the garbage collector at work on a parent that is going.
+        let risky = match live {
+            None => world.records.contains_key(id),
+            Some(live) => desired.mark.owned && marks::owner_uids(live, &world.parent).is_empty(),
+        };
+        let basis = format!("{:?} {}", desired.mark, live.map_or("", Value::resource_version));
+        let action = Action::new(desired.object.target(), write, basis);
+        match world.pursue(Action { risky: risky || action.risky, notices: Vec::from_iter(notice), ..action }) {
+            Progress::Do(action) => State::Pending(Box::new(action)),
+            Progress::Ask(query) => State::Asking(query),
+            Progress::Failed(fault) => failed(&fault, if verb == "probe" { "recreate" } else { verb }, id),
+        }
+    }
+}
+
+fn failed(fault: &Fault, verb: &str, id: &Id) -> State {
+    let blocker = fault.blocker(&format!("{verb} {id}"));
+    if fault.cause == Cause::NoKind { State::Unserved(blocker) } else { State::Blocked(blocker) }
+}
+
+/// The immutable fields that a rendering would change.
+fn changed(refused: &[String], desired: &Value, live: Option<&Value>) -> String {
+    let differs = |key: &&str| {
+        live.is_some_and(|live| live.is("apps", "StatefulSet") && !is_within(&desired["spec"][key], &live["spec"][key]))
+    };
+    let precise: Vec<String> =
+        FIXED_IN_STATEFUL_SET.into_iter().filter(differs).map(|key| format!("spec.{key}")).collect();
+    if precise.is_empty() { refused.join(", ") } else { precise.join(", ") }
+}
+
+/// Whether `live` holds all that `desired` sets. It may hold defaults too.
+fn is_within(desired: &Value, live: &Value) -> bool {
+    match (desired, live) {
+        (Value::Null, _) => true,
+        (Value::Object(map), _) => map.iter().all(|(key, value)| is_within(value, &live[key])),
+        (Value::Array(ours), Value::Array(theirs)) => {
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| is_within(a, b))
+        }
+        _ => desired == live,
+    }
+}

@@ -1,0 +1,44 @@
+//! The order that holds without `after`: Namespaces and CRDs, then generated secrets, then the rest.
+
+use super::Vaults;
+use crate::assess::{Blocker, Reason, Retry};
+use crate::engine::pass::{State, Survey};
+use crate::load::defines;
+use crate::object::Object;
+use crate::plan::is_foundation;
+
+/// Turns each write that must wait for another object into a state that says so.
+pub(super) fn hold_back(survey: &mut Survey, vaults: &Vaults) {
+    let foundations: Vec<_> = survey.children.values().filter(|child| is_foundation(&child.desired.object)).collect();
+    let open_vault = vaults.iter().find(|(id, vault)| match survey.children.get(id).map(|child| &child.state) {
+        None | Some(State::Settled(_)) => false,
+        // If it holds its values and is this parent's, a failed update of it need not stop the rest.
+        Some(State::Blocked(_) | State::Unserved(_)) => vault.unsaved || vault.foreign,
+        Some(_) => true,
+    });
+    let mut held = Vec::new();
+    for (id, child) in &survey.children {
+        let object = &child.desired.object;
+        let crd = foundations.iter().find(|other| defines(&other.desired.object, &object.kind()));
+        // A Namespace that turns out to be somebody else's must get nothing put into it.
+        let namespace = foundations
+            .iter()
+            .find(|other| other.desired.object.is_namespace() && other.desired.id.name == id.namespace);
+        let unready =
+            crd.into_iter().chain(namespace).find(|other| !other.state.is_ready()).map(|other| &other.desired.id);
+        let vault = open_vault.map(|(vault, _)| vault).filter(|_| !vaults.contains_key(id) && !is_foundation(object));
+        let state = match (&child.state, unready.or(vault)) {
+            (State::Pending(_), Some(first)) => State::Held(format!("waits for {first}")),
+            // Its kind is not served yet, or only just, and no watch would report that.
+            (State::Unserved(_), _) if crd.is_some() => State::Blocked(
+                Blocker::waiting(Reason::Progressing, format!("{id} waits for its kind to be served"))
+                    .retry(Retry::Soon),
+            ),
+            _ => continue,
+        };
+        held.push((id.clone(), state));
+    }
+    for (id, state) in held {
+        survey.children.entry(id).and_modify(|child| child.state = state);
+    }
+}

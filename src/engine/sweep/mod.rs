@@ -1,0 +1,208 @@
+//! Goes through templates in order: renders each whose `after` is ready, and decides about its objects.
+
+mod child;
+mod gates;
+
+use std::ops::ControlFlow::{Break, Continue};
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use super::pass::{Child, Pass, Rendering, State, Survey};
+use super::vault::{self, Vaults};
+use super::{Flow, Step, need};
+use crate::assess::{Blocker, Reason};
+use crate::diagnostic::Diagnostic;
+use crate::load::Template;
+use crate::object::{Id, Object};
+use crate::plan::{Desired, Retention};
+use crate::template::Context;
+use crate::{limits, render};
+
+pub(super) struct Sweep<'a> {
+    pub pass: &'a Pass<'a>,
+    /// The base context with `inputs` and `secrets`.
+    context: Context,
+    vaults: &'a Vaults,
+}
+
+impl<'a> Sweep<'a> {
+    pub fn new(pass: &'a Pass<'a>, base: &Context, survey: &Survey, vaults: &'a Vaults) -> Self {
+        Self { pass, context: base.with(&json!({"inputs": survey.inputs, "secrets": survey.secrets})), vaults }
+    }
+
+    /// Whether a template has rendered and all of its objects are ready.
+    pub fn is_ready(survey: &Survey, name: &str) -> bool {
+        survey.rendered.get(name).is_some_and(|ids| ids.iter().all(|id| survey.children[id].state.is_ready()))
+    }
+
+    /// Whether nothing remains to be asked or written for a template's objects.
+    pub fn is_quiet(survey: &Survey, name: &str) -> bool {
+        let ids = survey.rendered.get(name).into_iter().flatten();
+        !ids.map(|id| &survey.children[id].state).any(|state| matches!(state, State::Pending(_) | State::Asking(_)))
+    }
+
+    /// Renders a template and adds its objects to the survey. An error leaves it out of `survey.rendered`.
+    pub fn template(&self, template: &Template, survey: &mut Survey) -> Result<(), Blocker> {
+        let rendering = self.render(template, survey);
+        let objects = match &*rendering {
+            Rendering::Objects(objects) | Rendering::Partly(Some(objects)) => objects,
+            Rendering::Partly(None) => return Ok(()),
+            Rendering::Failed(problem) => return Err(problem.clone().into()),
+        };
+        if survey.children.len() + objects.len() > limits::CHILDREN {
+            let message = format!("the resource would have more than {} children", limits::CHILDREN);
+            return Err(render::blame(self.pass.watch, template, &Value::Null, message)
+                .help("split it into several resources")
+                .into());
+        }
+        let keep = template
+            .keep
+            .as_ref()
+            .map(|keep| render::flag(self.pass.watch, keep, &self.context))
+            .transpose()?
+            .flatten();
+        let once_key = template
+            .once_key
+            .as_ref()
+            .map(|key| render::evaluate(self.pass.watch, key, &self.context))
+            .transpose()?
+            .flatten();
+        let mut placed = Vec::new();
+        for object in objects {
+            let (object, obstacle) = self.place(object.clone(), template)?;
+            placed.push((self.desire(object, template, keep, once_key.clone(), survey), obstacle));
+        }
+        let ids: Vec<Id> = placed.iter().map(|(desired, _)| desired.id.clone()).collect();
+        for (desired, obstacle) in placed {
+            if let Some(other) = survey.children.get(&desired.id) {
+                let message =
+                    format!("{} is rendered twice, first by the template {}", desired.id, other.desired.mark.template);
+                return Err(render::blame(self.pass.watch, template, &desired.object, message)
+                    .help("give each object its own name")
+                    .into());
+            }
+            let state = obstacle.map_or_else(|| self.state(&desired, template, &ids), Ok)?;
+            survey.children.insert(desired.id.clone(), Child { desired, state });
+        }
+        survey.rendered.insert(template.name.clone(), ids);
+        Ok(())
+    }
+
+    /// Adds the vaults that no template has rendered.
+    pub fn vaults(&self, survey: &mut Survey) -> Result<(), Diagnostic> {
+        let template = Template { name: vault::TEMPLATE.into(), ..Template::default() };
+        for (id, vault) in self.vaults {
+            // One that a waiting template rendered stays as it is, lest it lose that template's keys.
+            let waits =
+                |name: &str| self.pass.watch.bundle.template(name).is_some() && !survey.rendered.contains_key(name);
+            let untouched = vault.foreign || self.pass.world.child(id).is_some_and(|(_, mark)| waits(&mark.template));
+            if survey.children.contains_key(id) || (untouched && !vault.unsaved) {
+                continue;
+            }
+            let secret =
+                json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": id.namespace, "name": id.name}});
+            let desired = self.desire(secret, &template, None, None, survey);
+            let state = self.state(&desired, &template, &[])?;
+            survey.children.insert(id.clone(), Child { desired, state });
+        }
+        Ok(())
+    }
+
+    fn desire(
+        &self,
+        mut object: Value,
+        template: &Template,
+        mut keep: Option<bool>,
+        once_key: Option<Value>,
+        survey: &Survey,
+    ) -> Desired {
+        let vault = self.vaults.get(&object.id()).filter(|_| template.hook.is_none());
+        if let Some(vault) = vault {
+            vault.fill(&mut object);
+        }
+        // Deleting a Namespace would take the kept children in it along.
+        let shelters = || self.pass.world.children().any(|(id, _, mark)| mark.keep && id.namespace == object.name());
+        if vault.is_some_and(|vault| vault.keep) || (object.is_namespace() && shelters()) {
+            keep = Some(true);
+        }
+        let secrets = survey.secrets.as_object().into_iter().flat_map(|secrets| secrets.keys().cloned()).collect();
+        Desired::new(
+            object,
+            &self.pass.world.parent,
+            template,
+            Retention { keep, once_key, secrets, vault: vault.map(|vault| vault.volumes) },
+        )
+    }
+
+    fn render(&self, template: &Template, survey: &Survey) -> Rc<Rendering> {
+        let pass = self.pass;
+        if let Some((_, known)) =
+            pass.renderings.borrow().get(&template.name).filter(|(secrets, _)| *secrets == survey.secrets)
+        {
+            return known.clone();
+        }
+        let is_visible = |other: &&Template| {
+            template.after.contains(&other.name) || (template.hook.is_some() && other.hook.is_none())
+        };
+        let visible: Vec<_> = pass
+            .watch
+            .bundle
+            .templates
+            .iter()
+            .filter(is_visible)
+            .map(|other| (other.name.as_str(), pass.objects_of(&other.name, survey)))
+            .collect();
+        let unsettled = visible.iter().any(|(name, objects)| {
+            !Self::is_ready(survey, name) || objects.iter().any(|object| pass.world.applied.contains_key(&object.id()))
+        });
+        let children = render::child_variables(
+            visible.into_iter().map(|(name, objects)| (name, objects.into_iter().cloned().collect())),
+        );
+        let rendering = Rc::new(match render::objects(pass.watch, template, &self.context.with(&children)) {
+            Ok(objects) => Rendering::Objects(objects),
+            Err(failure) if failure.undefined && pass.world.preview && unsettled => {
+                match render::objects(pass.watch, template, &self.context.with_partial(&children)) {
+                    Err(failure) if failure.undefined => Rendering::Failed(failure.problem),
+                    result => Rendering::Partly(result.ok()),
+                }
+            }
+            Err(failure) => Rendering::Failed(failure.problem),
+        });
+        pass.renderings.borrow_mut().insert(template.name.clone(), (survey.secrets.clone(), rendering.clone()));
+        rendering
+    }
+
+    /// Asks what must be known before each child has its state.
+    pub fn ask(survey: &Survey) -> Flow {
+        let states = || survey.children.values().map(|child| &child.state);
+        need(
+            states()
+                .filter_map(|state| if let State::Asking(query) = state { Some(query.clone()) } else { None })
+                .collect(),
+        )
+    }
+
+    /// Makes the writes that need not wait for another.
+    pub fn advance(&self, survey: &mut Survey) -> Flow {
+        gates::hold_back(survey, self.vaults);
+        let pending = survey
+            .children
+            .values()
+            .filter_map(|child| if let State::Pending(action) = &child.state { Some(*action.clone()) } else { None });
+        let actions: Vec<_> = pending.collect();
+        if actions.is_empty() { Continue(()) } else { Break(Step::Act(actions)) }
+    }
+
+    /// Leaves every write undone, for this reason.
+    pub fn halt(survey: &mut Survey, why: &str) {
+        for child in survey.children.values_mut().filter(|child| matches!(child.state, State::Pending(_))) {
+            child.state = State::Held(why.to_owned());
+        }
+    }
+}
+
+/// A problem in a bundle that is a matter of permission.
+fn forbidden(problem: Diagnostic) -> Blocker {
+    Blocker { reason: Reason::Forbidden, ..problem.into() }
+}

@@ -1,0 +1,35 @@
+//! Every bound on input, in one place. `docs/limits.md` states them for users.
+
+/// Bytes in one file of a project, or in one file given on the command line.
+pub const FILE_BYTES: usize = 16 << 20;
+/// Levels of maps and lists in one document or one template value.
+pub const NESTING: usize = 100;
+/// Bytes that aliases may add to one YAML file.
+pub const ALIAS_BYTES: usize = 16 << 20;
+/// minijinja's units of work for one template, its helpers included.
+pub const FUEL: u64 = 2_000_000;
+/// Bytes that one template may produce, and that one value in it may hold.
+pub const OUTPUT_BYTES: usize = 16 << 20;
+/// Depth of `render()` calls.
+pub const HELPER_DEPTH: usize = 16;
+/// Children of one resource. Their records must fit in its status, and etcd stores 1.5 MiB.
+pub const CHILDREN: usize = 2_500;
+/// Characters in one JSONPath.
+pub const PATH_CHARS: usize = 1_024;
+/// Levels of brackets and parentheses in one JSONPath. Its parser takes time exponential in this.
+pub const PATH_NESTING: usize = 6;
+/// Bytes of one compiled regular expression.
+pub const REGEX_BYTES: usize = 1 << 20;
+/// Characters in one message in status, an event or a log.
+pub const MESSAGE_CHARS: usize = 1_000;
+/// Characters in the message of one entry of `status.children`, of which there may be thousands.
+pub const CHILD_MESSAGE_CHARS: usize = 240;
+
+/// Compiles a regular expression within [`REGEX_BYTES`].
+pub fn regex(pattern: &str) -> Result<regex::Regex, String> {
+    regex::RegexBuilder::new(pattern).size_limit(REGEX_BYTES).build().map_err(|error| {
+        let text = error.to_string();
+        let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        format!("not a valid regular expression: {cause}")
+    })
+}

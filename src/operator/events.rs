@@ -1,0 +1,102 @@
+//! Kubernetes Events. They are sent one at a time, apart from the passes, and give way to them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use tokio::time::sleep;
+
+use crate::cluster::{Cluster, object_path};
+use crate::engine::{Cause, Notice};
+use crate::object::Object;
+
+/// Events that may wait. Beyond that the newest are dropped; the log still has them.
+const CAPACITY: usize = 20_000;
+
+pub struct Events {
+    cluster: Rc<Cluster>,
+    /// Each event's namespace and JSON, warnings first.
+    waiting: RefCell<VecDeque<(String, Box<str>)>>,
+    added: Notify,
+    emptied: Notify,
+    sending: Cell<bool>,
+}
+
+impl Events {
+    pub fn new(cluster: Rc<Cluster>) -> Self {
+        Self {
+            cluster,
+            waiting: RefCell::default(),
+            added: Notify::new(),
+            emptied: Notify::new(),
+            sending: Cell::new(false),
+        }
+    }
+
+    /// Logs a notice and queues its event.
+    pub fn publish(&self, resource: &Value, Notice { warning, reason, message }: &Notice) {
+        if *warning {
+            tracing::warn!(reason, "{message}")
+        } else {
+            tracing::info!(reason, "{message}")
+        }
+        let now = format!("{:.0}", Timestamp::now());
+        let event = json!({
+            "metadata": {"name": format!("{}.{:x}", crate::object::dns_name(resource.name(), 63), Timestamp::now().as_nanosecond() + fastrand::i128(0..1000))},
+            "involvedObject": {
+                "apiVersion": resource["apiVersion"], "kind": resource["kind"],
+                "namespace": resource.namespace(), "name": resource.name(), "uid": resource.uid(),
+            },
+            "type": if *warning { "Warning" } else { "Normal" },
+            "reason": reason, "message": message, "count": 1, "firstTimestamp": now, "lastTimestamp": now,
+            "source": {"component": "yop"},
+        });
+        // That is where Kubernetes keeps the events of cluster-scoped objects.
+        let namespace = Some(resource.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");
+        let (mut waiting, entry) =
+            (self.waiting.borrow_mut(), (namespace.to_owned(), event.to_string().as_str().into()));
+        if *warning {
+            waiting.push_front(entry)
+        } else {
+            waiting.push_back(entry)
+        }
+        waiting.truncate(CAPACITY);
+        self.added.notify_one();
+    }
+
+    /// Sends events for ever: a few a second while resources are waiting for a pass, else as fast as they go.
+    pub async fn send(&self, is_busy: impl Fn() -> bool) {
+        let mut warned = false;
+        loop {
+            let Some((namespace, event)) = self.waiting.borrow_mut().pop_front() else {
+                self.sending.set(false);
+                self.emptied.notify_one();
+                self.added.notified().await;
+                continue;
+            };
+            self.sending.set(true);
+            let (path, event) =
+                (object_path("v1", "events", &namespace, ""), serde_json::from_str(&event).unwrap_or_default());
+            match self.cluster.send(http::Method::POST, &path, "application/json", &event).await {
+                Err(fault) if fault.cause == Cause::Forbidden && !std::mem::replace(&mut warned, true) => {
+                    tracing::warn!("cannot record events: {fault}")
+                }
+                Err(fault) => tracing::debug!("an event was lost: {fault}"),
+                Ok(_) => {}
+            }
+            if is_busy() {
+                sleep(Duration::from_millis(200)).await;
+            }
+        }
+    }
+
+    pub async fn drained(&self) {
+        while self.sending.get() || !self.waiting.borrow().is_empty() {
+            self.emptied.notified().await;
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Reads `managedFields`, the server's record of who set what.
+//!
+//! When someone edits or removes a field that yop applied, the server takes that field out of yop's entry. Status
+//! updates and foreign additions leave the entry alone. So a hash of the entry tells drift without a request.
+
+use serde_json::Value;
+
+use crate::object::{Object, digest};
+use crate::path::{Path, Step};
+
+pub const MANAGER: &str = "yop";
+
+fn entries(object: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    let all = object["metadata"]["managedFields"].as_array().into_iter().flatten().enumerate();
+    all.filter(|(_, entry)| entry["subresource"].is_null())
+}
+
+fn is_ours(entry: &Value) -> bool {
+    entry["manager"] == MANAGER && entry["operation"] == "Apply"
+}
+
+/// The fields that yop applied and has not been told to ignore, each as the keys that lead to it in `fieldsV1`.
+fn owned<'a>(object: &'a Value, ignore: &[Path]) -> Vec<Vec<&'a str>> {
+    let ignored: Vec<Vec<Step>> = ignore.iter().flat_map(|path| path.locate(object)).collect();
+    let mut leaves = Vec::new();
+    if let Some((_, entry)) = entries(object).find(|(_, entry)| is_ours(entry)) {
+        let ignored: Vec<&[Step]> = ignored.iter().map(Vec::as_slice).collect();
+        collect(&entry["fieldsV1"], object, &ignored, &mut Vec::new(), &mut leaves);
+    }
+    leaves
+}
+
+fn collect<'a>(
+    set: &'a Value,
+    value: &Value,
+    ignored: &[&[Step]],
+    here: &mut Vec<&'a str>,
+    leaves: &mut Vec<Vec<&'a str>>,
+) {
+    let Some(members) = set.as_object().filter(|members| !members.is_empty()) else {
+        // An atomic list or map is owned whole, and lost whole when an ignored part of it changes.
+        return leaves.extend(ignored.is_empty().then(|| here.clone()));
+    };
+    for (member, inner) in members {
+        let step = if ignored.is_empty() { None } else { step_to(member, value) };
+        let below: Vec<&[Step]> =
+            ignored.iter().filter(|steps| steps.first() == step.as_ref()).map(|steps| &steps[1..]).collect();
+        if !below.iter().any(|steps| steps.is_empty()) {
+            here.push(member);
+            collect(inner, step.and_then(|step| step.get(value)).unwrap_or(&Value::Null), &below, here, leaves);
+            here.pop();
+        }
+    }
+}
+
+/// Where a member of a field set is in the value: `f:` names a key, `k:` an item by its keys, `v:` an item by value.
+fn step_to(member: &str, value: &Value) -> Option<Step> {
+    let (sort, text) = member.split_once(':')?;
+    if sort == "f" {
+        return Some(Step::key(text));
+    }
+    let wanted: Value = serde_json::from_str(text).ok()?;
+    let fits = |item: &Value| {
+        wanted.as_object().map_or(*item == wanted, |keys| keys.iter().all(|(key, value)| item[key] == *value))
+    };
+    value.as_array()?.iter().position(fits).map(Step::Index)
+}
+
+/// A hash of which fields yop owns. It holds no values, so it is safe in status.
+pub fn fingerprint(object: &Value, ignore: &[Path]) -> String {
+    digest(owned(object, ignore).iter().map(|keys| keys.join("\t") + "\n").collect::<String>())
+}
+
+/// The entries of earlier writers that still co-own a field of yop's, so that it could never be removed.
+///
+/// Other controllers that apply are left alone: they mean to own what they own.
+pub fn stale_co_owners(object: &Value, ignore: &[Path]) -> Vec<usize> {
+    let is_earlier =
+        |entry: &Value| entry["operation"] == "Update" || ["kubectl", "helm"].contains(&entry.field("manager"));
+    let mut earlier = entries(object).filter(|(_, entry)| is_earlier(entry)).peekable();
+    let ours = if earlier.peek().is_some() { owned(object, ignore) } else { Vec::new() };
+    let holds = |entry: &Value, keys: &[&str]| {
+        keys.iter()
+            .try_fold(&entry["fieldsV1"], |set, key| set.get(key))
+            .is_some_and(|leaf| leaf.as_object().is_some_and(|set| set.is_empty()))
+    };
+    earlier.filter(|(_, entry)| ours.iter().any(|keys| holds(entry, keys))).map(|(index, _)| index).collect()
+}
+
+/// Who else last wrote to the object, its status aside.
+pub fn last_other_writer(object: &Value) -> Option<&str> {
+    let others = object
+        .list("/metadata/managedFields")
+        .iter()
+        .filter(|entry| entry["manager"] != MANAGER && entry["subresource"] != "status");
+    others.max_by_key(|entry| entry.field("time")).map(|entry| entry.field("manager"))
+}
+
+/// Drops the parts of `managedFields` that nothing here reads. Every entry keeps its index.
+pub fn slim(object: &mut Value) {
+    let entries = object.pointer_mut("/metadata/managedFields").and_then(Value::as_array_mut);
+    for entry in entries.into_iter().flatten().filter_map(Value::as_object_mut) {
+        match entry.get("subresource") {
+            Some(subresource) if subresource == "status" => entry.retain(|key, _| key == "subresource"),
+            _ => entry.retain(|key, _| key != "apiVersion" && key != "fieldsType"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn deployment(ours: Value, theirs: Value) -> Value {
+        json!({"spec": {"replicas": 2, "containers": [{"name": "side", "image": "s"}, {"name": "web", "image": "w"}]},
+            "metadata": {"managedFields": [
+                {"manager": "kubelet", "operation": "Update", "subresource": "status", "fieldsV1": ours},
+                {"manager": "yop", "operation": "Apply", "fieldsV1": ours},
+                {"manager": "kubectl-edit", "operation": "Update", "fieldsV1": theirs}]}})
+    }
+
+    #[test]
+    fn losing_a_field_is_drift_unless_it_is_ignored() {
+        let web = r#"k:{"name":"web"}"#;
+        let before = deployment(
+            json!({"f:spec": {"f:replicas": {}, "f:containers": {web: {".": {}, "f:image": {}}}}}),
+            json!({}),
+        );
+        let after = deployment(json!({"f:spec": {"f:replicas": {}, "f:containers": {web: {".": {}}}}}), json!({}));
+        for (ignore, same) in
+            [("$.spec.containers[1].image", true), ("$.spec.containers[0].image", false), ("$.spec.replicas", false)]
+        {
+            let ignore = [Path::parse(ignore).unwrap()];
+            assert_eq!(fingerprint(&before, &ignore) == fingerprint(&after, &ignore), same, "{}", ignore[0]);
+        }
+    }
+
+    #[test]
+    fn only_an_entry_that_shares_a_field_is_a_co_owner() {
+        let ours = json!({"f:spec": {"f:replicas": {}}});
+        assert_eq!(stale_co_owners(&deployment(ours.clone(), ours.clone()), &[]), [2]);
+        assert!(stale_co_owners(&deployment(ours, json!({"f:spec": {"f:paused": {}}})), &[]).is_empty());
+    }
+}

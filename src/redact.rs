@@ -1,0 +1,115 @@
+//! The one step that text passes before it reaches status, an event or a log.
+
+use std::collections::BTreeSet;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+
+use crate::diagnostic::shorten;
+use crate::limits;
+use crate::object::{Object, as_text};
+
+const MASK: &str = "[redacted]";
+
+/// Values shorter than this are masked only as whole words: `1` must not blot out every digit.
+const SHORT: usize = 8;
+
+/// The secret values that one resource has touched.
+#[derive(Debug, Default, Clone)]
+pub struct Redactor {
+    values: BTreeSet<String>,
+}
+
+impl Redactor {
+    /// Learns a value, in each form in which a server's or a template's error may quote it.
+    pub fn add(&mut self, value: &str) {
+        let escaped = Value::from(value).to_string();
+        let forms = [value, value.trim(), &escaped[1..escaped.len() - 1], &BASE64_STANDARD.encode(value)];
+        let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORT);
+        self.values.extend(forms.into_iter().chain(lines).filter(|form| !form.is_empty()).map(str::to_owned));
+    }
+
+    /// Learns the data of `object`, if it is a Secret.
+    pub fn add_secret(&mut self, object: &Value) {
+        if !object.is_secret() {
+            return;
+        }
+        for data in [&object["data"], &object["stringData"]].into_iter().filter(|data| !data.is_null()) {
+            let values = data.as_object().map_or_else(|| vec![data], |map| map.values().collect());
+            for text in values.into_iter().map(as_text) {
+                self.add(&text);
+                if let Ok(bytes) = BASE64_STANDARD.decode(&text) {
+                    self.add(&String::from_utf8_lossy(&bytes));
+                }
+            }
+        }
+    }
+
+    /// Forgets a value that readers know anyway, such as the resource's own name.
+    pub fn allow(&mut self, value: &str) {
+        self.values.remove(value);
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        let mut hidden = vec![false; text.len()];
+        for value in self.values.iter().filter(|value| value.len() <= text.len()) {
+            for (start, _) in text.match_indices(value.as_str()) {
+                let end = start + value.len();
+                let in_word =
+                    text[..start].ends_with(char::is_alphanumeric) || text[end..].starts_with(char::is_alphanumeric);
+                if value.len() >= SHORT || !in_word {
+                    hidden[start..end].fill(true);
+                }
+            }
+        }
+        let mut out = String::with_capacity(text.len());
+        for (at, c) in text.char_indices() {
+            match hidden[at] {
+                false => out.push(c),
+                true if at == 0 || !hidden[at - 1] => out.push_str(MASK),
+                true => {}
+            }
+        }
+        out
+    }
+
+    /// Redacts, and only then truncates, so that a cut cannot leave half of a secret behind.
+    pub fn message(&self, text: &str) -> String {
+        shorten(&self.redact(text), limits::MESSAGE_CHARS)
+    }
+
+    /// Redacts every string in a value.
+    pub fn redact_value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.redact(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_value(item)),
+            Value::Object(map) => map.values_mut().for_each(|item| self.redact_value(item)),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_masked_plain_encoded_and_escaped() {
+        let mut redactor = Redactor::default();
+        let data = json!({"a": BASE64_STANDARD.encode("hunter\"two!"), "pin": 4711});
+        redactor.add_secret(&json!({"apiVersion": "v1", "kind": "Secret", "data": data}));
+        let text = format!(r#"got hunter"two!, {}, "hunter\"two!" and 4711, not 147110"#, data.field("a"));
+        assert_eq!(redactor.message(&text), r#"got [redacted], [redacted], "[redacted]" and [redacted], not 147110"#);
+    }
+
+    #[test]
+    fn a_secret_across_the_cut_leaves_no_part() {
+        let mut redactor = Redactor::default();
+        redactor.add("SSSSSSSSSSSSSSSSSSSSSSSS");
+        let message = redactor.message(&format!("{}{}", "x".repeat(limits::MESSAGE_CHARS - 6), "S".repeat(24)));
+        assert!(!message.contains('S') && message.chars().count() == limits::MESSAGE_CHARS);
+    }
+}

@@ -1,0 +1,70 @@
+//! What templates see.
+
+use serde_json::{Map, Value, json};
+
+use crate::diagnostic::Diagnostic;
+use crate::load::Watch;
+use crate::object::{Object, merge, take};
+use crate::schema::fill_defaults;
+use crate::template::Context;
+
+/// values.yaml, under the resource's spec with its defaults, under `overrideValues`.
+fn effective_spec(watch: &Watch, resource: &Value) -> Value {
+    let mut own = resource.get("spec").filter(|spec| spec.is_object()).cloned().unwrap_or_else(|| json!({}));
+    if let Some(schema) = &watch.bundle.spec {
+        fill_defaults(schema, &mut own);
+    }
+    let mut spec = watch.bundle.values.clone();
+    merge(&mut spec, &own);
+    merge(&mut spec, &watch.overrides);
+    spec
+}
+
+/// The resource, `vars` and each name in `let`.
+pub fn base_context(watch: &Watch, resource: &Value) -> Result<Context, Diagnostic> {
+    let resource_view = steady(json!({"metadata": resource["metadata"]}));
+    let mut context = Context::new(&json!({
+        "apiVersion": watch.kind.api_version,
+        "kind": watch.kind.kind,
+        "name": resource.name(),
+        "metadata": resource_view["metadata"],
+        "spec": effective_spec(watch, resource),
+        "vars": watch.vars,
+    }));
+    for (name, expr) in &watch.bundle.lets {
+        if let Some(value) = watch.bundle.jinja.evaluate(expr, &context).map_err(|failure| failure.problem)? {
+            context = context.with(&json!({name: value}));
+        }
+    }
+    Ok(context)
+}
+
+/// `children` and `childLists`, from the live objects of each template.
+pub fn child_variables<'a>(templates: impl IntoIterator<Item = (&'a str, Vec<Value>)>) -> Value {
+    let (mut firsts, mut lists) = (Map::new(), Map::new());
+    for (name, objects) in templates {
+        let objects: Vec<Value> = objects.into_iter().map(steady).collect();
+        firsts.insert(name.to_owned(), objects.first().cloned().unwrap_or_default());
+        lists.insert(name.to_owned(), objects.into());
+    }
+    Value::from_iter([("children", firsts), ("childLists", lists)])
+}
+
+/// The object without the fields that every write changes. A template that used them would never settle.
+pub fn steady(mut object: Value) -> Value {
+    take(&mut object, "/metadata", "resourceVersion");
+    take(&mut object, "/metadata", "managedFields");
+    object
+}
+
+/// The object as `status` and `conditions` see it.
+pub fn without_secret_data(object: &Value) -> Value {
+    let mut object = object.clone();
+    if object.is_secret() {
+        // `kubectl apply` copies the data into an annotation, and a mark's hash would let a reader test guesses.
+        take(&mut object, "/metadata", "annotations");
+        take(&mut object, "", "data");
+        take(&mut object, "", "stringData");
+    }
+    object
+}

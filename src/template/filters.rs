@@ -1,0 +1,169 @@
+//! The filters and functions that yop adds to minijinja's.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use minijinja::value::{Kwargs, Rest, Serde, ValueKind};
+use minijinja::{Environment, Error, State, Value};
+use serde_json::Value as Json;
+
+use super::invalid;
+use super::values::{Omit, Quoted, data, spend, text};
+use crate::diagnostic::SourceFile;
+use crate::{limits, object, yaml};
+
+type Result<T> = std::result::Result<T, Error>;
+
+pub fn install(env: &mut Environment<'static>) {
+    env.add_global("omit", Value::from_object(Omit));
+    env.add_function("fail", |message: &Value| Err::<Value, _>(invalid(text(message)?)));
+    env.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    let mut on_text = |name: &'static str, filter: fn(&str) -> Result<Value>| {
+        env.add_filter(name, move |state: &State, value: &Value| filter(&charged(state, text(value)?)?));
+    };
+    on_text("string", |text| Ok(text.into()));
+    on_text("quote", |text| Ok(Value::from_object(Quoted(text.to_owned()))));
+    on_text("sha256", |text| Ok(object::sha256(text).into()));
+    on_text("b64encode", |text| Ok(BASE64_STANDARD.encode(text).into()));
+    on_text("b64decode", b64decode);
+    on_text("from_json", from_json);
+    on_text("from_yaml", from_yaml);
+    env.add_filter("to_json", |state: &State, value: &Value| charged(state, data(value)?.to_string()));
+    env.add_filter("to_yaml", to_yaml);
+    env.add_filter("combine", combine);
+    env.add_filter("dig", dig);
+    env.add_filter("required", required);
+    env.add_filter("regex_replace", regex_replace);
+    env.add_filter("regex_search", regex_search);
+    env.add_filter("dns_name", dns_name);
+}
+
+/// What to write in place of a filter that Helm or Ansible has, or of a misspelt one.
+pub fn instead_of(name: &str) -> Option<String> {
+    let alias = match name {
+        "b64enc" => "b64encode",
+        "b64dec" => "b64decode",
+        "sha256sum" | "hash" | "checksum" => "sha256",
+        "toJson" | "to_nice_json" => "to_json",
+        "to_nice_yaml" => "to_yaml",
+        "toString" => "string",
+        "squote" => "quote",
+        "trunc" | "truncate" => "dns_name",
+        "mandatory" => "required",
+        "merge" | "mergeOverwrite" => "combine",
+        "dict2items" => "items",
+        _ => {
+            let common = "default string quote sha256 b64encode b64decode to_json to_yaml from_json from_yaml combine dig \
+                          required regex_replace regex_search dns_name length lower upper join replace";
+            return Some(crate::diagnostic::suggest(name, common.split_whitespace()))
+                .filter(|help| help.ends_with('?'));
+        }
+    };
+    Some(format!("here it is called `{alias}`"))
+}
+
+/// Charges fuel for handling a text, so that a loop over large values runs out of it.
+fn charged(state: &State, text: String) -> Result<String> {
+    state.consume_fuel(text.len() as u64 / 32)?;
+    Ok(text)
+}
+
+fn b64decode(text: &str) -> Result<Value> {
+    let bytes = BASE64_STANDARD.decode(text.trim()).map_err(|_| invalid("b64decode: this is not base64"))?;
+    String::from_utf8(bytes)
+        .map(Value::from)
+        .map_err(|_| invalid("b64decode: the result is not text; pass it on encoded"))
+}
+
+fn from_json(text: &str) -> Result<Value> {
+    let parsed: Json = serde_json::from_str(text).map_err(|error| invalid(format!("from_json: {error}")))?;
+    Ok(Serde(parsed).into())
+}
+
+fn from_yaml(text: &str) -> Result<Value> {
+    let documents = yaml::documents(&SourceFile::new("from_yaml", text), &yaml::Literal::Kubectl);
+    match &documents.map_err(|problem| invalid(problem.brief()))?[..] {
+        [] => Ok(().into()),
+        [(_, document)] => Ok(Serde(document).into()),
+        _ => Err(invalid("from_yaml: the text holds several documents")),
+    }
+}
+
+fn to_yaml(state: &State, value: &Value) -> Result<String> {
+    let text = charged(state, yaml::to_string(&data(value)?))?;
+    // The template's own line supplies the last break, unless it belongs to a block scalar's content.
+    Ok(if text.ends_with("\n\n") { text } else { text.trim_end_matches('\n').to_owned() })
+}
+
+fn combine(state: &State, maps: Rest<Value>) -> Result<Value> {
+    let mut merged = Json::Object(Default::default());
+    for map in maps.iter().filter(|map| !map.is_none()) {
+        match data(map)? {
+            map @ Json::Object(_) if !maps.iter().any(Value::is_kwargs) => object::merge(&mut merged, &map),
+            _ => return Err(invalid("combine takes only maps, and always merges deeply")),
+        }
+    }
+    charged(state, merged.to_string())?;
+    Ok(Serde(merged).into())
+}
+
+/// Follows keys and indexes, and gives undefined as soon as one is missing.
+fn dig(value: &Value, keys: Rest<Value>) -> Value {
+    let found = keys.iter().try_fold(value.clone(), |value, key| {
+        matches!(value.kind(), ValueKind::Map | ValueKind::Seq).then(|| value.get_item(key).ok())?
+    });
+    found.filter(|value| !value.is_none()).unwrap_or_default()
+}
+
+fn required(value: &Value, message: Option<&str>) -> Result<Value> {
+    let missing = value.is_undefined() || value.is_none() || value.as_str() == Some("");
+    if missing { Err(invalid(message.unwrap_or("a required value is missing"))) } else { Ok(value.clone()) }
+}
+
+fn regex(state: &State, pattern: &str, subject: &str) -> Result<regex::Regex> {
+    state.consume_fuel(100 + subject.len() as u64 / 8)?;
+    limits::regex(pattern).map_err(invalid)
+}
+
+/// The replacement names groups as Python does: `\1`, `\g<name>`. A `$` is only a dollar sign.
+fn regex_replace(state: &State, value: &Value, pattern: &str, replacement: Option<&str>) -> Result<String> {
+    let (subject, mut out, mut copied, mut budget) = (text(value)?, String::new(), 0, limits::OUTPUT_BYTES);
+    for groups in regex(state, pattern, &subject)?.captures_iter(&subject) {
+        let whole = groups.get_match();
+        out += &subject[copied..whole.start()];
+        copied = whole.end();
+        let mut rest = replacement.unwrap_or_default();
+        spend(&mut budget, 1 + rest.len())?;
+        while let Some((before, tail)) = rest.split_once('\\') {
+            let digits = tail.len() - tail.trim_start_matches(|c: char| c.is_ascii_digit()).len();
+            let named = tail.strip_prefix("g<").and_then(|tail| tail.split_once('>'));
+            let (piece, after) = match named.or(Some(tail.split_at(digits)).filter(|_| digits > 0)) {
+                Some((name, after)) => {
+                    let group = name.parse().map_or_else(|_| groups.name(name), |number| groups.get(number));
+                    (group.map_or("", |group| group.as_str()), after)
+                }
+                None => ("\\", tail.strip_prefix('\\').unwrap_or(tail)),
+            };
+            spend(&mut budget, piece.len())?;
+            out.extend([before, piece]);
+            rest = after;
+        }
+        out += rest;
+    }
+    charged(state, out + &subject[copied..])
+}
+
+/// The first match, or the given group of it, or none.
+fn regex_search(state: &State, value: &Value, pattern: &str, group: Option<usize>) -> Result<Value> {
+    let subject = text(value)?;
+    let found = regex(state, pattern, &subject)?.captures(&subject).and_then(|groups| groups.get(group.unwrap_or(0)));
+    Ok(found.map_or(().into(), |found| found.as_str().into()))
+}
+
+fn dns_name(state: &State, value: &Value, max: Option<usize>, named: Kwargs) -> Result<String> {
+    let max = named.get::<Option<usize>>("max")?.or(max).unwrap_or(63);
+    named.assert_all_used()?;
+    if !(10..=63).contains(&max) {
+        return Err(invalid("dns_name: max must be from 10 to 63"));
+    }
+    Ok(object::dns_name(&charged(state, text(value)?)?, max))
+}

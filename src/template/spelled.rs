@@ -1,0 +1,78 @@
+//! The objects that a template's text spells out, in all of its branches. They decide what is watched and what RBAC grants.
+
+use super::{Files, scan};
+use crate::object::{Kind, digest};
+use crate::yaml::{self, Node};
+
+/// Stands in for a tag. It is valid in a plain scalar and in no real kind.
+const UNKNOWN: &str = "\u{fdd0}";
+
+/// An object as far as the text shows it. A key appears once for each branch that has it, and equal tags read alike.
+pub struct Spelled {
+    pub kind: Kind,
+    pub node: Node,
+}
+
+impl Spelled {
+    /// Whether a text of the object is the same in every rendering that has it.
+    pub fn is_literal(text: &str) -> bool {
+        !text.contains(UNKNOWN)
+    }
+}
+
+pub fn objects(name: &str, files: &Files) -> Vec<Spelled> {
+    let (mut objects, mut names) = (Vec::new(), vec![name]);
+    let mut next = 0;
+    while let Some(text) = names.get(next).map(|name| &files[*name].text) {
+        let (mut masked, mut copied) = (String::new(), 0);
+        for tag in scan::tags(text) {
+            let (lines, starts_line) =
+                (tag.own_lines(text), tag.range.start == 0 || text[..tag.range.start].ends_with('\n'));
+            let is_whole_document = lines.is_some() && (tag.sort == b'%' || starts_line);
+            if is_whole_document && tag.sort != b'#' {
+                let body = tag.body(text);
+                let mentioned = |name: &&str| body.split(['\'', '"']).any(|word| word == *name);
+                let helpers: Vec<&str> = files.keys().map(String::as_str).filter(mentioned).collect();
+                names.extend(helpers.into_iter().filter(|helper| !names.contains(helper)).collect::<Vec<_>>());
+            }
+            let wraps_line =
+                tag.sort == b'%' && (starts_line || text[tag.range.end..].chars().next().is_none_or(|c| c == '\n'));
+            let dropped = lines.filter(|_| tag.sort != b'{' || is_whole_document);
+            let stand_in = if dropped.is_some() || tag.sort == b'#' || wraps_line {
+                String::new()
+            } else {
+                format!("{UNKNOWN}{}", digest(tag.body(text)))
+            };
+            let range = dropped.unwrap_or(tag.range);
+            masked.extend([&text[copied..range.start], &stand_in]);
+            copied = range.end;
+        }
+        masked += &text[copied..];
+        for document in format!("\n{masked}").split("\n---") {
+            // Branches side by side may not parse. Then only the two keys at the margin are read.
+            let at_margin = || {
+                let keys = document.lines().filter(|line| line.starts_with("apiVersion:") || line.starts_with("kind:"));
+                yaml::parse(&keys.collect::<Vec<_>>().join("\n"))
+            };
+            let nodes = yaml::parse(document).or_else(|_| at_margin()).unwrap_or_default();
+            nodes.iter().for_each(|node| collect(node, &mut objects));
+        }
+        next += 1;
+    }
+    objects
+}
+
+fn collect(node: &Node, objects: &mut Vec<Spelled>) {
+    let values = |name: &'static str| node.values(name);
+    let [versions, names] = ["apiVersion", "kind"].map(|key| values(key).filter_map(Node::text).collect::<Vec<_>>());
+    if names.iter().any(|name| name.ends_with("List")) && values("items").next().is_some() {
+        return values("items").flat_map(Node::items).for_each(|item| collect(item, objects));
+    }
+    for (at, name) in names.iter().enumerate() {
+        let paired = if versions.len() == names.len() { &versions[at..=at] } else { &versions[..] };
+        let known = paired
+            .iter()
+            .filter(|version| ![version, name].iter().any(|text| text.is_empty() || text.contains(UNKNOWN)));
+        objects.extend(known.map(|version| Spelled { kind: Kind::new(version, name), node: node.clone() }));
+    }
+}
