@@ -1,0 +1,69 @@
+description: PostgreSQL with one primary and streaming replicas. There is no automatic failover.
+names: {shortNames: [pg]}
+
+spec:
+  replicas: integer | default=1 minimum=1 maximum=7 description="Servers in all. Pod 0 is the primary."
+  version: string | default=17 pattern=^(1[4-9]|[2-9][0-9])$ maxLength=2 immutable=true description="The major version of PostgreSQL, 14 or later."
+  storageSize: string | default=1Gi pattern=^[1-9][0-9]*(Mi|Gi|Ti)$ maxLength=10 immutable=true description="The volume of each server, such as 10Gi."
+  storageClassName: string | maxLength=253 immutable=true
+  resources:
+    requests: map[string]quantity
+    limits: map[string]quantity
+  settingsFrom: string | description="A ConfigMap whose keys and values are PostgreSQL settings. A change to it restarts the servers."
+  backup: Backup | description="Keep dumps on a volume that outlives the cluster, and take a last one before it is deleted."
+  restore: Restore | description="Start from a dump. This is read only when the cluster is created."
+
+types:
+  Backup:
+    schedule: string | description="When to take a dump, in cron's syntax. Without it there is only the last one."
+    storageSize: quantity | required=true description="The size of the volume NAME-backups."
+    keep: integer | minimum=1 description="How many scheduled dumps to keep, 7 by default."
+  Restore:
+    claimName: string | required=true maxLength=253 description="The claim that holds the dump, such as OLD-backups."
+    file: string | pattern=^[A-Za-z0-9._-]+$ maxLength=255 description="The dump's file name, by default the newest."
+
+validations:
+  - rule: has(self.restore) == has(oldSelf.restore) && (!has(self.restore) || self.restore == oldSelf.restore)
+    message: restore can be set only when the cluster is created
+
+let:
+  # Short enough for the names that Kubernetes derives from a CronJob's and a StatefulSet's.
+  app: "{{ name | dns_name(max=44) }}"
+  labels: {app.kubernetes.io/name: postgres, app.kubernetes.io/instance: "{{ app }}"}
+  servers: "{{ labels | combine({'app.kubernetes.io/component': 'server'}) }}"
+  image: "{{ vars.image | default('docker.io/library/postgres') }}:{{ spec.version }}"
+
+inputs:
+  settings: {apiVersion: v1, kind: ConfigMap, name: "{{ spec.settingsFrom | default(omit) }}"}
+
+secrets:
+  admin: {secretName: "{{ app }}-passwords", key: postgres}
+  app: {secretName: "{{ app }}-passwords"}
+  reader: {secretName: "{{ app }}-passwords"}
+  replication: {secretName: "{{ app }}-passwords", key: replicator}
+
+children:
+  statefulset: {after: [config, service]}
+  # Its storage class may bind it only when the first backup runs.
+  backups: {keep: true, ready: []}
+  restore: {after: [statefulset], update: once, onceKey: at-creation}
+  # A dump of a cluster that is not restored yet could push a good one out.
+  schedule: {after: [statefulset, restore, backups]}
+  last-backup: {hook: delete, timeout: 1h}
+
+conditions:
+  StatefulSetReady: {child: statefulset}
+  ServiceReady: {child: service}
+
+status:
+  phase:
+    column: Phase
+    value: >-
+      {{ 'Ready' if ready
+         else 'Deleting' if reason == 'Deleting'
+         else 'Failed' if reason not in ['Progressing', 'WaitingForInput']
+         else 'Restoring' if children.restore and not children.restore | dig('status', 'succeeded')
+         else 'Progressing' }}
+  readyReplicas: {child: statefulset, path: $.status.readyReplicas, default: 0, type: integer, column: Replicas}
+  primary: {value: "{{ app }}-rw.{{ metadata.namespace }}.svc", description: The host for reads and writes.}
+  secretName: {value: "{{ app }}-passwords", description: "The Secret with the password of the users app, reader, postgres and replicator."}

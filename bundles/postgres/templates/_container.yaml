@@ -1,0 +1,6 @@
+name: postgres
+image: {{ image }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}

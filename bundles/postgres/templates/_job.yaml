@@ -1,0 +1,24 @@
+{# The spec of a Job that runs `script` with `arguments` against the primary, with `claim` at /backups. #}
+backoffLimit: 3
+template:
+  metadata:
+    labels: {{ labels }}
+  spec:
+    <<: {{ render('_pod.yaml') }}
+    restartPolicy: Never
+    containers:
+      - <<: {{ render('_container.yaml') }}
+        command: {{ ['sh', '-c', file(script), 'sh'] + arguments }}
+        env:
+          - {name: PGHOST, value: "{{ app }}-rw"}
+          - {name: PGUSER, value: postgres}
+          - {name: PGDATABASE, value: app}
+          - {name: PGCONNECT_TIMEOUT, value: "10"}
+          - name: PGPASSWORD
+            valueFrom:
+              secretKeyRef: {name: "{{ app }}-passwords", key: postgres}
+        volumeMounts:
+          - {name: backups, mountPath: /backups}
+    volumes:
+      - name: backups
+        persistentVolumeClaim: {claimName: "{{ claim }}"}

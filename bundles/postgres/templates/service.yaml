@@ -1,0 +1,33 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ app }}-rw
+  labels: {{ labels }}
+spec:
+  selector:
+    <<: {{ servers }}
+    statefulset.kubernetes.io/pod-name: {{ app }}-0
+  ports:
+    - {name: postgres, port: 5432, targetPort: postgres}
+---
+# A selector cannot say "every pod but 0", so this leads to the primary too. The user `reader` can write on none.
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ app }}-ro
+  labels: {{ labels }}
+spec:
+  selector: {{ servers }}
+  ports:
+    - {name: postgres, port: 5432, targetPort: postgres}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ app }}-pods
+  labels: {{ labels }}
+spec:
+  clusterIP: None
+  selector: {{ servers }}
+  ports:
+    - {name: postgres, port: 5432, targetPort: postgres}

@@ -1,0 +1,42 @@
+description: A stateless web application behind a Service and, if it has a host, an Ingress.
+names: {shortNames: [wa]}
+scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.availableReplicas, labelSelectorPath: .status.selector}
+
+spec:
+  image: string | required=true minLength=1 description="The container image. It must be able to run as a user other than root."
+  replicas: integer | default=1 minimum=0 maximum=100
+  port: integer | default=8080 minimum=1 maximum=65535 description="The port on which the container serves HTTP."
+  healthPath: string | default=/ pattern=^/ description="The path that answers 200 while the application can serve."
+  args: '[]string | description="Replaces the arguments of the image."'
+  config: map[string]string | description="Environment variables. A change rolls the pods."
+  runAsUser: integer | default=65532 minimum=1
+  resources:
+    requests:
+      cpu: quantity | default=50m
+      memory: quantity | default=64Mi
+    limits:
+      cpu: quantity
+      memory: quantity | default=256Mi
+  ingress:
+    host: string | description="Set this to get an Ingress."
+    className: string
+    tlsSecret: string | description="The Secret with the certificate for the host."
+
+validations:
+  - rule: has(self.ingress.host) || !(has(self.ingress.tlsSecret) || has(self.ingress.className))
+    message: the settings of ingress need ingress.host
+
+let:
+  # A resource's name may be longer than a Service's or a label's, and may hold dots.
+  app: "{{ name | dns_name }}"
+  labels: {app.kubernetes.io/name: webapp, app.kubernetes.io/instance: "{{ app }}"}
+
+status:
+  availableReplicas: {child: deployment, path: $.status.availableReplicas, default: 0, type: integer, column: Available}
+  url:
+    column: URL
+    value: >-
+      {% if spec.ingress.host %}http{{ 's' if spec.ingress.tlsSecret }}://{{ spec.ingress.host }}{% else %}http://{{ app }}.{{ metadata.namespace }}.svc{% endif %}
+  selector:
+    description: The labels of the pods, for autoscalers.
+    value: app.kubernetes.io/name=webapp,app.kubernetes.io/instance={{ app }}

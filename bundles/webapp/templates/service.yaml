@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ app }}
+  labels: {{ labels }}
+spec:
+  selector: {{ labels }}
+  ports:
+    - {name: http, port: 80, targetPort: http}

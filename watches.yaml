@@ -1,0 +1,23 @@
+- group: apps.example.com
+  version: v1
+  kind: WebApp
+  bundle: bundles/webapp
+
+- group: platform.example.com
+  version: v1
+  kind: Tenant
+  bundle: bundles/tenant
+
+- group: data.example.com
+  version: v1
+  kind: Database
+  bundle: bundles/database
+  vars:
+    image: ${POSTGRES_IMAGE:-docker.io/library/postgres}
+
+- group: data.example.com
+  version: v1
+  kind: PostgresCluster
+  bundle: bundles/postgres
+  vars:
+    image: ${POSTGRES_IMAGE:-docker.io/library/postgres}
