@@ -1,0 +1,82 @@
+use serde_json::json;
+
+use crate::support::assert_has;
+use crate::support::case::Case;
+use crate::templates::*;
+
+fn with_hook(settings: &str) -> Case {
+    let bundle = format!(
+        "inputs: {{in: {{apiVersion: v1, kind: ConfigMap, name: in}}}}\nchildren: {{job: {{hook: delete, {settings}}}}}"
+    );
+    let case = Case::new(&[CONFIG, JOB, ("b/bundle.yaml", &bundle)]);
+    case.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: in}}");
+    case
+}
+
+fn create_and_delete(case: &Case, name: &str, spec: serde_json::Value) {
+    case.put(name, spec);
+    case.ready(name);
+    case.delete(name);
+}
+
+#[test]
+fn a_hook_runs_once_before_any_child_goes_even_without_its_input_and_across_a_kill() {
+    let case = with_hook("");
+    let operator = case.start();
+    case.put("App/a", json!({"job": "hold"}));
+    case.ready("App/a");
+    assert!(case.get("Job/a-job").is_null());
+    case.delete("ConfigMap/in");
+    case.delete("App/a");
+    case.reports("App/a", "Ready", "Deleting", &["Job/a-job has not completed"]);
+    assert!(case.get("Job/a-job")["metadata"]["ownerReferences"].is_null() && case.deletes().is_empty());
+    drop(operator);
+    case.pods("job=a", "run");
+    let _operator = case.run("");
+    case.gone("App/a");
+    assert_eq!(case.deletes().last().unwrap(), "configmaps/a");
+    assert!(case.get("Job/a-job").is_null());
+    assert_eq!(case.writes().iter().filter(|write| *write == "patch jobs/a-job").count(), 1);
+    assert_has(case.event("HookSucceeded"), &["job"]);
+}
+
+#[test]
+fn a_failed_or_late_hook_holds_the_deletion_until_it_is_skipped() {
+    let case = with_hook("timeout: 3s");
+    let _operator = case.start();
+    for (name, outcome, cause) in [("App/a", "fail", "Job/a-job failed"), ("App/b", "hold", "has passed its timeout")] {
+        create_and_delete(&case, name, json!({"job": outcome}));
+        case.stalls(name, "ChildFailed", &[cause, "yop.dev/skip-cleanup=true"]);
+        case.annotate(name, "yop.dev/skip-cleanup", Some("true"));
+        case.gone(name);
+    }
+    assert!(case.deletes().is_empty());
+}
+
+#[test]
+fn with_continue_the_deletion_goes_on_after_a_failure_or_a_timeout() {
+    let case = with_hook("timeout: 3s, onFailure: continue");
+    let _operator = case.start();
+    for (name, outcome) in [("App/a", "fail"), ("App/b", "hold")] {
+        create_and_delete(&case, name, json!({"job": outcome}));
+        case.gone(name);
+    }
+    assert!(case.list("Job").is_empty());
+    assert_has(case.event("HookFailed"), &["the deletion goes on"]);
+}
+
+#[test]
+fn a_namespace_finishes_terminating_whatever_state_its_hooks_are_in() {
+    let case = with_hook("");
+    case.write(JOB.0, &format!("{{% if spec.broken %}}{{{{ fail('broken') }}}}{{% endif %}}{}", JOB.1));
+    let operator = case.start();
+    create_and_delete(&case, "App/running", json!({"job": "hold"}));
+    case.exists("Job/running-job");
+    for (name, spec) in [("App/plain", json!({})), ("App/broken", json!({"broken": true}))] {
+        case.put(name, spec);
+        case.ready(name);
+    }
+    case.delete("Namespace/@ns");
+    case.gone("Namespace/@ns");
+    assert_eq!(operator.log().matches("HookSkipped").count(), 3);
+}

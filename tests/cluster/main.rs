@@ -1,0 +1,22 @@
+//! yopctl against a real kube-apiserver, one file for each behaviour.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod applying;
+mod bundles;
+mod deleting;
+mod dev;
+mod faults;
+mod hooks;
+mod inputs;
+mod leadership;
+mod observing;
+mod ordering;
+mod ownership;
+mod policies;
+mod readiness;
+mod scope;
+mod secrets;
+mod settled;
+mod templates;

@@ -1,0 +1,112 @@
+use std::sync::{Arc, Barrier};
+
+use serde_json::{Value, json};
+
+use crate::support::case::Case;
+use crate::support::proxy::Treatment;
+use crate::templates::*;
+
+const PASSWORD: (&str, &str) = ("b/bundle.yaml", "secrets: {password: {length: 30}}");
+const USER: (&str, &str) = (
+    CONFIG.0,
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ name }}'}, data: {k: '{{ secrets.password }}'}}",
+);
+
+fn password(case: &Case) -> String {
+    case.ready("App/a");
+    let stored = case.secret("a-app-secrets", "password");
+    assert_eq!(case.get("ConfigMap/a")["data"]["k"], stored);
+    stored
+}
+
+#[test]
+fn a_secret_is_made_once_and_survives_a_restart_a_new_release_and_a_restore() {
+    let case = Case::new(&[PASSWORD, USER]);
+    let operator = case.start();
+    case.put("App/a", json!({}));
+    let first = password(&case);
+    assert!(first.len() == 30 && first.chars().all(|c| c.is_ascii_alphanumeric()));
+    operator.stop();
+
+    case.write("b/bundle.yaml", "secrets: {password: {length: 10}, added: {}}");
+    let operator = case.run("");
+    assert_ne!(case.secret("a-app-secrets", "added"), first);
+    assert_eq!(password(&case), first);
+    assert!(!operator.log().contains(&first));
+    operator.stop();
+
+    // A backup tool brings the objects back with new UIDs, no status and no record of who set what.
+    let children = ["Secret/a-app-secrets", "ConfigMap/a"];
+    let saved: Vec<Value> = children.iter().map(|child| case.get(child)).collect();
+    ["App/a"]
+        .iter()
+        .chain(&children)
+        .for_each(|object| _ = case.api.call("DELETE", &case.path(object), "application/json", &json!({})));
+    let app = case.put("App/a", json!({}));
+    for mut object in saved {
+        object["metadata"]
+            .as_object_mut()
+            .unwrap()
+            .retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&key.as_str()));
+        case.api.call("POST", &case.path(object["kind"].as_str().unwrap()), "application/json", &object).unwrap();
+    }
+    let _operator = case.run("");
+    assert_eq!(password(&case), first);
+    assert!(
+        children.iter().all(|child| case.get(child)["metadata"]["ownerReferences"][0]["uid"] == app["metadata"]["uid"])
+    );
+}
+
+#[test]
+fn two_replicas_that_race_agree_on_one_value() {
+    let case = Case::new(&[PASSWORD, USER]);
+    let (proxy, both) = (case.install_with_proxy(), Arc::new(Barrier::new(2)));
+    proxy.treat(move |request| {
+        if request.path.contains("/secrets/")
+            && String::from_utf8_lossy(&request.body).contains(r#""resourceVersion":"1""#)
+        {
+            both.wait();
+        }
+        Treatment::Pass
+    });
+    let operators = [case.run(""), case.run("")];
+    case.put("App/a", json!({}));
+    operators.iter().for_each(|operator| operator.idle_after(1.0));
+    let stored = password(&case);
+    let sent = case.api.audit(&case.user(), "ResponseComplete").into_iter().map(|event| event["requestObject"].clone());
+    let used: Vec<Value> =
+        sent.filter(|body| body["kind"] == "ConfigMap").map(|body| body["data"]["k"].clone()).collect();
+    assert!(!used.is_empty() && used.iter().all(|value| *value == stored), "{used:?}");
+}
+
+#[test]
+fn a_lost_secret_stalls_the_resource_until_it_is_supplied() {
+    let case = Case::new(&[PASSWORD, USER]);
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    let first = password(&case);
+    case.delete("Secret/a-app-secrets");
+    case.stalls(
+        "App/a",
+        "WaitingForInput",
+        &["is lost", "create secret generic a-app-secrets --from-literal=password="],
+    );
+    assert!(case.get("Secret/a-app-secrets").is_null() && case.get("ConfigMap/a")["data"]["k"] == first);
+    let theirs =
+        case.apply("{apiVersion: v1, kind: Secret, metadata: {name: a-app-secrets}, stringData: {password: supplied}}");
+    assert_eq!(password(&case), "supplied");
+    assert_eq!(case.get("Secret/a-app-secrets"), theirs);
+}
+
+#[test]
+fn the_secret_outlives_a_parent_whose_volumes_do() {
+    let case = Case::new(&[PASSWORD, USER, STATEFUL_SET]);
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    let first = password(&case);
+    case.delete("App/a");
+    case.gone("StatefulSet/a");
+    case.gone("ConfigMap/a");
+    case.put("App/a", json!({}));
+    assert_eq!(password(&case), first);
+}
