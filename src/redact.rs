@@ -74,9 +74,19 @@ impl Redactor {
         out
     }
 
+    /// Whether a text is a secret, or holds one that is too long to be there by chance.
+    pub fn holds_long_secret(&self, text: &str) -> bool {
+        self.values.iter().any(|value| if value.len() < SHORT { text == value } else { text.contains(value) })
+    }
+
     /// Redacts, and only then truncates, so that a cut cannot leave half of a secret behind.
     pub fn message(&self, text: &str) -> String {
         shorten(&self.redact(text), limits::MESSAGE_CHARS)
+    }
+
+    /// Whether something was masked in a value.
+    pub fn has_masked(value: &Value) -> bool {
+        value.to_string().contains(MASK)
     }
 
     /// Redacts every string in a value.

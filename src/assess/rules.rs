@@ -30,7 +30,9 @@ impl Judge<'_> {
         }
         let builtin =
             builtin::verdict(object, self.project.watch(&object.kind()).is_some(), template.update == Update::Once);
-        let Some(ready) = &template.checks.ready else { return Ok(builtin) };
+        // The children go once a hook is ready, so no rule may call one ready that has not come to its end.
+        let is_unfinished_hook = template.hook.is_some() && ends(object) && builtin != Verdict::Ready;
+        let Some(ready) = template.checks.ready.as_ref().filter(|_| !is_unfinished_hook) else { return Ok(builtin) };
         Ok(match self.all(ready, object)? {
             Verdict::Waiting(_) if template.checks.failed.is_empty() && matches!(builtin, Verdict::Failed(_)) => {
                 builtin
@@ -39,11 +41,17 @@ impl Judge<'_> {
         })
     }
 
-    /// Whether something that runs to an end has not got there, whatever its `ready` rules settle for.
+    /// How far something that runs to an end has got, whatever its `ready` rules settle for.
+    fn run(&self, object: &Value, template: &Template) -> Result<Verdict, Diagnostic> {
+        if ends(object) { Ok(builtin::verdict(object, false, true)) } else { self.child(object, template) }
+    }
+
     pub fn is_running(&self, object: &Value, template: &Template) -> bool {
-        let ends = object.is("batch", "Job") || object.is("", "Pod");
-        let verdict = if ends { Ok(builtin::verdict(object, false, true)) } else { self.child(object, template) };
-        matches!(verdict, Ok(Verdict::Waiting(_)))
+        matches!(self.run(object, template), Ok(Verdict::Waiting(_)))
+    }
+
+    pub fn has_succeeded(&self, object: &Value, template: &Template) -> bool {
+        self.run(object, template) == Ok(Verdict::Ready) && self.child(object, template) == Ok(Verdict::Ready)
     }
 
     /// Ready if the object's status is current and every rule holds.
@@ -60,7 +68,7 @@ impl Judge<'_> {
     }
 
     /// Whether a rule holds, and the rule in words with the value found.
-    fn test(&self, rule: &Rule, object: &Value) -> Result<(bool, String), Diagnostic> {
+    pub fn test(&self, rule: &Rule, object: &Value) -> Result<(bool, String), Diagnostic> {
         let mut found = rule.path.select(object);
         found.extend(rule.default.iter().filter(|_| found.is_empty()).collect::<Vec<_>>());
         let operand = self.operand(rule, object)?;
@@ -100,6 +108,10 @@ impl Judge<'_> {
         });
         usable.map(|()| operand).map_err(|message| self.watch.bundle.jinja.problem(expr, message))
     }
+}
+
+fn ends(object: &Value) -> bool {
+    object.is("batch", "Job") || object.is("", "Pod")
 }
 
 fn out_of_date(object: &Value) -> Option<Verdict> {
@@ -178,6 +190,13 @@ mod tests {
         ] {
             assert_eq!(verdict(&format!("ready: [{{{rule}}}]"), &object) == Verdict::Ready, holds, "{rule}");
         }
+    }
+
+    #[test]
+    fn no_rule_makes_a_hook_ready_before_its_job_has_completed() {
+        let job = json!({"apiVersion": "batch/v1", "kind": "Job"});
+        assert_eq!(verdict("ready: []", &job), Verdict::Ready);
+        assert_eq!(verdict("ready: [], hook: delete", &job), Verdict::Waiting("has not completed".into()));
     }
 
     #[test]

@@ -11,7 +11,7 @@ use super::inputs::Inputs;
 use super::store::{Key, Store, key_of, version_of};
 use super::{Cluster, Collection, Feed, Sink};
 use crate::engine::{Fault, Listing};
-use crate::load::Watch;
+use crate::load::{Update, Watch};
 use crate::object::{Kind, Object, digest, take};
 use crate::plan::{Mark, fields, marks};
 use crate::selector::Selector;
@@ -68,8 +68,12 @@ pub(super) struct Shared {
     pub scope: Scope,
     pub wake: Wake,
     pub wake_all: Box<dyn Fn()>,
-    /// The last state of `update: once` children that are gone, until a pass has recorded it.
+    /// The templates with `update: recreate`.
+    recreated: Vec<String>,
+    /// The last state of their children, and of those with `update: once`, until a pass has seen it.
     departed: RefCell<HashMap<Key, Vec<Value>>>,
+    /// The UID of each parent that was seen with the finalizer `orphan`, which Kubernetes soon takes off again.
+    orphaned: RefCell<HashMap<Key, String>>,
 }
 
 pub struct Tracked {
@@ -118,9 +122,15 @@ impl Sink for Tracked {
     fn changed(&self, mut object: Value, deleted: bool) {
         let (parent, version) = (self.admit(&mut object), version_of(&object));
         let news = self.store.borrow_mut().changed(parent.clone().filter(|_| !deleted), &object);
-        // A Job with a short TTL can finish and go before any pass has looked at it.
         if let Some(parent) =
-            parent.filter(|_| deleted && Mark::read(&object).is_some_and(|(_, mark)| mark.run.is_some()))
+            parent.clone().filter(|_| self.holds_parents && object.is_terminating() && object.has_finalizer("orphan"))
+        {
+            self.shared.orphaned.borrow_mut().insert(parent, object.uid().to_owned());
+        }
+        // A Job with a short TTL can finish and go before any pass has looked at it.
+        let is_missed = |(_, mark): (_, Mark)| mark.run.is_some() || self.shared.recreated.contains(&mark.template);
+        if let Some(parent) =
+            parent.filter(|_| deleted && !self.holds_parents && Mark::read(&object).is_some_and(is_missed))
         {
             self.shared.departed.borrow_mut().entry(parent).or_default().push(object);
         }
@@ -159,13 +169,16 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(cluster: Rc<Cluster>, watch: &Watch, scope: Scope, wake: Wake, wake_all: Box<dyn Fn()>) -> Self {
+        let recreated = watch.bundle.templates.iter().filter(|template| template.update == Update::Recreate);
         let shared = Rc::new(Shared {
             kind: watch.kind.clone(),
             selector: watch.selector.clone(),
             scope,
             wake,
             wake_all,
+            recreated: recreated.map(|template| template.name.clone()).collect(),
             departed: RefCell::default(),
+            orphaned: RefCell::default(),
         });
         Self {
             inputs: Inputs::new(cluster.clone(), shared.clone()),
@@ -228,8 +241,13 @@ impl Cache {
         departed.extend((!left.is_empty()).then(|| (parent.clone(), left)));
     }
 
+    pub fn was_orphaned(&self, key: &Key, parent: &Value) -> bool {
+        self.shared.orphaned.borrow().get(key).is_some_and(|uid| uid == parent.uid())
+    }
+
     /// Forgets a parent that is gone.
     pub fn forget(&self, parent: &Key) {
+        self.shared.orphaned.borrow_mut().remove(parent);
         self.forget_departed(parent, None);
         self.inputs.keep_only(parent, &[]);
     }

@@ -46,6 +46,11 @@ impl Cluster {
         }
     }
 
+    /// The resource for a kind as the server has it now.
+    pub async fn rediscover(&self, kind: &Kind) -> Result<Resource, Fault> {
+        self.find(kind, true).await
+    }
+
     /// The resource for a kind at this version or else at another. One that was missing costs no request.
     pub(super) async fn resource_at_any_version(&self, kind: &Kind) -> Result<Resource, Fault> {
         let missing = match self.find(kind, false).await {

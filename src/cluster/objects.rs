@@ -59,6 +59,13 @@ pub fn object_path(api_version: &str, plural: &str, namespace: &str, name: &str)
     format!("{}{}/{plural}{}", api_path(api_version), part("/namespaces/", namespace), part("/", name))
 }
 
+/// A missing namespace is an obstacle to what is in it, but of a Namespace itself it only says that it is not there.
+fn about(target: &Target, fault: Fault) -> Fault {
+    let is_absent =
+        target.kind.qualified() == "Namespace" && fault.message == format!("namespaces \"{}\" not found", target.name);
+    if is_absent { Fault { cause: Cause::Stale, ..fault } } else { fault }
+}
+
 fn unsendable(error: http::Error) -> Fault {
     Fault::new(Cause::Invalid, format!("cannot build the request: {error}"))
 }
@@ -98,7 +105,7 @@ impl Cluster {
     }
 
     pub async fn get(&self, target: &Target) -> Result<Option<Value>, Fault> {
-        match self.read(&self.path_of(target, &target.name).await?).await {
+        match self.read(&self.path_of(target, &target.name).await?).await.map_err(|fault| about(target, fault)) {
             Err(fault) if fault.cause == Cause::Stale => Ok(None),
             found => found.map(Some),
         }
@@ -181,7 +188,8 @@ impl Cluster {
                     "propagationPolicy": format!("{propagation:?}"),
                     "dryRun": if dry_run { json!(["All"]) } else { json!([]) },
                 });
-                let left = self.send(Method::DELETE, &path, JSON, &options).await?;
+                let left =
+                    self.send(Method::DELETE, &path, JSON, &options).await.map_err(|fault| about(target, fault))?;
                 Ok(Some(left).filter(|left| left.is_terminating() && !dry_run))
             }
         }

@@ -60,7 +60,10 @@ pub(super) fn converge(pass: &Pass, survey: &mut Survey) -> Flow {
                 let finishing = mark.run.is_some() && judge.is_running(object, pass.template(&mark.template));
                 !survey.children.contains_key(id) && !finishing
             });
-            removal::remove(pass, unwanted.collect(), Purpose::Prune, survey)?;
+            let unwanted: Vec<_> = unwanted.collect();
+            if removal::spare_newly_kept(pass, &unwanted, survey)? {
+                removal::remove(pass, unwanted, Purpose::Prune, survey)?;
+            }
             pass.set_finalizer(survey, needs_finalizer)?;
         }
     }

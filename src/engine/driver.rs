@@ -12,7 +12,7 @@ const PARALLEL: usize = 8;
 #[derive(Default)]
 pub struct Listing {
     pub live: Vec<Value>,
-    /// The last state of `update: once` children that went since the last pass.
+    /// The last state of children with `update: once` or `recreate` that went since the last pass.
     pub departed: Vec<Value>,
 }
 

@@ -13,6 +13,9 @@ use crate::selector::Selector;
 use crate::template::{Context, Expr};
 use crate::{plan, render};
 
+/// The help for an input that a preview lacks.
+pub const MISSING_INPUT: &str = "to preview, supply it with --with FILE, or in a test under `given`";
+
 /// Why a value is not to be had yet.
 pub(super) enum Lack {
     Ask(Query),
@@ -80,7 +83,7 @@ fn read(pass: &Pass, context: &Context, input: &Input) -> Result<Value, Lack> {
     let waiting = |why: String| {
         let message = format!("the input {}, {why}", input.name);
         let problem = pass.watch.bundle.document.problem(&["inputs".into(), input.name.as_str().into()], &message);
-        let problem = problem.help("to preview, supply it with --with FILE, or in a test under `given`");
+        let problem = problem.help(MISSING_INPUT);
         Lack::Blocked(Blocker {
             problem: Some(Box::new(problem)),
             ..Blocker::waiting(Reason::WaitingForInput, message)

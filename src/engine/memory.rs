@@ -12,7 +12,19 @@ use crate::load::{Project, Watch, defines};
 use crate::object::{Id, Kind, Object, Target, map_at, merge};
 use crate::plan::{Mark, Write, marks};
 
-const PLACEHOLDER_UID: &str = "00000000-0000-0000-0000-000000000000";
+pub const PLACEHOLDER_UID: &str = "00000000-0000-0000-0000-000000000000";
+
+/// What a preview has for a generated secret.
+pub fn placeholder(length: usize) -> String {
+    "PLACEHOLDER".chars().cycle().take(length).collect()
+}
+
+/// An object after a JSON patch.
+pub fn patched(mut object: Value, operations: &Value) -> Result<Value, Fault> {
+    let patch = serde_json::from_value::<json_patch::Patch>(operations.clone()).ok();
+    let done = patch.and_then(|patch| json_patch::patch(&mut object, &patch).ok());
+    done.map(|()| object).ok_or_else(|| Fault::new(Cause::Invalid, "the patch does not fit"))
+}
 
 pub struct Memory<'a> {
     project: &'a Project,
@@ -96,7 +108,7 @@ impl Backend for Memory<'_> {
     }
 
     fn random(&self, length: usize) -> Result<String, Fault> {
-        Ok("PLACEHOLDER".chars().cycle().take(length).collect())
+        Ok(placeholder(length))
     }
 
     async fn write(&self, action: &Action) -> Result<Option<Value>, Fault> {
@@ -104,14 +116,7 @@ impl Backend for Memory<'_> {
         match &action.write {
             // A given object of the same name stands for the child's live state, so it is no conflict.
             Write::Create(body) | Write::Apply(body) => merge(&mut object, body),
-            Write::Patch(operations) => {
-                let patched = serde_json::from_value::<json_patch::Patch>(operations.clone())
-                    .map(|patch| json_patch::patch(&mut object, &patch));
-                patched
-                    .ok()
-                    .and_then(Result::ok)
-                    .ok_or_else(|| Fault::new(Cause::Invalid, "the patch does not fit"))?;
-            }
+            Write::Patch(operations) => object = patched(object, operations)?,
             Write::Status { status, .. } => object["status"] = status.clone(),
             Write::Probe(_) => return Ok(None),
             Write::Delete { .. } => return Ok(self.objects.borrow_mut().remove(&action.target.id()).and(None)),

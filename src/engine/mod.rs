@@ -22,6 +22,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 pub use driver::{Backend, Listing, run};
 pub use fault::{Cause, Fault};
+pub use inputs::MISSING_INPUT;
+pub use memory::{PLACEHOLDER_UID, patched, placeholder};
 pub use pass::Pass;
 use pass::Survey;
 pub use preview::{Preview, Rendered};

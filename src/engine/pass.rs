@@ -53,6 +53,15 @@ pub(super) struct Survey {
     pub wake_at: Option<jiff::Timestamp>,
 }
 
+impl Survey {
+    /// Whether a template has rendered and each of its objects is as rendered.
+    pub fn is_current(&self, template: &str) -> bool {
+        self.rendered
+            .get(template)
+            .is_some_and(|ids| ids.iter().all(|id| matches!(self.children[id].state, State::Settled(_))))
+    }
+}
+
 pub(super) struct Child {
     pub desired: Desired,
     pub state: State,
@@ -158,8 +167,7 @@ impl<'a> Pass<'a> {
             // A TTL removes a finished Job in the foreground, which also moves its generation on.
             let (mut object, template) = (object.clone(), self.template(&template));
             take(&mut object, "/metadata", "deletionTimestamp");
-            (judge.child(&object, template) == Ok(Verdict::Ready) && !judge.is_running(&object, template))
-                .then_some(run)
+            judge.has_succeeded(&object, template).then_some(run)
         });
         succeeded.next().or_else(|| self.world.records.get(id)?.done.clone())
     }

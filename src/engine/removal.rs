@@ -9,6 +9,7 @@ use super::world::Progress;
 use super::{Action, Flow, Notice, Step, need};
 use crate::object::{Id, Object};
 use crate::plan::{self, Mark, Purpose};
+use crate::render;
 
 /// Deletes those of `children` that go first, as far as their marks allow. Returns the ones it now waits for.
 pub(super) fn remove(
@@ -40,4 +41,42 @@ pub(super) fn remove(
     }
     need(queries)?;
     if actions.is_empty() { Continue(waiting) } else { Break(Step::Act(actions)) }
+}
+
+/// Marks as kept those of `doomed` whose `keep` was switched on too late for an apply to have marked them.
+/// It is true once that is done.
+pub(super) fn spare_newly_kept(pass: &Pass, doomed: &[(&Id, &Value, &Mark)], survey: &mut Survey) -> Flow<bool> {
+    let world = &pass.world;
+    if doomed.is_empty() {
+        return Continue(true);
+    }
+    let is_kept = |mark: &Mark| {
+        let asked = pass.template(&mark.template).keep.as_ref().zip(pass.base().ok());
+        mark.keep || asked.is_some_and(|(keep, base)| render::flag(pass.watch, keep, base) == Ok(Some(true)))
+    };
+    let kept: Vec<&Id> =
+        world.children().filter(|(_, _, mark)| is_kept(mark) && !mark.hook).map(|(id, ..)| id).collect();
+    let serves_kept = |object: &Value, mark: &Mark| {
+        (mark.is_vault() && !kept.is_empty())
+            || (object.is_namespace() && kept.iter().any(|id| id.namespace == object.name()))
+    };
+    let (mut queries, mut actions) = (Vec::new(), Vec::new());
+    for (id, object, mark) in doomed
+        .iter()
+        .copied()
+        .filter(|(id, object, mark)| !mark.keep && (kept.contains(id) || serves_kept(object, mark)))
+    {
+        let Some(write) =
+            plan::edit(object, |object| Mark { keep: true, owned: false, ..mark.clone() }.write(object, &world.parent))
+        else {
+            continue;
+        };
+        match world.pursue(Action::new(object.target(), write, object.resource_version())) {
+            Progress::Do(action) => actions.push(action),
+            Progress::Ask(query) => queries.push(query),
+            Progress::Failed(fault) => survey.blockers.push(fault.blocker(&format!("keep {id}"))),
+        }
+    }
+    need(queries)?;
+    if actions.is_empty() { Continue(survey.blockers.is_empty()) } else { Break(Step::Act(actions)) }
 }

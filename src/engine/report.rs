@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::pass::{Pass, Rendering, State, Survey};
+use super::pass::{Pass, Rendering, Survey};
 use super::{Action, Cause, Step};
 use crate::assess::{self, Blocker, Condition, Judge, Observed, Reason, Record, Retry, Status, Verdict};
+use crate::load::Template;
 use crate::object::{Id, Object};
 use crate::plan::{Write, marks};
 use crate::redact::Redactor;
@@ -156,7 +157,15 @@ fn status(pass: &Pass, survey: &Survey, report: &mut Report) -> Status {
     }
     // A field may well repeat a host name that a Secret child holds too. It must not repeat what came from a Secret.
     let sources = redactor(pass, survey, false);
-    fields.values_mut().for_each(|value| sources.redact_value(value));
+    // A child that is not as rendered may hold a secret that this pass has not read.
+    let is_current = |template: &Template| template.hook.is_some() || survey.is_current(&template.name);
+    let all_current = pass.watch.bundle.templates.iter().all(is_current);
+    for (name, value) in &mut fields {
+        match &parent["status"][name] {
+            before if !all_current && Redactor::has_masked(before) => *value = before.clone(),
+            _ => sources.redact_value(value),
+        }
+    }
     report.blockers = blockers;
     Status { conditions, children, fields }
 }
@@ -282,7 +291,7 @@ fn observe(pass: &Pass, survey: &Survey, name: &str) -> Observed {
         Some(blocker) if blocker.stalled => Verdict::Failed(blocker.message.clone()),
         Some(blocker) => Verdict::Waiting(blocker.message.clone()),
     };
-    Observed { objects, verdict, current: ids.iter().all(|id| matches!(survey.children[id].state, State::Settled(_))) }
+    Observed { objects, verdict, current: survey.is_current(name) }
 }
 
 fn public_inputs(inputs: &Value) -> Value {
@@ -300,6 +309,11 @@ fn redactor(pass: &Pass, survey: &Survey, children: bool) -> Redactor {
     let (world, mut redactor) = (&pass.world, Redactor::default());
     let generated = survey.secrets.as_object().into_iter().flatten().map(|(_, value)| value.text(""));
     generated.chain(world.random.values().flatten().map(String::as_str)).for_each(|value| redactor.add(value));
+    for (_, vault, mark) in world.children().filter(|(_, _, mark)| mark.is_vault()) {
+        let data: Map<_, _> =
+            mark.keys.iter().filter_map(|key| Some((key.clone(), vault["data"].get(key)?.clone()))).collect();
+        redactor.add_secret(&json!({"apiVersion": "v1", "kind": "Secret", "data": data}));
+    }
     let is_input =
         |kind: &crate::object::Kind| children || pass.watch.bundle.inputs.iter().any(|input| input.kind == *kind);
     let read =

@@ -21,7 +21,7 @@ pub const TEMPLATE: &str = "_secrets";
 #[derive(Default)]
 pub(super) struct Vault {
     /// Key to base64.
-    data: BTreeMap<String, String>,
+    pub data: BTreeMap<String, String>,
     /// It holds a value that was made in this pass and is not stored yet.
     pub unsaved: bool,
     /// It exists and is somebody else's, so it is only read.
@@ -58,7 +58,18 @@ pub(super) fn gather(pass: &Pass, context: &Context, survey: &mut Survey) -> Flo
             .world
             .children()
             .any(|(_, object, mark)| mark.volumes || !object.list("/spec/volumeClaimTemplates").is_empty());
-    for vault in vaults.values_mut() {
+    for (id, vault) in &mut vaults {
+        // After a rollback, a later release must still find the values that it made.
+        for (key, value) in pass
+            .world
+            .child(id)
+            .iter()
+            .flat_map(|(object, mark)| mark.keys.iter().map(|key| (key, &object["data"][key])))
+        {
+            if let Some(encoded) = value.as_str() {
+                vault.data.entry(key.clone()).or_insert_with(|| encoded.to_owned());
+            }
+        }
         (vault.keep, vault.volumes) = (vault.keep || kept || volumes, volumes);
     }
     need(queries).map_continue(|()| (vaults, blockers))

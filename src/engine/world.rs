@@ -99,13 +99,15 @@ pub struct World {
     pub namespaces: Vec<String>,
     /// The parent's status is one that an earlier pass could not store.
     pub status_unsaved: bool,
+    /// The parent was seen to be deleted with `--cascade=orphan`, which may no longer show on it.
+    pub orphaned: bool,
     pub(super) records: BTreeMap<Id, Record>,
     pub(super) scopes: BTreeMap<Kind, Result<bool, Fault>>,
     /// By qualified kind.
     pub(super) listed: BTreeMap<String, Result<(), Fault>>,
     pub(super) relisted: BTreeSet<String>,
     pub(super) live: BTreeMap<Id, Live>,
-    /// The last state of `update: once` children that are gone.
+    /// The last state of children that are gone, where their policy has a use for it.
     pub(super) departed: BTreeMap<Id, Value>,
     pub(super) inputs: BTreeMap<Lookup, Result<Vec<Value>, Fault>>,
     pub(super) random: BTreeMap<String, Result<String, Fault>>,
@@ -128,6 +130,7 @@ impl World {
             preview: false,
             namespaces: Vec::new(),
             status_unsaved: false,
+            orphaned: false,
             scopes: BTreeMap::new(),
             listed: BTreeMap::new(),
             relisted: BTreeSet::new(),
@@ -262,7 +265,11 @@ impl World {
                 }
                 self.see(object);
             }
-            (_, None) => drop(self.live.remove(&id)),
+            (_, None) => {
+                let gone =
+                    self.live.remove(&id).filter(|gone| gone.mark.as_ref().is_some_and(|mark| mark.run.is_none()));
+                self.departed.extend(gone.map(|gone| (id, gone.object)));
+            }
         }
     }
 }

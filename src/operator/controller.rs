@@ -162,7 +162,14 @@ impl Controller {
                     let children = futures::future::join_all(
                         self.watch().bundle.kinds.iter().map(|kind| self.cache.watch_children(kind, None)),
                     );
-                    tokio::join!(children, self.cache.follow_parents(&resource));
+                    let latecomers = async {
+                        self.await_latecomers(resource.has_status).await;
+                        std::future::pending().await
+                    };
+                    tokio::select! {
+                        _ = async { tokio::join!(children, self.cache.follow_parents(&resource)) } => {}
+                        () = latecomers => {}
+                    }
                 }
                 Err(fault) if self.absence.replace(Some(fault.to_string())).as_ref() != Some(&fault.message) => {
                     tracing::warn!("waiting: {fault}")
@@ -172,6 +179,25 @@ impl Controller {
             failures += 1;
             sleep(backoff(Duration::from_millis(200), Duration::from_secs(5), failures)).await;
         }
+    }
+
+    /// Looks now and then for what no watch can report: the CRD of an optional input, or a status subresource.
+    async fn await_latecomers(&self, has_status: bool) {
+        let (cluster, watch) = (&self.cache.cluster, self.watch());
+        let optional = watch.bundle.inputs.iter().filter(|input| input.optional).map(|input| (&input.kind, false));
+        let wait_for = async |(kind, needs_status): (_, bool)| {
+            for failures in 0.. {
+                if cluster.rediscover(kind).await.is_ok_and(|resource| resource.has_status || !needs_status) {
+                    if failures > 0 {
+                        self.histories.borrow_mut().clear();
+                        self.wake_all();
+                    }
+                    return;
+                }
+                sleep(backoff(Duration::from_secs(2), Duration::from_secs(30), failures)).await;
+            }
+        };
+        futures::future::join_all(optional.chain((!has_status).then_some((&watch.kind, true))).map(wait_for)).await;
     }
 
     async fn resync(&self) {
@@ -196,6 +222,7 @@ impl Controller {
             name = parent.name()
         );
         let mut world = self.histories.borrow_mut().entry(key.clone()).or_default().world(parent.clone());
+        world.orphaned = self.cache.was_orphaned(&key, &parent);
         world.namespaces.clone_from(&self.options.scope.namespaces);
         let backend = Live::new(&self.cache, self.watch(), &parent);
         let pass = engine::run(Pass::new(&self.project, self.watch(), world), &backend).instrument(span.clone());

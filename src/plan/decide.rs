@@ -13,6 +13,8 @@ pub struct Situation<'a> {
     pub template: &'a Template,
     pub desired: &'a Desired,
     pub live: Option<&'a Value>,
+    /// The child that had this name until just now.
+    pub departed: Option<&'a Value>,
     /// [`fields::fingerprint`] after yop's last apply.
     pub fingerprint: Option<&'a str>,
     /// The run that is recorded as having succeeded.
@@ -47,6 +49,12 @@ pub fn decide(situation: &Situation) -> Decision {
     let mark = Mark::of(live, parent);
     if let Some(conflict) = mark.is_none().then(|| conflict(live, parent, template)).flatten() {
         return Decision::Conflict(conflict);
+    }
+    if let Some(other) = mark.as_ref().filter(|mark| desired.mark.hook && !mark.hook) {
+        return Decision::Conflict(format!(
+            "is a child of the template {}; a hook must make its own objects",
+            other.template
+        ));
     }
     if live.is_terminating() {
         return Decision::Wait("is being deleted, and will be made anew once it is gone");
@@ -87,8 +95,15 @@ pub fn decide(situation: &Situation) -> Decision {
 }
 
 fn absent(situation: &Situation) -> Decision {
-    let create = Write::Create(situation.desired.object.clone());
-    match &situation.desired.mark.run {
+    let Situation { parent, template, desired, .. } = *situation;
+    // A child that is made anew for a change keeps what was left to others, such as an autoscaler's replicas.
+    let is_replaced = |old: &&Value| {
+        template.update == Update::Recreate && Mark::of(old, parent).is_some_and(|mark| mark.hash != desired.mark.hash)
+    };
+    let replaced = situation.departed.filter(is_replaced);
+    let create =
+        Write::Create(replaced.map_or_else(|| desired.object.clone(), |old| desired.over(old, &template.ignore)));
+    match &desired.mark.run {
         Some(run) if situation.done == Some(run) => Decision::Spent,
         Some(_) if situation.running => Decision::Wait("starts when the earlier run of its template ends"),
         None if situation.fingerprint.is_some() => Decision::Repair(create),
@@ -171,7 +186,8 @@ mod tests {
             Desired::new(object, parent, &template, Retention { keep: Some(keep), ..Retention::default() })
         };
         let parent = resource("a", "uid");
-        let desired = render(&parent, "c", if has("changed") { 2 } else { 1 }, has("keep") || has("newly-kept"));
+        let mut desired = render(&parent, "c", if has("changed") { 2 } else { 1 }, has("keep") || has("newly-kept"));
+        desired.mark.hook = has("hook");
         let maker = resource(if has("other-parent") { "b" } else { "a" }, if has("old-uid") { "old" } else { "uid" });
         let mut live = render(&maker, if has("copy") { "original" } else { "c" }, 1, has("keep")).object;
         live["metadata"]["name"] = "c".into();
@@ -197,6 +213,7 @@ mod tests {
             template: &template,
             desired: &desired,
             live: (!has("absent")).then_some(&live),
+            departed: None,
             fingerprint: (!has("no-status")).then_some(&fingerprint),
             done: first_run.as_deref().filter(|_| has("succeeded")),
             running: has("running"),
@@ -254,6 +271,7 @@ mod tests {
             ("once changed running", "wait"),
             ("once changed", "delete"),
             ("once changed no-prune", "immutable"),
+            ("once changed hook", "conflict"),
         ] {
             assert_eq!(outcome(case), expected, "{case}");
         }

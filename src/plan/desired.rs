@@ -42,8 +42,8 @@ pub struct Retention {
     pub once_key: Option<Value>,
     /// The names of the resource's generated secrets.
     pub secrets: Vec<String>,
-    /// `Some` for the Secret that holds generated values, with the value of [`Mark::volumes`].
-    pub vault: Option<bool>,
+    /// `Some` for the Secret that holds generated values, with [`Mark::keys`] and [`Mark::volumes`].
+    pub vault: Option<(Vec<String>, bool)>,
 }
 
 #[derive(Debug, Clone)]
@@ -70,6 +70,7 @@ impl Desired {
             Some(key) => digest(key.to_string()),
             None => hash.clone(),
         };
+        let (keys, volumes) = retention.vault.unwrap_or_default();
         let mark = Mark {
             id: Mark::id_for(&parent.id().qualified(), &id),
             template: template.name.clone(),
@@ -83,7 +84,8 @@ impl Desired {
             run: (template.update == Update::Once).then_some(run),
             // A Namespace is made before the secrets, which may have to be stored in it.
             secrets: if is_foundation(&object) { Vec::new() } else { retention.secrets },
-            volumes: retention.vault == Some(true),
+            keys,
+            volumes,
             hook: is_hook,
             keep,
             hash,

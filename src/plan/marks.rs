@@ -48,6 +48,9 @@ pub struct Mark {
     /// The generated secrets that existed when it was made, and so must never be made again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<String>,
+    /// On the Secret of generated values: their keys, which stay even when a release no longer names them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<String>,
     /// On the Secret of generated values: a child once had volumes that outlive it.
     #[serde(skip_serializing_if = "is_false")]
     pub volumes: bool,

@@ -141,3 +141,20 @@ fn a_kind_that_a_release_drops_is_pruned_or_its_missing_permission_is_reported()
     case.gone("ServiceAccount/a");
     assert_eq!(items(&case.ready("App/a")["status"]["children"]).len(), 1);
 }
+
+#[test]
+fn orphan_deletion_spares_children_that_never_had_an_owner_reference() {
+    let far = (CONFIG.0, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: '@ns-system'}}");
+    let case = Case::new(&[far, ("b/bundle.yaml", "childDefaults: {crossNamespace: true}")]);
+    let proxy = case.install_with_proxy();
+    let _operator = case.run("");
+    case.put("App/a", json!({}));
+    case.ready("App/a");
+    // Kubernetes takes its own finalizer off before yop gets to act on it.
+    proxy.treat(|request| if request.method == "GET" { Treatment::Pass } else { Treatment::Refuse(503) });
+    case.delete_with("App/a", "Orphan");
+    case.wait("App/a", |app| app["metadata"]["finalizers"] == json!(["yop.dev/cleanup"]));
+    proxy.heal();
+    case.gone("App/a");
+    assert!(!case.get("ConfigMap/@ns-system/a").is_null());
+}

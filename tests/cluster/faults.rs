@@ -25,7 +25,8 @@ fn it_outlasts_each_fault_on_its_requests_and_backs_off_meanwhile() {
     let case = Case::new(&[CONFIG]);
     let proxy = case.install_with_proxy();
     let _operator = case.run("");
-    let faults: [(&str, fn() -> Treatment); 6] = [
+    type Fault = fn() -> Treatment;
+    let faults: [(&str, Fault); 6] = [
         ("lost-reply", || Treatment::LoseReply),
         ("reset", || Treatment::Reset),
         ("conflict", || Treatment::Refuse(409)),

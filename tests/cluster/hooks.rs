@@ -80,3 +80,19 @@ fn a_namespace_finishes_terminating_whatever_state_its_hooks_are_in() {
     case.gone("Namespace/@ns");
     assert_eq!(operator.log().matches("HookSkipped").count(), 3);
 }
+
+#[test]
+fn one_child_without_its_owner_reference_is_spared_and_the_hook_still_runs() {
+    let case = with_hook("");
+    case.write(EXTRA.0, EXTRA.1);
+    let operator = case.start();
+    case.put("App/a", json!({"extra": true}));
+    case.ready("App/a");
+    operator.stop();
+    case.patch("ConfigMap/a-extra", json!({"metadata": {"ownerReferences": null}}));
+    case.delete("App/a");
+    let _operator = case.run("");
+    case.gone("App/a");
+    assert_has(case.event("HookSucceeded"), &["job"]);
+    assert!(case.get("ConfigMap/a").is_null() && !case.get("ConfigMap/a-extra").is_null());
+}

@@ -105,3 +105,23 @@ fn an_input_in_another_namespace_needs_leave() {
     case.put("App/a", json!({"from": "kube-system"}));
     case.stalls("App/a", "Forbidden", &["`allowedNamespaces`"]);
 }
+
+#[test]
+fn an_optional_input_is_none_while_it_or_even_its_kind_is_absent() {
+    let bundle = "inputs:
+  widget: {apiVersion: '@group/v1', kind: Widget, name: w, optional: true}
+  space: {apiVersion: v1, kind: Namespace, name: '@ns-absent', optional: true, crossNamespace: true}";
+    let template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: '{{ inputs.widget is none }} {{ inputs.space is none }}'}}";
+    let case = Case::new(&[("b/bundle.yaml", bundle), ("b/templates/config.yaml", template)]);
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    case.ready("App/a");
+    assert_eq!(case.get("ConfigMap/a")["data"]["k"], "true true");
+    case.apply(
+        "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.@group}, spec: {group: @group,
+          scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}
+---
+{apiVersion: '@group/v1', kind: Widget, metadata: {name: w}}",
+    );
+    case.wait("ConfigMap/a", |map| map["data"]["k"] == "false true");
+}

@@ -176,3 +176,28 @@ fn keep_that_is_switched_on_just_before_the_deletion_is_honoured_under_a_finaliz
             .all(|child| case.exists(child)["metadata"]["ownerReferences"].is_null())
     );
 }
+
+#[test]
+fn recreate_carries_ignored_fields_over() {
+    let case = with_policy(STATEFUL_SET, "update: recreate, ignore: [$.spec.replicas]");
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    let before = case.uid("StatefulSet/a");
+    case.patch("StatefulSet/a", json!({"spec": {"replicas": 3}}));
+    case.put("App/a", json!({"service": "other"}));
+    case.ready("App/a");
+    let set = case.get("StatefulSet/a");
+    assert!(set["metadata"]["uid"] != before && set["spec"]["replicas"] == 3, "{set:#}");
+}
+
+#[test]
+fn keep_that_is_switched_on_by_the_edit_that_drops_the_child_is_honoured() {
+    let case = with_policy(EXTRA, "keep: '{{ not spec.extra }}'");
+    let _operator = case.start();
+    for extra in [true, false] {
+        case.put("App/a", json!({"extra": extra}));
+        case.ready("App/a");
+    }
+    let kept = case.get("ConfigMap/a-extra");
+    assert!(!kept.is_null() && kept["metadata"]["ownerReferences"].is_null());
+}

@@ -110,3 +110,46 @@ fn the_secret_outlives_a_parent_whose_volumes_do() {
     case.put("App/a", json!({}));
     assert_eq!(password(&case), first);
 }
+
+#[test]
+fn a_secret_that_a_rollback_drops_is_still_there_for_the_next_release() {
+    let case = Case::new(&[USER]);
+    let values = ["password: {}, added: {}", "password: {}", "password: {}, added: {}"].map(|secrets| {
+        case.write("b/bundle.yaml", &format!("secrets: {{{secrets}}}"));
+        let _operator = case.start();
+        case.put("App/a", json!({"release": secrets}));
+        case.ready("App/a");
+        case.get("Secret/a-app-secrets")["data"]["added"].clone()
+    });
+    assert!(values[0].is_string() && values.iter().all(|value| *value == values[0]), "{values:?}");
+}
+
+#[test]
+fn a_new_secret_leaves_the_other_keys_of_a_template_that_waits() {
+    let own = ("b/templates/own.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {url: kept}}");
+    let bundle = "secrets: {password: {secretName: a}}\nchildren: {own: {after: [deployment]}}";
+    let case = Case::new(&[DEPLOYMENT, own, ("b/bundle.yaml", bundle)]);
+    let operator = case.start();
+    case.put("App/a", json!({}));
+    case.ready("App/a");
+    operator.stop();
+    case.project.replace("b/bundle.yaml", "secrets: {", "secrets: {added: {secretName: a}, ");
+    case.put("App/a", json!({"outcome": "hold"}));
+    let _operator = case.run("");
+    case.secret("a", "added");
+    assert_eq!(case.get("Secret/a")["data"]["url"], "a2VwdA==");
+}
+
+#[test]
+fn a_status_field_shows_no_secret_even_while_its_source_cannot_be_read() {
+    let user = USER.1.replace("password }}", "password }}:{{ inputs.token.data.k | b64decode }}");
+    let bundle = "secrets: {password: {}}\ninputs: {token: {apiVersion: v1, kind: Secret, name: token}}
+status: {url: {child: config, path: $.data.k}}";
+    let case = Case::new(&[(USER.0, &user), ("b/bundle.yaml", bundle)]);
+    let _operator = case.start();
+    case.apply("{apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {k: very-secret}}");
+    case.put("App/a", json!({}));
+    assert_eq!(case.ready("App/a")["status"]["url"], "[redacted]:[redacted]");
+    case.delete("Secret/token");
+    assert_eq!(case.reports("App/a", "Ready", "WaitingForInput", &[])["status"]["url"], "[redacted]:[redacted]");
+}

@@ -96,3 +96,15 @@ fn without_watching_dependents_a_childs_change_wakes_nothing() {
     case.annotate("App/a", "poke", Some("1"));
     case.wait("ConfigMap/a", |map| map["data"]["k"] == "v");
 }
+
+#[test]
+fn status_is_written_once_the_crd_gains_the_subresource() {
+    let case = with_own_crd("schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}");
+    let _operator = case.run("");
+    case.put("App/a", json!({}));
+    case.exists("ConfigMap/a");
+    case.apply(
+        &case.project.read("crds/app.yaml").replace("storage: true", "storage: true, subresources: {status: {}}"),
+    );
+    case.ready("App/a");
+}

@@ -89,6 +89,7 @@ impl Sweep<'_> {
             template,
             desired,
             live,
+            departed: world.departed.get(id),
             fingerprint: self
                 .pass
                 .fingerprint(id, template)

@@ -15,7 +15,7 @@ use crate::assess::{Blocker, Reason};
 use crate::diagnostic::Diagnostic;
 use crate::load::Template;
 use crate::object::{Id, Object};
-use crate::plan::{Desired, Retention};
+use crate::plan::{Desired, Retention, marks};
 use crate::template::Context;
 use crate::{limits, render};
 
@@ -96,14 +96,19 @@ impl<'a> Sweep<'a> {
             // One that a waiting template rendered stays as it is, lest it lose that template's keys.
             let waits =
                 |name: &str| self.pass.watch.bundle.template(name).is_some() && !survey.rendered.contains_key(name);
-            let untouched = vault.foreign || self.pass.world.child(id).is_some_and(|(_, mark)| waits(&mark.template));
-            if survey.children.contains_key(id) || (untouched && !vault.unsaved) {
+            let waiting = self.pass.world.child(id).filter(|(_, mark)| waits(&mark.template));
+            if survey.children.contains_key(id) || ((vault.foreign || waiting.is_some()) && !vault.unsaved) {
                 continue;
             }
-            let secret =
-                json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": id.namespace, "name": id.name}});
-            let desired = self.desire(secret, &template, None, None, survey);
-            let state = self.state(&desired, &template, &[])?;
+            let live = waiting.map(|(live, _)| marks::unmarked(live)).unwrap_or_default();
+            let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "type": live["type"], "data": live["data"], "metadata": {
+                "namespace": id.namespace, "name": id.name, "labels": live["metadata"]["labels"], "annotations": live["metadata"]["annotations"],
+            }});
+            render::drop_nulls(&mut secret);
+            let template = waiting.map_or(&template, |(_, mark)| self.pass.template(&mark.template));
+            let keep = waiting.map(|(_, mark)| mark.keep);
+            let desired = self.desire(secret, template, keep, None, survey);
+            let state = self.state(&desired, template, &[])?;
             survey.children.insert(id.clone(), Child { desired, state });
         }
         Ok(())
@@ -131,7 +136,12 @@ impl<'a> Sweep<'a> {
             object,
             &self.pass.world.parent,
             template,
-            Retention { keep, once_key, secrets, vault: vault.map(|vault| vault.volumes) },
+            Retention {
+                keep,
+                once_key,
+                secrets,
+                vault: vault.map(|vault| (vault.data.keys().cloned().collect(), vault.volumes)),
+            },
         )
     }
 
