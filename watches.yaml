@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schemas/watches.json
 - group: apps.example.com
   version: v1
   kind: WebApp

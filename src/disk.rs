@@ -42,6 +42,12 @@ pub fn read_bounded(reader: impl Read) -> io::Result<Vec<u8>> {
     if bytes.len() > limits::FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
+/// Writes a file, and makes its folder if need be.
+pub fn write(path: &Path, text: &str) -> io::Result<()> {
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+    written.map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))
+}
+
 fn if_present<T>(result: io::Result<T>) -> Result<Option<T>, String> {
     match result {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),

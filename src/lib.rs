@@ -10,6 +10,7 @@ mod diagnostic;
 
 mod object;
 
+mod difference;
 mod kinds;
 mod path;
 mod quantity;
@@ -33,6 +34,12 @@ mod assess;
 mod engine;
 
 mod generate;
+
+mod cases;
+mod changes;
+
+mod check;
+mod scaffold;
 
 // The shell.
 mod disk;

@@ -46,9 +46,7 @@ impl Path {
             if wanted.iter().any(|wanted| std::ptr::eq(*wanted, value)) {
                 return found.push(here.clone());
             }
-            let keys = value.as_object().into_iter().flatten().map(|(key, inner)| (Step::Key(key.clone()), inner));
-            let items = value.as_array().into_iter().flatten().enumerate().map(|(at, inner)| (Step::Index(at), inner));
-            for (step, inner) in keys.chain(items) {
+            for (step, inner) in Step::below(value) {
                 here.push(step);
                 walk(inner, wanted, here, found);
                 here.pop();
@@ -81,6 +79,12 @@ impl From<usize> for Step {
 impl Step {
     pub fn key(key: &str) -> Self {
         Self::Key(key.to_owned())
+    }
+
+    /// The values directly inside a map or a list, each with the step to it.
+    pub fn below(value: &Value) -> impl Iterator<Item = (Self, &Value)> {
+        let keys = value.as_object().into_iter().flatten().map(|(key, inner)| (Self::key(key), inner));
+        keys.chain(value.as_array().into_iter().flatten().enumerate().map(|(at, inner)| (Self::Index(at), inner)))
     }
 
     pub fn get<'a>(&self, value: &'a Value) -> Option<&'a Value> {

@@ -66,4 +66,20 @@ impl Palette {
     pub fn paint(self, color: Color, text: &str) -> String {
         if self.0 { format!("\x1b[{}m{text}\x1b[0m", color as u8) } else { text.to_owned() }
     }
+
+    /// Colours a unified diff.
+    pub fn diff(self, diff: &str) -> String {
+        let paint = |line: &str| match line.as_bytes() {
+            [b'+', ..] => self.paint(Color::Green, line),
+            [b'-', ..] => self.paint(Color::Red, line),
+            [b'@', ..] => self.paint(Color::Cyan, line),
+            _ => line.to_owned(),
+        };
+        diff.lines().map(|line| paint(line) + "\n").collect()
+    }
+}
+
+/// `1 problem`, `2 problems`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/bundle.json
 description: One PostgreSQL server for development and small jobs, with no replica and no backup.
 names: {shortNames: [db]}
 

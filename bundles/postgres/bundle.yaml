@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/bundle.json
 description: PostgreSQL with one primary and streaming replicas. There is no automatic failover.
 names: {shortNames: [pg]}
 

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/bundle.json
 description: A team's namespace, with a quota, default limits and access for its members. Deleting it deletes the namespace.
 scope: Cluster
 

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/bundle.json
 description: A stateless web application behind a Service and, if it has a host, an Ingress.
 names: {shortNames: [wa]}
 scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.availableReplicas, labelSelectorPath: .status.selector}

@@ -32,6 +32,11 @@ impl Failure {
         Self { code: 2, ..Self::new(message) }
     }
 
+    /// The command has already said what it found.
+    pub fn reported() -> Self {
+        Self { messages: Vec::new(), code: 1 }
+    }
+
     pub fn problems(problems: impl IntoIterator<Item = Diagnostic>) -> Self {
         Self { messages: problems.into_iter().map(|problem| problem.to_string()).collect(), code: 1 }
     }

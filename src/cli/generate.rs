@@ -9,7 +9,7 @@ use crate::load::Project;
 use crate::object::dns_name;
 use crate::terminal::say;
 
-/// Print or write the CRDs, the RBAC or the operator's deployment
+/// Print or write the CRDs, the RBAC, the operator's deployment or schemas for editors
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  yopctl generate crds --out crds")]
 pub struct Args {
@@ -39,6 +39,9 @@ enum What {
         #[arg(long)]
         image: Option<String>,
     },
+    /// JSON Schemas of watches.yaml, bundle.yaml and test cases, for editors
+    #[command(after_help = "Example:\n  yopctl generate schemas --out schemas")]
+    Schemas,
 }
 
 #[derive(clap::Args)]
@@ -68,23 +71,32 @@ impl SiteArgs {
 
 pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
     let (disk, name) = project.open();
-    let project = load(&disk, &name, false)?;
-    let rbac = |site: &Site| {
-        let (objects, warnings) = generate::rbac(&project, site);
+    let project = || load(&disk, &name, false);
+    let rbac = |project: &Project, site: &Site| {
+        let (objects, warnings) = generate::rbac(project, site);
         warnings.iter().for_each(|warning| note(warning));
         objects
     };
     let files = match &args.what {
-        What::Crds => generate::crd_files(&project),
-        What::Rbac(site) => vec![File::yaml("rbac.yaml", &rbac(&site.site(&project)))],
-        What::Deploy { site, image } => {
-            let site = site.site(&project);
-            generate::deploy_files(&site, &image.clone().unwrap_or_else(|| format!("{}:dev", site.name)), &rbac(&site))
+        What::Crds => {
+            let project = project()?;
+            if project.watches.iter().any(generate::is_hand_written) {
+                note("a kind whose bundle has no `spec` and whose CRD in crds/ is written by hand is left out");
+            }
+            generate::crd_files(&project)
         }
+        What::Rbac(site) => {
+            let project = project()?;
+            vec![File::yaml("rbac.yaml", &rbac(&project, &site.site(&project)))]
+        }
+        What::Deploy { site, image } => {
+            let project = project()?;
+            let site = site.site(&project);
+            let image = image.clone().unwrap_or_else(|| format!("{}:dev", site.name));
+            generate::deploy_files(&site, &image, &rbac(&project, &site))
+        }
+        What::Schemas => generate::schema_files(),
     };
-    if matches!(args.what, What::Crds) && files.len() < project.watches.len() {
-        note("a kind whose bundle has no `spec` and whose CRD in crds/ is written by hand is left out");
-    }
     match &args.out {
         Some(folder) => write(folder, &files),
         None => {
@@ -92,7 +104,13 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
             let mut applicable: Vec<&File> =
                 files.iter().filter(|file| !file.name.contains('/') && file.name != "kustomization.yaml").collect();
             applicable.sort_by_key(|file| file.name == "rbac.yaml");
-            print(&applicable.iter().map(|file| file.text.as_str()).collect::<Vec<_>>().join("---\n"))
+            print(
+                &applicable
+                    .iter()
+                    .map(|file| file.text.as_str())
+                    .collect::<Vec<_>>()
+                    .join(if matches!(args.what, What::Schemas) { "" } else { "---\n" }),
+            )
         }
     }
 }
@@ -108,8 +126,7 @@ fn write(folder: &Path, files: &[File]) -> Outcome {
     }
     for file in files {
         let path = folder.join(&file.name);
-        let written = fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, &file.text));
-        written.map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())))?;
+        crate::disk::write(&path, &file.text)?;
         say!("wrote {}", path.display());
     }
     Ok(())

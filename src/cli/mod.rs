@@ -1,23 +1,28 @@
 //! The command line: one file for each command.
 
+mod check;
 mod common;
+mod completions;
 mod dev;
+mod diff;
 mod generate;
 mod image;
+mod init;
 mod logging;
 mod render;
 mod run;
 mod status;
+mod test;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use common::{Failure, ProjectArgs};
 
 /// Turns a folder of YAML templates into a Kubernetes operator.
 #[derive(Parser)]
 #[command(name = "yopctl", version, max_term_width = 110)]
-#[command(after_help = "Example:\n  yopctl render bundles/webapp/examples/minimal.yaml")]
+#[command(after_help = "Example:\n  yopctl init shop-operator --group apps.example.com --kind Shop")]
 struct Cli {
     #[command(flatten)]
     project: ProjectArgs,
@@ -27,24 +32,34 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
     Render(render::Args),
+    Check(check::Args),
+    Test(test::Args),
     Dev(dev::Args),
+    Diff(diff::Args),
     Generate(generate::Args),
     Image(image::Args),
     Run(run::Args),
     Status(status::Args),
+    Completions(completions::Args),
 }
 
 /// Runs `yopctl` with this process's arguments.
 pub fn main() -> ExitCode {
     let Cli { project, command } = Cli::parse();
     let result = match command {
+        Command::Init(args) => init::run(&project, &args),
         Command::Render(args) => render::run(&project, &args),
+        Command::Check(args) => check::run(&project, &args),
+        Command::Test(args) => test::run(&project, &args),
+        Command::Diff(args) => diff::run(&project, &args),
         Command::Dev(args) => dev::run(&project, &args),
         Command::Generate(args) => generate::run(&project, &args),
         Command::Image(args) => image::run(&project, &args),
         Command::Run(args) => run::run(&project, args),
         Command::Status(args) => status::run(&args),
+        Command::Completions(args) => completions::run(Cli::command(), &args),
     };
     result.map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
 }

@@ -5,6 +5,7 @@
 mod cache;
 mod connection;
 mod discovery;
+mod dry_run;
 mod inputs;
 mod live;
 mod objects;
@@ -13,6 +14,7 @@ mod watch;
 
 pub use cache::{Cache, Change, Scope, Shard};
 pub use connection::Cluster;
+pub use dry_run::{DryRun, Fleet};
 pub use live::{Live, Trace, random_text};
 pub use objects::{Collection, object_path};
 pub use store::Key;

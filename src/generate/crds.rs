@@ -8,7 +8,7 @@ use crate::object::{Object, map_at};
 use crate::render::drop_nulls;
 
 /// Whether the kind's CRD is the user's own: it is in `crds/`, and the bundle has no `spec` to make one from.
-fn is_hand_written(watch: &Watch) -> bool {
+pub fn is_hand_written(watch: &Watch) -> bool {
     watch.bundle.spec.is_none() && watch.crd.as_ref().is_some_and(|(_, crd)| crd.annotation(GENERATED).is_none())
 }
 

@@ -1,12 +1,14 @@
-//! Manifests that follow from a project: CRDs, RBAC and the operator's own deployment.
+//! Manifests that follow from a project: CRDs, RBAC and the operator's own deployment; and schemas for editors.
 
 mod crds;
 mod deploy;
 mod rbac;
+mod schemas;
 
-pub use crds::{crd_files, crds_to_install};
+pub use crds::{crd, crd_files, crds_to_install, is_hand_written, status_schema};
 pub use deploy::deploy_files;
 pub use rbac::{Site, rbac};
+pub use schemas::schema_files;
 use serde_json::Value;
 
 use crate::yaml;

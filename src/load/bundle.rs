@@ -60,6 +60,8 @@ pub(super) struct Compiler<'a> {
     pub problems: &'a mut Vec<Diagnostic>,
     /// Each template's name and file.
     pub templates: Vec<(String, String)>,
+    /// Braces are text, as in a test case.
+    pub literal: bool,
 }
 
 impl Compiler<'_> {
@@ -68,6 +70,9 @@ impl Compiler<'_> {
     }
 
     pub fn expr(&mut self, value: &Value, at: &[Step]) -> Expr {
+        if self.literal {
+            return Expr::Literal(value.clone());
+        }
         self.jinja.expression(value, at, &|at| self.document.problem(at, ""), self.problems)
     }
 
@@ -109,6 +114,11 @@ impl Bundle {
         self.templates.iter().find(|template| template.name == name)
     }
 
+    /// The path in the project of a file or folder of the bundle.
+    pub fn path(&self, name: &str) -> String {
+        inside(&self.folder, name)
+    }
+
     /// `named_at` is where watches.yaml names the folder.
     pub(super) fn load(
         source: &dyn Source,
@@ -116,7 +126,7 @@ impl Bundle {
         named_at: Diagnostic,
         problems: &mut Vec<Diagnostic>,
     ) -> Option<Self> {
-        let inside = |name: &str| format!("{folder}/{name}").trim_start_matches("./").to_owned();
+        let inside = |name: &str| inside(folder, name);
         let (files, templates) = read_templates(source, &inside("templates"), problems);
         if templates.is_empty() {
             let problem = Diagnostic { message: format!("{} holds no template", inside("templates")), ..named_at };
@@ -129,7 +139,7 @@ impl Bundle {
         let [document, values] = ["bundle", "values"].map(|stem| read_settings(source, &inside(stem), problems));
         let manifest: Manifest =
             document.value.as_object().and_then(|_| document.typed(&[], problems)).unwrap_or_default();
-        let mut compiler = Compiler { document: &document, jinja, problems, templates };
+        let mut compiler = Compiler { document: &document, jinja, problems, templates, literal: false };
         let types = Types::new(&manifest.types);
         for name in manifest.types.keys() {
             compiler.schema(schema::field_schema(name, &types, &at!["types", name.as_str()]));
@@ -165,6 +175,10 @@ impl Bundle {
             status,
         })
     }
+}
+
+fn inside(folder: &str, name: &str) -> String {
+    format!("{folder}/{name}").trim_start_matches("./").to_owned()
 }
 
 /// `STEM.yaml`, which is a map, empty or absent.

@@ -1,6 +1,7 @@
 //! A project's files, checked and compiled once. Later stages take only the types made here.
 
 mod bundle;
+mod cases;
 mod children;
 mod document;
 mod environment;
@@ -12,7 +13,8 @@ mod rules;
 mod source;
 mod watches;
 
-pub use bundle::Bundle;
+pub use bundle::{Bundle, VARIABLES};
+pub use cases::{Case, Expected, Pattern, Suite, WrittenCase};
 pub use children::{Hook, Template};
 pub use environment::Environment;
 pub use inputs::{GeneratedSecret, Input, Pick};
@@ -21,8 +23,8 @@ pub use outputs::{Condition, FieldSource, StatusField};
 pub use resources::objects_in;
 pub use rules::{Checks, Operand, Rule, Test};
 use serde_json::Value;
-pub use source::{Source, read_objects};
-pub use watches::Watch;
+pub use source::{Files, Source, read, read_objects, yaml_files};
+pub use watches::{Entry, Watch, naming_faults};
 
 use crate::diagnostic::Diagnostic;
 use crate::kinds;
@@ -52,7 +54,7 @@ impl Project {
     ) -> Self {
         let mut watches = watches::load(source, watches, environment, problems);
         let mut crds = Vec::new();
-        for name in source::yaml_files(source, "crds", problems) {
+        for name in yaml_files(source, "crds", problems) {
             match read_objects(source, &name) {
                 Ok(objects) => crds.extend(objects.into_iter().filter(Value::is_crd).map(|crd| (name.clone(), crd))),
                 Err(problem) => problems.push(problem),

@@ -64,6 +64,9 @@ impl Watch {
         let mut refuse = |at: &[&str], message: String, help: Option<String>| {
             found.push(Violation { at: at.iter().copied().map(Step::key).collect(), message, help });
         };
+        if resource["kind"] != self.kind.kind {
+            refuse(&["kind"], format!("must be {}, which is what the bundle serves", self.kind.kind), None);
+        }
         if resource["apiVersion"] != self.kind.api_version {
             refuse(
                 &["apiVersion"],

@@ -1,5 +1,7 @@
 //! Where a project's files come from.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use crate::diagnostic::{Diagnostic, SourceFile};
@@ -12,6 +14,21 @@ pub trait Source {
 
     /// The files at any depth below a folder, relative to it and sorted, without hidden ones.
     fn list(&self, folder: &str) -> Result<Option<Vec<String>>, String>;
+}
+
+/// A project in memory: each file's text by its path.
+pub type Files = BTreeMap<String, String>;
+
+impl Source for Files {
+    fn read(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
+        Ok(self.get(path).map(|text| text.clone().into_bytes()))
+    }
+
+    fn list(&self, folder: &str) -> Result<Option<Vec<String>>, String> {
+        Ok(Some(
+            self.keys().filter_map(|path| Some(path.strip_prefix(folder)?.strip_prefix('/')?.to_owned())).collect(),
+        ))
+    }
 }
 
 /// A text file, with Unix line ends.

@@ -1,20 +1,6 @@
-use std::collections::BTreeMap;
-
 use serde_json::json;
 
 use super::*;
-
-impl Source for BTreeMap<String, String> {
-    fn read(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
-        Ok(self.get(path).map(|text| text.clone().into_bytes()))
-    }
-
-    fn list(&self, folder: &str) -> Result<Option<Vec<String>>, String> {
-        Ok(Some(
-            self.keys().filter_map(|path| Some(path.strip_prefix(folder)?.strip_prefix('/')?.to_owned())).collect(),
-        ))
-    }
-}
 
 pub const WATCHES: &str = "- {group: t.example.com, version: v1, kind: App, bundle: b}\n";
 
@@ -23,7 +9,7 @@ pub fn load(files: &[(&str, &str)]) -> Result<Project, Vec<Diagnostic>> {
     let files =
         [("watches.yaml", WATCHES)].iter().chain(files).map(|(name, text)| (name.to_string(), text.to_string()));
     let lookup = |name: &str| (name == "COUNT").then(|| "3".to_owned());
-    Project::load(&files.collect::<BTreeMap<_, _>>(), "watches.yaml", Environment { lookup: &lookup, strict: true })
+    Project::load(&files.collect::<Files>(), "watches.yaml", Environment { lookup: &lookup, strict: true })
 }
 
 const TEMPLATES: [(&str, &str); 3] =

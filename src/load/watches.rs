@@ -162,6 +162,22 @@ pub fn load(source: &dyn Source, name: &str, environment: Environment, problems:
     watches
 }
 
+/// What is wrong with a group, a version and a kind, each with the name of the one at fault.
+pub fn naming_faults(group: &str, version: &str, kind: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let is_label = |text: &str| dns_name(text, 63) == text;
+    let is_word = |text: &str| is_label(text) && text.starts_with(char::is_alphabetic);
+    let rules = [
+        (
+            group.contains('.') && group.split('.').all(is_label),
+            "group",
+            "a group is a lower-case domain name with a dot in it, such as apps.example.com",
+        ),
+        (is_word(version), "version", "a version is a lower-case word, such as v1 or v1alpha1"),
+        (is_word(&kind.to_lowercase()), "kind", "a kind is a word of letters and digits, such as WebApp"),
+    ];
+    rules.into_iter().filter(|(holds, ..)| !holds).map(|(_, key, why)| (key, why))
+}
+
 fn compile(
     mut entry: Entry,
     document: &Document,
@@ -172,16 +188,7 @@ fn compile(
 ) -> Option<Watch> {
     let mut report =
         |steps: &[Step], message: String| problems.push(document.problem(&[&at![index], steps].concat(), message));
-    let is_label = |text: &str| dns_name(text, 63) == text;
-    if !entry.group.contains('.') || !entry.group.split('.').all(is_label) {
-        report(&at!["group"], "a group is a lower-case domain name with a dot in it, such as apps.example.com".into());
-    }
-    if !is_label(&entry.version) || !entry.version.starts_with(char::is_alphabetic) {
-        report(&at!["version"], "a version is a lower-case word, such as v1 or v1alpha1".into());
-    }
-    if !is_label(&entry.kind.to_lowercase()) || !entry.kind.starts_with(char::is_alphabetic) {
-        report(&at!["kind"], "a kind is a word of letters and digits, such as WebApp".into());
-    }
+    naming_faults(&entry.group, &entry.version, &entry.kind).for_each(|(key, why)| report(&at![key], why.into()));
     if let Err(message) = entry.selector.check() {
         report(&at!["selector"], message);
     }

@@ -10,7 +10,10 @@ const UNKNOWN: &str = "\u{fdd0}";
 /// An object as far as the text shows it. A key appears once for each branch that has it, and equal tags read alike.
 pub struct Spelled {
     pub kind: Kind,
+    /// Its lines are those of the file.
     pub node: Node,
+    /// The file inside templates/, which may be a helper.
+    pub file: String,
 }
 
 impl Spelled {
@@ -44,35 +47,51 @@ pub fn objects(name: &str, files: &Files) -> Vec<Spelled> {
                 format!("{UNKNOWN}{}", digest(tag.body(text)))
             };
             let range = dropped.unwrap_or(tag.range);
-            masked.extend([&text[copied..range.start], &stand_in]);
+            let breaks = if stand_in.is_empty() {
+                "\n".repeat(text[range.clone()].matches('\n').count())
+            } else {
+                String::new()
+            };
+            masked.extend([&text[copied..range.start], &stand_in, &breaks]);
             copied = range.end;
         }
         masked += &text[copied..];
+        let mut lines_above = 0;
         for document in format!("\n{masked}").split("\n---") {
             // Branches side by side may not parse. Then only the two keys at the margin are read.
             let at_margin = || {
-                let keys = document.lines().filter(|line| line.starts_with("apiVersion:") || line.starts_with("kind:"));
+                let keys = document
+                    .lines()
+                    .map(|line| if line.starts_with("apiVersion:") || line.starts_with("kind:") { line } else { "" });
                 yaml::parse(&keys.collect::<Vec<_>>().join("\n"))
             };
-            let nodes = yaml::parse(document).or_else(|_| at_margin()).unwrap_or_default();
-            nodes.iter().for_each(|node| collect(node, &mut objects));
+            for mut node in yaml::parse(document).or_else(|_| at_margin()).unwrap_or_default() {
+                // The line break that was put first counts for one.
+                node.renumber(&|line| (line + lines_above).saturating_sub(1));
+                collect(&node, names[next], &mut objects);
+            }
+            lines_above += document.matches('\n').count() + 1;
         }
         next += 1;
     }
     objects
 }
 
-fn collect(node: &Node, objects: &mut Vec<Spelled>) {
+fn collect(node: &Node, file: &str, objects: &mut Vec<Spelled>) {
     let values = |name: &'static str| node.values(name);
     let [versions, names] = ["apiVersion", "kind"].map(|key| values(key).filter_map(Node::text).collect::<Vec<_>>());
     if names.iter().any(|name| name.ends_with("List")) && values("items").next().is_some() {
-        return values("items").flat_map(Node::items).for_each(|item| collect(item, objects));
+        return values("items").flat_map(Node::items).for_each(|item| collect(item, file, objects));
     }
     for (at, name) in names.iter().enumerate() {
         let paired = if versions.len() == names.len() { &versions[at..=at] } else { &versions[..] };
         let known = paired
             .iter()
             .filter(|version| ![version, name].iter().any(|text| text.is_empty() || text.contains(UNKNOWN)));
-        objects.extend(known.map(|version| Spelled { kind: Kind::new(version, name), node: node.clone() }));
+        objects.extend(known.map(|version| Spelled {
+            kind: Kind::new(version, name),
+            node: node.clone(),
+            file: file.to_owned(),
+        }));
     }
 }

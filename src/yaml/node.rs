@@ -67,6 +67,17 @@ impl Node {
         }
     }
 
+    pub fn renumber(&mut self, line: &impl Fn(usize) -> usize) {
+        self.line = line(self.line);
+        match &mut self.shape {
+            Shape::Scalar { .. } => {}
+            Shape::List(items) => items.iter_mut().for_each(|item| item.renumber(line)),
+            Shape::Map(entries) => {
+                entries.iter_mut().flat_map(|(key, value)| [key, value]).for_each(|node| node.renumber(line))
+            }
+        }
+    }
+
     /// Roughly the bytes that a copy takes, and the levels that it nests.
     fn weight(&self) -> (usize, usize) {
         let inner = self.items().iter().chain(self.entries().iter().flat_map(|(key, value)| [key, value]));

@@ -3,5 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod check;
+mod help;
 mod image;
+mod init;
 mod render;
+mod test;

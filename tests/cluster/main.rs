@@ -15,6 +15,7 @@ mod observing;
 mod ordering;
 mod ownership;
 mod policies;
+mod previewing;
 mod readiness;
 mod scope;
 mod secrets;

@@ -1,0 +1,82 @@
+//! Variables and fields that a bundle reads and that can never be there.
+
+use serde_json::Value;
+
+use crate::diagnostic::{Diagnostic, suggest};
+use crate::load::{VARIABLES, Watch};
+use crate::template::Reference;
+
+/// A message and its help.
+type Finding = (String, String);
+
+pub fn check(watch: &Watch) -> Vec<Diagnostic> {
+    let assigned = watch.bundle.jinja.assigned_names();
+    let judge = |reference: Reference| {
+        let is_helper = reference.file.as_ref().is_some_and(|file| file.split('/').any(|part| part.starts_with('_')));
+        // A helper may be handed any variable, even another `spec`.
+        let (message, help) = match is_helper && assigned.contains(&reference.names[0]) {
+            true => return None,
+            false => finding(watch, &reference)?,
+        };
+        Some(Diagnostic { message, ..reference.place }.help(help))
+    };
+    watch.bundle.jinja.references().into_iter().filter_map(judge).collect()
+}
+
+fn finding(watch: &Watch, Reference { names, file, .. }: &Reference) -> Option<Finding> {
+    let (bundle, variable) = (&watch.bundle, names[0].as_str());
+    let among = |known: Vec<&str>, section: &str| {
+        let name = names.get(1).filter(|name| !known.contains(&name.as_str()))?;
+        Some((format!("`{variable}.{name}` is not in {section}"), suggest(name, known)))
+    };
+    let template = bundle.templates.iter().find(|template| Some(&template.file) == file.as_ref());
+    match variable {
+        "spec" => unknown_field(watch, names),
+        "inputs" => among(bundle.inputs.iter().map(|input| input.name.as_str()).collect(), "`inputs`"),
+        "secrets" => among(bundle.secrets.iter().map(|secret| secret.name.as_str()).collect(), "`secrets`"),
+        "children" | "childLists" => {
+            among(bundle.templates.iter().map(|template| template.name.as_str()).collect(), "templates/").or_else(
+                || {
+                    let (template, name) = (template.filter(|template| template.hook.is_none())?, names.get(1)?);
+                    let help = format!("add `{}: {{after: [{name}]}}` under `children` in bundle.yaml", template.name);
+                    (!template.after.contains(name)).then(|| (format!("this template does not see `{name}`"), help))
+                },
+            )
+        }
+        _ => {
+            let known = || VARIABLES.into_iter().chain(bundle.lets.iter().map(|(name, _)| name.as_str()));
+            let is_jinjas = ["loop", "caller", "self", "super", "varargs", "kwargs"].contains(&variable);
+            // Templates may include one another, and a name that is set in one branch counts as not declared.
+            let is_unknown = !is_jinjas
+                && !known().any(|name| name == variable)
+                && !bundle.jinja.assigned_names().contains(variable);
+            is_unknown.then(|| (format!("there is no variable `{variable}`"), suggest(variable, known())))
+        }
+    }
+}
+
+/// The first name in the chain that neither the schema, values.yaml nor `overrideValues` has.
+fn unknown_field(watch: &Watch, names: &[String]) -> Option<Finding> {
+    let (mut schema, mut values) = (watch.spec_schema()?, [&watch.bundle.values, &watch.overrides]);
+    for (depth, name) in names.iter().enumerate().skip(1) {
+        let is_open = schema["x-kubernetes-preserve-unknown-fields"] == true || schema["additionalProperties"] == true;
+        let declared =
+            schema["properties"].get(name).or(schema.get("additionalProperties").filter(|inner| inner.is_object()));
+        match declared {
+            Some(inner) => (schema, values) = (inner, values.map(|values| &values[name])),
+            None if is_open || values.iter().any(|values| values.get(name).is_some()) => return None,
+            None => {
+                let known = [&schema["properties"]].into_iter().chain(values).filter_map(Value::as_object);
+                let known: std::collections::BTreeSet<&str> =
+                    known.flat_map(|map| map.keys()).map(String::as_str).collect();
+                let help = Some(suggest(name, known)).filter(|help| help.ends_with('?'));
+                let help = help.unwrap_or_else(|| "declare it under `spec` in bundle.yaml".to_owned());
+                return Some((
+                    format!("`{}` is not in the schema, so no resource can set it", names[..=depth].join(".")),
+                    help,
+                ));
+            }
+        }
+    }
+    None
+}

@@ -1,0 +1,99 @@
+//! `yopctl test`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::common::{Failure, Outcome, ProjectArgs, note, print};
+use crate::cases::{self, Miss};
+use crate::difference;
+use crate::disk::{self, Disk};
+use crate::load::{Case, Environment, Project, Suite, read, yaml_files};
+use crate::terminal::{Color, Palette, counted, say};
+
+/// Run the cases in each bundle's tests/, without a cluster
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  yopctl test\n  yopctl test ingress --update")]
+pub struct Args {
+    /// Run only the cases whose name or file holds this text
+    filter: Option<String>,
+    /// Rewrite the snapshots that differ
+    #[arg(long)]
+    update: bool,
+}
+
+pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
+    let (disk, name) = project.open();
+    let load = |variables: &BTreeMap<String, String>| {
+        let environment = Environment { lookup: &|name| variables.get(name).cloned(), strict: false };
+        Project::load(&disk, &name, environment).map_err(Failure::problems)
+    };
+    let (project, mut problems, mut folders) = (load(&BTreeMap::new())?, Vec::new(), BTreeSet::new());
+    let bundles = project.watches.iter().enumerate().filter(|(_, watch)| folders.insert(&watch.bundle.folder));
+    let bundles: Vec<(usize, Vec<Suite>)> =
+        bundles.map(|(index, watch)| (index, watch.bundle.suites(&disk, &mut problems))).collect();
+    if !problems.is_empty() {
+        return Err(Failure::problems(problems));
+    }
+    let (palette, mut passed, mut failed) = (Palette::of(std::io::stdout()), 0, 0);
+    for (index, suites) in &bundles {
+        for (suite, case) in suites.iter().flat_map(|suite| suite.cases.iter().map(move |case| (suite, case))) {
+            let title = format!("{}: {}", suite.document.file.name, case.name);
+            if args.filter.as_ref().is_some_and(|filter| !title.contains(filter)) {
+                continue;
+            }
+            let own = (!case.env.is_empty()).then(|| load(&case.env)).transpose()?;
+            let project = own.as_ref().unwrap_or(&project);
+            let mut trial = cases::run(project, &project.watches[*index], suite, case);
+            if let Some(text) = &trial.snapshot {
+                trial.misses.extend(compare_snapshot(&disk, suite, case, text, args.update)?);
+            }
+            let (count, color, word) = if trial.misses.is_empty() {
+                (&mut passed, Color::Green, "ok  ")
+            } else {
+                (&mut failed, Color::Red, "FAIL")
+            };
+            *count += 1;
+            print(&format!("{} {title}\n", palette.paint(color, word)))?;
+            for Miss { problem, diff } in &trial.misses {
+                let diff = if diff.is_empty() {
+                    String::new()
+                } else {
+                    palette.diff(&format!("--- expected\n+++ actual\n{diff}"))
+                };
+                print(&format!("{problem}\n{diff}\n"))?;
+            }
+        }
+        let is_used = |path: &String| {
+            suites.iter().flat_map(|suite| &suite.cases).any(|case| case.expect.snapshot && case.snapshot == *path)
+        };
+        let snapshots = yaml_files(&disk, &project.watches[*index].bundle.path("tests/snapshots"), &mut problems);
+        snapshots
+            .iter()
+            .filter(|path| !is_used(path))
+            .for_each(|path| note(&format!("no case uses {path}; delete it")));
+    }
+    if passed + failed == 0 {
+        let help = if args.filter.is_some() {
+            "leave out the filter"
+        } else {
+            "write one in a bundle's tests/, as `yopctl init` does"
+        };
+        return Err(Failure::new(format!("there is no case to run\n  help: {help}")));
+    }
+    say!("{} passed, and {failed} failed.", counted(passed, "case"));
+    if failed == 0 { Ok(()) } else { Err(Failure::reported()) }
+}
+
+fn compare_snapshot(disk: &Disk, suite: &Suite, case: &Case, text: &str, update: bool) -> Outcome<Option<Miss>> {
+    let stored = read(disk, &case.snapshot)?.map(|file| file.text);
+    if stored.as_ref().is_some_and(|stored| stored.trim_end_matches('\n') == text.trim_end_matches('\n')) {
+        return Ok(None);
+    } else if update {
+        disk::write(&disk.root.join(&case.snapshot), text)?;
+        say!("wrote {}", case.snapshot);
+        return Ok(None);
+    }
+    let message = format!("{} {}", case.snapshot, if stored.is_some() { "differs" } else { "does not exist" });
+    let problem = suite.document.problem(&[case.index.into(), "expect".into(), "snapshot".into()], message);
+    let diff = stored.map(|stored| difference::unified(&stored, text)).unwrap_or_default();
+    Ok(Some(Miss { problem: problem.help("if the objects are right, run `yopctl test --update`"), diff }))
+}
