@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Builds the real images, and runs the scenario on $CLUSTER or else on a node of its own.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+if [[ -n ${CLUSTER:-} && -z ${LOAD:-} ]]; then
+  echo "With CLUSTER, set LOAD to a command that loads an image tarball into it, such as 'kind load image-archive'." >&2
+  exit 2
+elif [[ -z ${CLUSTER:-} && ($(id -u) != 0 || $(uname) != Linux) ]]; then
+  echo "Run this as root on Linux, or pass CLUSTER=kubeconfig and LOAD=command." >&2
+  exit 2
+fi
+for tool in micromamba busybox promtool docker-registry htpasswd; do
+  command -v "$tool" >/dev/null || { echo "This needs $tool; docs/development.md lists the packages." >&2 && exit 2; }
+done
+
+WORK=$(mktemp -d)
+trap 'rm -rf "$WORK"' EXIT
+TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/yop/e2e-1
+export WORK TOOLS
+conda() {
+  [[ -e $1/complete ]] || { rm -rf "$1" && micromamba create -qy --override-channels -c conda-forge -p "$@" && touch "$1/complete"; }
+}
+conda "$TOOLS/node" kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 coredns
+conda "$TOOLS/postgres" postgresql=17
+
+# The tests that need the tools above.
+cargo test --locked --test cluster --test cli -- --ignored
+
+# The binary is the one that users get: what a plain `cargo install` gives.
+cargo install --locked --quiet --path . --root "$WORK" --target-dir "${CARGO_TARGET_DIR:-target}"
+export PATH=$WORK/bin:$TOOLS/node/bin:$PATH
+yopctl image --tag yop:dev --output "$WORK/operator.tar"
+size=$(wc -c <"$WORK/operator.tar")
+((size <= 20000000)) || { echo "The image has $size bytes, which is over 20 MB." >&2 && exit 1; }
+tests/e2e/workload-image.sh "$WORK/workload.tar"
+
+if [[ -n ${CLUSTER:-} ]]; then
+  for image in operator workload; do $LOAD "$WORK/$image.tar"; done
+  KUBECONFIG=$CLUSTER tests/e2e/scenario.sh
+else
+  unshare --net --mount --pid --fork --kill-child --mount-proc tests/e2e/node.sh tests/e2e/scenario.sh
+fi
