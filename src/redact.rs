@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::diagnostic::shorten;
 use crate::limits;
 use crate::object::{Object, as_text};
+use crate::path::Step;
 
 const MASK: &str = "[redacted]";
 
@@ -44,6 +45,13 @@ impl Redactor {
                 }
             }
         }
+    }
+
+    /// Learns whatever in `value` could be a generated secret of this length, for when the secret itself is lost.
+    pub fn add_lookalikes(&mut self, value: &Value, length: usize) {
+        let words = value.text("").split(|c: char| !c.is_ascii_alphanumeric());
+        words.filter(|word| word.len() >= length).for_each(|word| self.add(word));
+        Step::below(value).for_each(|(_, inner)| self.add_lookalikes(inner, length));
     }
 
     /// Forgets a value that readers know anyway, such as the resource's own name.

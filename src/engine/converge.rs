@@ -5,6 +5,7 @@ use std::ops::ControlFlow::Continue;
 use super::pass::{Pass, State, Survey};
 use super::sweep::Sweep;
 use super::{Flow, inputs, removal, vault};
+use crate::load::Template;
 use crate::plan::{Mark, Purpose, marks};
 
 pub(super) fn converge(pass: &Pass, survey: &mut Survey) -> Flow {
@@ -16,30 +17,19 @@ pub(super) fn converge(pass: &Pass, survey: &mut Survey) -> Flow {
         survey.blockers.extend(missing_inputs);
         return Continue(());
     }
-    let (vaults, missing_secrets) = vault::gather(pass, base, survey)?;
+    let (mut vaults, missing_secrets) = vault::gather(pass, base, survey)?;
     if !missing_secrets.is_empty() {
         survey.blockers.extend(missing_secrets);
         return Continue(());
     }
 
-    let sweep = Sweep::new(pass, base, survey, &vaults);
-    let templates = || pass.watch.bundle.templates.iter().filter(|template| template.hook.is_none());
-    let (mut failures, mut reached) = (Vec::new(), Vec::new());
-    for template in templates() {
-        let is_passed = |name: &String| {
-            if pass.world.preview {
-                reached.contains(&name) && Sweep::is_quiet(survey, name)
-            } else {
-                Sweep::is_ready(survey, name)
-            }
-        };
-        if template.after.iter().all(is_passed) {
-            failures.extend(sweep.template(template, survey).err());
-            reached.push(&template.name);
-        }
+    let mut failures = Sweep::new(pass, base, survey, &vaults).all(survey);
+    // The secrets must be safe before a child that outlives the parent is, or a crash in between could lose them.
+    if vault::keep_for_children(&mut vaults, survey) {
+        survey.children.clear();
+        survey.rendered.clear();
+        failures = Sweep::new(pass, base, survey, &vaults).all(survey);
     }
-    failures.extend(sweep.vaults(survey).err().map(Into::into));
-
     Sweep::ask(survey)?;
 
     let needs_finalizer = needs_finalizer(pass, survey);
@@ -51,8 +41,9 @@ pub(super) fn converge(pass: &Pass, survey: &mut Survey) -> Flow {
     } else if needs_finalizer && !pass.set_finalizer(survey, true)? {
         Sweep::halt(survey, "waits for the finalizer");
     } else {
-        sweep.advance(survey)?;
-        let all_rendered = templates().all(|template| survey.rendered.contains_key(&template.name));
+        Sweep::advance(survey, &vaults)?;
+        let is_rendered = |template: &Template| template.hook.is_some() || survey.rendered.contains_key(&template.name);
+        let all_rendered = pass.watch.bundle.templates.iter().all(is_rendered);
         let all_applied = survey.children.values().all(|child| matches!(child.state, State::Settled(_)));
         if all_rendered && all_applied && survey.blockers.is_empty() {
             let judge = pass.judge(base);

@@ -101,7 +101,7 @@ fn sweep(pass: &Pass, hooks: &[(&Template, Hook)], survey: &mut Survey, notices:
         }
     }
     Sweep::ask(survey)?;
-    sweep.advance(survey)?;
+    Sweep::advance(survey, &no_vaults)?;
     Continue(over.len() == hooks.len() && !pass.world.preview)
 }
 

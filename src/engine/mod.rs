@@ -13,6 +13,8 @@ mod pass;
 mod preview;
 mod removal;
 mod report;
+#[cfg(test)]
+mod simulation;
 mod sweep;
 mod teardown;
 mod vault;

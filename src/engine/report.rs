@@ -314,6 +314,12 @@ fn redactor(pass: &Pass, survey: &Survey, children: bool) -> Redactor {
             mark.keys.iter().filter_map(|key| Some((key.clone(), vault["data"].get(key)?.clone()))).collect();
         redactor.add_secret(&json!({"apiVersion": "v1", "kind": "Secret", "data": data}));
     }
+    for secret in pass.watch.bundle.secrets.iter().filter(|secret| survey.secrets[&secret.name].is_null()) {
+        if !world.children().any(|(_, object, mark)| mark.is_vault() && object["data"][&secret.key].is_string()) {
+            let holders = world.children().filter(|(_, _, mark)| mark.secrets.contains(&secret.name));
+            holders.for_each(|(_, object, _)| redactor.add_lookalikes(object, secret.length));
+        }
+    }
     let is_input =
         |kind: &crate::object::Kind| children || pass.watch.bundle.inputs.iter().any(|input| input.kind == *kind);
     let read =

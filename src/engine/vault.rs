@@ -53,11 +53,8 @@ pub(super) fn gather(pass: &Pass, context: &Context, survey: &mut Survey) -> Flo
     let others = || pass.world.children().filter(|(id, ..)| !vaults.contains_key(id));
     let kept = !vaults.is_empty() && others().any(|(_, _, mark)| mark.keep);
     // Claims made from a template outlive even the child that made them, so this is never taken back.
-    let volumes = !vaults.is_empty()
-        && pass
-            .world
-            .children()
-            .any(|(_, object, mark)| mark.volumes || !object.list("/spec/volumeClaimTemplates").is_empty());
+    let volumes =
+        !vaults.is_empty() && pass.world.children().any(|(_, object, mark)| mark.volumes || has_volumes(object));
     for (id, vault) in &mut vaults {
         // After a rollback, a later release must still find the values that it made.
         for (key, value) in pass
@@ -73,6 +70,21 @@ pub(super) fn gather(pass: &Pass, context: &Context, survey: &mut Survey) -> Flo
         (vault.keep, vault.volumes) = (vault.keep || kept || volumes, volumes);
     }
     need(queries).map_continue(|()| (vaults, blockers))
+}
+
+/// Makes the vaults outlive the parent if a child that is wanted will. It is true if that changes any of them.
+pub(super) fn keep_for_children(vaults: &mut Vaults, survey: &Survey) -> bool {
+    let wanted =
+        || survey.children.values().map(|child| &child.desired).filter(|child| !vaults.contains_key(&child.id));
+    let volumes = !vaults.is_empty() && wanted().any(|child| has_volumes(&child.object));
+    let keep = volumes || (!vaults.is_empty() && wanted().any(|child| child.mark.keep));
+    let changes = vaults.values().any(|vault| (keep && !vault.keep) || (volumes && !vault.volumes));
+    vaults.values_mut().for_each(|vault| (vault.keep, vault.volumes) = (vault.keep || keep, vault.volumes || volumes));
+    changes
+}
+
+fn has_volumes(object: &Value) -> bool {
+    !object.list("/spec/volumeClaimTemplates").is_empty()
 }
 
 fn locate(pass: &Pass, context: &Context, secret: &GeneratedSecret) -> Result<Id, Lack> {

@@ -266,8 +266,7 @@ impl World {
                 self.see(object);
             }
             (_, None) => {
-                let gone =
-                    self.live.remove(&id).filter(|gone| gone.mark.as_ref().is_some_and(|mark| mark.run.is_none()));
+                let gone = self.live.remove(&id);
                 self.departed.extend(gone.map(|gone| (id, gone.object)));
             }
         }

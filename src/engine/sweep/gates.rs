@@ -4,18 +4,15 @@ use super::Vaults;
 use crate::assess::{Blocker, Reason, Retry};
 use crate::engine::pass::{State, Survey};
 use crate::load::defines;
-use crate::object::Object;
+use crate::object::{Id, Object};
 use crate::plan::is_foundation;
 
 /// Turns each write that must wait for another object into a state that says so.
 pub(super) fn hold_back(survey: &mut Survey, vaults: &Vaults) {
     let foundations: Vec<_> = survey.children.values().filter(|child| is_foundation(&child.desired.object)).collect();
-    let open_vault = vaults.iter().find(|(id, vault)| match survey.children.get(id).map(|child| &child.state) {
-        None | Some(State::Settled(_)) => false,
-        // If it holds its values and is this parent's, a failed update of it need not stop the rest.
-        Some(State::Blocked(_) | State::Unserved(_)) => vault.unsaved || vault.foreign,
-        Some(_) => true,
-    });
+    // Until its write has worked, a vault may be gone already, or be about to go with an earlier owner.
+    let is_open = |id: &&Id| survey.children.get(id).is_some_and(|child| !matches!(child.state, State::Settled(_)));
+    let open_vault = vaults.keys().find(is_open);
     let mut held = Vec::new();
     for (id, child) in &survey.children {
         let object = &child.desired.object;
@@ -26,7 +23,7 @@ pub(super) fn hold_back(survey: &mut Survey, vaults: &Vaults) {
             .find(|other| other.desired.object.is_namespace() && other.desired.id.name == id.namespace);
         let unready =
             crd.into_iter().chain(namespace).find(|other| !other.state.is_ready()).map(|other| &other.desired.id);
-        let vault = open_vault.map(|(vault, _)| vault).filter(|_| !vaults.contains_key(id) && !is_foundation(object));
+        let vault = open_vault.filter(|_| !vaults.contains_key(id) && !is_foundation(object));
         let state = match (&child.state, unready.or(vault)) {
             (State::Pending(_), Some(first)) => State::Held(format!("waits for {first}")),
             // Its kind is not served yet, or only just, and no watch would report that.

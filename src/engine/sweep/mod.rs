@@ -32,14 +32,31 @@ impl<'a> Sweep<'a> {
     }
 
     /// Whether a template has rendered and all of its objects are ready.
-    pub fn is_ready(survey: &Survey, name: &str) -> bool {
+    fn is_ready(survey: &Survey, name: &str) -> bool {
         survey.rendered.get(name).is_some_and(|ids| ids.iter().all(|id| survey.children[id].state.is_ready()))
     }
 
     /// Whether nothing remains to be asked or written for a template's objects.
-    pub fn is_quiet(survey: &Survey, name: &str) -> bool {
+    fn is_quiet(survey: &Survey, name: &str) -> bool {
         let ids = survey.rendered.get(name).into_iter().flatten();
         !ids.map(|id| &survey.children[id].state).any(|state| matches!(state, State::Pending(_) | State::Asking(_)))
+    }
+
+    /// Goes through the vaults and the templates that are not hooks, and returns their failures.
+    pub fn all(&self, survey: &mut Survey) -> Vec<Blocker> {
+        let (mut failures, mut reached) = (Vec::new(), Vec::new());
+        for template in self.pass.watch.bundle.templates.iter().filter(|template| template.hook.is_none()) {
+            let is_passed = |name: &String| match self.pass.world.preview {
+                true => reached.contains(&name) && Self::is_quiet(survey, name),
+                false => Self::is_ready(survey, name),
+            };
+            if template.after.iter().all(is_passed) {
+                failures.extend(self.template(template, survey).err());
+                reached.push(&template.name);
+            }
+        }
+        failures.extend(self.vaults(survey).err().map(Into::into));
+        failures
     }
 
     /// Renders a template and adds its objects to the survey. An error leaves it out of `survey.rendered`.
@@ -90,7 +107,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// Adds the vaults that no template has rendered.
-    pub fn vaults(&self, survey: &mut Survey) -> Result<(), Diagnostic> {
+    fn vaults(&self, survey: &mut Survey) -> Result<(), Diagnostic> {
         let template = Template { name: vault::TEMPLATE.into(), ..Template::default() };
         for (id, vault) in self.vaults {
             // One that a waiting template rendered stays as it is, lest it lose that template's keys.
@@ -194,8 +211,8 @@ impl<'a> Sweep<'a> {
     }
 
     /// Makes the writes that need not wait for another.
-    pub fn advance(&self, survey: &mut Survey) -> Flow {
-        gates::hold_back(survey, self.vaults);
+    pub fn advance(survey: &mut Survey, vaults: &Vaults) -> Flow {
+        gates::hold_back(survey, vaults);
         let pending = survey
             .children
             .values()
