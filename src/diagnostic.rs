@@ -93,7 +93,12 @@ impl std::error::Error for Diagnostic {}
 pub fn suggest<'a>(given: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
     let valid: Vec<&str> = valid.into_iter().collect();
     let given = shorten(given, 64).to_lowercase();
-    let closeness = |name: &str| strsim::jaro_winkler(&given, &name.to_lowercase());
+    let closeness = |name: &str| {
+        let name = name.to_lowercase();
+        // Jaro-Winkler alone is too harsh on one slip in a short word.
+        let is_one_slip = name.len() > 2 && strsim::osa_distance(&given, &name) == 1;
+        strsim::jaro_winkler(&given, &name).max(if is_one_slip { 0.85 } else { 0.0 })
+    };
     match valid.iter().max_by(|a, b| closeness(a).total_cmp(&closeness(b))) {
         Some(nearest) if closeness(nearest) > 0.8 => format!("did you mean `{nearest}`?"),
         Some(_) => format!("use one of: {}", valid.join(", ")),
@@ -124,6 +129,7 @@ mod tests {
     #[test]
     fn suggests_the_nearest_name_or_lists_all() {
         assert_eq!(suggest("replcas", ["image", "replicas"]), "did you mean `replicas`?");
+        assert_eq!(suggest("prot", ["image", "port"]), "did you mean `port`?");
         assert_eq!(suggest("zzz", ["image", "replicas"]), "use one of: image, replicas");
     }
 }

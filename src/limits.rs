@@ -20,6 +20,10 @@ pub const PATH_CHARS: usize = 1_024;
 pub const PATH_NESTING: usize = 6;
 /// Bytes of one compiled regular expression.
 pub const REGEX_BYTES: usize = 1 << 20;
+/// Different regular expressions that one template may use, if it spends its fuel on nothing else.
+pub const REGEXES: u64 = 100;
+/// Spaces for each level in `tojson`.
+pub const JSON_INDENT: u32 = 16;
 /// Characters in one message in status, an event or a log.
 pub const MESSAGE_CHARS: usize = 1_000;
 /// Characters in the message of one entry of `status.children`, of which there may be thousands.

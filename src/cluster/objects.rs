@@ -1,5 +1,7 @@
 //! Reads and writes of objects.
 
+use std::collections::BTreeMap;
+
 use http::{Method, Request, header};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
@@ -9,6 +11,7 @@ use serde_json::{Value, json};
 use super::Cluster;
 use super::discovery::{Resource, api_path};
 use crate::engine::{Cause, Fault};
+use crate::limits;
 use crate::object::{Object, Target};
 use crate::plan::Write;
 use crate::plan::fields::MANAGER;
@@ -71,10 +74,29 @@ fn unsendable(error: http::Error) -> Fault {
 }
 
 /// The error gives a position and never the text, which may be a Secret.
-pub(super) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
+fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
     serde_json::from_slice(bytes).map_err(|error| {
         Fault::new(Cause::Passing, format!("cannot decode the API server's answer at column {}", error.column()))
     })
+}
+
+/// The server stores objects that nest deeper than serde_json reads, and one of them must not stop its whole watch.
+/// What lies too deep reads as null. That is still past [`limits::NESTING`], so no template gets to use the object.
+pub(super) fn decode(bytes: &[u8]) -> Result<Value, Fault> {
+    parse(bytes).or_else(|_| Ok(shallow(parse(bytes)?, limits::NESTING + 20)))
+}
+
+fn shallow(json: &RawValue, levels: usize) -> Value {
+    let inner = |json: &RawValue| shallow(json, levels - 1);
+    match json.get().as_bytes() {
+        _ if levels == 0 => None,
+        text @ [b'{', ..] => parse::<BTreeMap<String, &RawValue>>(text)
+            .ok()
+            .map(|map| map.into_iter().map(|(key, json)| (key, inner(json))).collect()),
+        text @ [b'[', ..] => parse::<Vec<&RawValue>>(text).ok().map(|items| items.into_iter().map(inner).collect()),
+        text => parse(text).ok(),
+    }
+    .unwrap_or_default()
 }
 
 #[derive(Deserialize)]
@@ -121,9 +143,9 @@ impl Cluster {
         loop {
             let limit = if collection.metadata_only { "1" } else { PAGE };
             let bytes = self.call(collection.request(&[("limit", limit), ("continue", &next)])?).await?;
-            let page: Page = decode(&bytes)?;
+            let page: Page = parse(&bytes)?;
             for item in page.items.into_iter().flatten() {
-                let mut object: Value = decode(item.get().as_bytes())?;
+                let mut object = decode(item.get().as_bytes())?;
                 let typed = crate::object::map_at(&mut object, &[]);
                 typed.insert("apiVersion".into(), collection.resource.kind.api_version.as_str().into());
                 typed.insert("kind".into(), collection.resource.kind.kind.as_str().into());

@@ -34,7 +34,7 @@ impl Source for Files {
 /// A text file, with Unix line ends.
 pub fn read(source: &dyn Source, path: &str) -> Result<Option<SourceFile>, Diagnostic> {
     let Some(bytes) = source.read(path).map_err(|cause| Diagnostic::new(path, cause))? else { return Ok(None) };
-    Ok(Some(SourceFile::new(path, SourceFile::decode(path, &bytes)?.text.replace("\r\n", "\n"))))
+    Ok(Some(SourceFile::new(path, SourceFile::decode(path, &bytes)?.text.replace("\r\n", "\n").replace('\r', "\n"))))
 }
 
 /// The Kubernetes objects in a file.

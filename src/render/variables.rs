@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::load::Watch;
 use crate::object::{Object, merge, take};
 use crate::schema::fill_defaults;
@@ -20,8 +21,17 @@ fn effective_spec(watch: &Watch, resource: &Value) -> Value {
     spec
 }
 
+fn depth(value: &Value) -> usize {
+    let inner = value.as_object().into_iter().flat_map(Map::values).chain(value.list(""));
+    inner.map(|inner| 1 + depth(inner)).max().unwrap_or(0)
+}
+
 /// The resource, `vars` and each name in `let`.
 pub fn base_context(watch: &Watch, resource: &Value) -> Result<Context, Diagnostic> {
+    if depth(&resource["spec"]) > limits::NESTING {
+        let message = format!("the spec is nested deeper than {} levels", limits::NESTING);
+        return Err(Diagnostic::new(resource.id().to_string(), message).help("flatten it"));
+    }
     let resource_view = steady(json!({"metadata": resource["metadata"]}));
     let mut context = Context::new(&json!({
         "apiVersion": watch.kind.api_version,

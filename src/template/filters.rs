@@ -1,5 +1,8 @@
 //! The filters and functions that yop adds to minijinja's.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use minijinja::value::{Kwargs, Rest, Serde, ValueKind};
@@ -16,7 +19,6 @@ type Result<T> = std::result::Result<T, Error>;
 pub fn install(env: &mut Environment<'static>) {
     env.add_global("omit", Value::from_object(Omit));
     env.add_function("fail", |message: &Value| Err::<Value, _>(invalid(text(message)?)));
-    env.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     let mut on_text = |name: &'static str, filter: fn(&str) -> Result<Value>| {
         env.add_filter(name, move |state: &State, value: &Value| filter(&charged(state, text(value)?)?));
     };
@@ -119,13 +121,20 @@ fn required(value: &Value, message: Option<&str>) -> Result<Value> {
     if missing { Err(invalid(message.unwrap_or("a required value is missing"))) } else { Ok(value.clone()) }
 }
 
-fn regex(state: &State, pattern: &str, subject: &str) -> Result<regex::Regex> {
-    state.consume_fuel(100 + subject.len() as u64 / 8)?;
-    limits::regex(pattern).map_err(invalid)
+/// Compiling takes far longer than matching, so a rendering does it once for each pattern.
+fn regex(state: &mut State, pattern: &str, subject: &str) -> Result<Arc<regex::Regex>> {
+    state.consume_fuel(subject.len() as u64 / 8)?;
+    let compiled = state.get_or_insert_extension_with(BTreeMap::<String, Arc<regex::Regex>>::new);
+    if let Some(known) = compiled.get(pattern) {
+        return Ok(known.clone());
+    }
+    let regex = Arc::new(limits::regex(pattern).map_err(invalid)?);
+    compiled.insert(pattern.to_owned(), regex.clone());
+    state.consume_fuel(limits::FUEL / limits::REGEXES).map(|()| regex)
 }
 
 /// The replacement names groups as Python does: `\1`, `\g<name>`. A `$` is only a dollar sign.
-fn regex_replace(state: &State, value: &Value, pattern: &str, replacement: Option<&str>) -> Result<String> {
+fn regex_replace(state: &mut State, value: &Value, pattern: &str, replacement: Option<&str>) -> Result<String> {
     let (subject, mut out, mut copied, mut budget) = (text(value)?, String::new(), 0, limits::OUTPUT_BYTES);
     for groups in regex(state, pattern, &subject)?.captures_iter(&subject) {
         let whole = groups.get_match();
@@ -153,7 +162,7 @@ fn regex_replace(state: &State, value: &Value, pattern: &str, replacement: Optio
 }
 
 /// The first match, or the given group of it, or none.
-fn regex_search(state: &State, value: &Value, pattern: &str, group: Option<usize>) -> Result<Value> {
+fn regex_search(state: &mut State, value: &Value, pattern: &str, group: Option<usize>) -> Result<Value> {
     let subject = text(value)?;
     let found = regex(state, pattern, &subject)?.captures(&subject).and_then(|groups| groups.get(group.unwrap_or(0)));
     Ok(found.map_or(().into(), |found| found.as_str().into()))

@@ -2,6 +2,7 @@
 
 mod expr;
 mod filters;
+mod guards;
 mod habits;
 mod helpers;
 mod references;
@@ -85,6 +86,7 @@ impl Templates {
         env.set_fuel(Some(limits::FUEL));
         env.set_formatter(slots::format);
         filters::install(&mut env);
+        guards::install(&mut env);
         helpers::install(&mut env, files.clone());
         let mut templates = Self { env, files: files.clone(), sites: BTreeMap::new() };
         assert!(slots::intact(&templates.env), "minijinja buffers its output, so values would not stay data");
@@ -105,7 +107,9 @@ impl Templates {
         if !flaws.is_empty() {
             return flaws;
         }
-        if let Err(error) = self.env.add_template_owned(name.to_owned(), scan::drop_tag_lines(text)) {
+        if let Err(error) =
+            self.env.add_template_owned(name.to_owned(), scan::drop_tag_lines(&guards::bound_assignments(text)))
+        {
             let help = Some("to keep {{, {% or {# as text, put it between {% raw %} and {% endraw %}".to_owned());
             return vec![Flaw { line: error.line().unwrap_or(1), message: describe(&error), help }];
         }

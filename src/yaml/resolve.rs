@@ -74,7 +74,8 @@ fn resolve_map(entries: &[(Node, Node)], scalars: &impl Scalars) -> Result<Map<S
             }
         } else if let Some(name) = scalars.key(text, *plain).map_err(|message| key.error(message))? {
             if map.contains_key(&name) {
-                return Err(key.error(format!("the key `{name}` appears twice in one map")));
+                let advice = if name == "apiVersion" { "; put a line with --- between two objects" } else { "" };
+                return Err(key.error(format!("the key `{name}` appears twice in one map{advice}")));
             }
             map.insert(name, value);
         }

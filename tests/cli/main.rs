@@ -7,5 +7,7 @@ mod check;
 mod help;
 mod image;
 mod init;
+mod limits;
 mod render;
 mod test;
+mod variants;

@@ -240,3 +240,18 @@ fn a_fight_is_slowed_and_reported_and_its_last_event_is_not_lost() {
     (0..4).for_each(|_| revert());
     assert!(started.elapsed() > Duration::from_secs(3));
 }
+
+#[test]
+fn a_resource_that_nests_deeper_than_json_parsers_go_stalls_alone() {
+    let case = Case::new(&[CONFIG]);
+    let operator = case.start();
+    let deep = (0..300).fold(json!(1), |inner, _| json!({"a": [inner]}));
+    let resource =
+        json!({"apiVersion": case.fill("@group/v1"), "kind": "App", "metadata": {"name": "deep"}, "spec": deep});
+    case.api.call("POST", &case.path("App"), "application/json", &resource).unwrap();
+    assert_has(case.event("RenderFailed"), &["the spec is nested deeper than 100 levels"]);
+    converges(&case, "seen by the watch");
+    operator.stop();
+    let _operator = case.run("");
+    converges(&case, "seen by the list");
+}
