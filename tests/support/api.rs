@@ -28,7 +28,7 @@ pub struct Api {
     pub url: String,
     pub agent: ureq::Agent,
     pub kubeconfig: PathBuf,
-    token: String,
+    pub token: String,
     audit: Mutex<(BufReader<File>, String, Vec<Value>)>,
     _folder: Project,
 }
@@ -37,8 +37,12 @@ pub struct Api {
 pub static SHARED: LazyLock<Arc<Api>> = LazyLock::new(|| Api::start(Options::default()));
 
 impl Api {
-    pub fn start(mut options: Options) -> Arc<Self> {
-        let folder = Project::new(&[("policy.yaml", AUDIT_POLICY), ("audit.log", "")]);
+    pub fn start(options: Options) -> Arc<Self> {
+        Self::audited(options, AUDIT_POLICY)
+    }
+
+    pub fn audited(mut options: Options, policy: &str) -> Arc<Self> {
+        let folder = Project::new(&[("policy.yaml", policy), ("audit.log", "")]);
         options.api_server_flags.extend([
             format!("--audit-policy-file={}", folder.path().join("policy.yaml").display()),
             format!("--audit-log-path={}", folder.path().join("audit.log").display()),

@@ -1,0 +1,8 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ name }}
+  labels:
+    app: {{ name }}
+data:
+  GREETING: {{ spec.greeting }}
