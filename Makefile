@@ -1,8 +1,10 @@
 # Tests mostly wait for the cluster, so many run at once.
 THREADS ?= 12
 YOPCTL = cargo run --quiet --locked --
+KOPF_FOLDER = benches/workload/kopf
+VENV = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/yop/python
 
-.PHONY: demo test lint generate e2e
+.PHONY: demo test lint generate e2e soak fuzz bench
 
 demo:
 	cargo run --locked -- dev --apply bundles/webapp/examples/shop.yaml --once
@@ -10,10 +12,13 @@ demo:
 test:
 	cargo test --locked -- --test-threads $(THREADS)
 
-lint:
+lint: $(VENV)/requirements.txt
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
+	cargo deny --locked check licenses bans
 	shellcheck .ci/run tests/e2e/*.sh bundles/*/templates/*.sh
+	$(VENV)/bin/ruff check --no-cache $(KOPF_FOLDER)
+	$(VENV)/bin/mypy --config-file $(KOPF_FOLDER)/pyproject.toml --cache-dir /dev/null $(KOPF_FOLDER)
 
 generate:
 	$(YOPCTL) generate crds --out crds
@@ -23,3 +28,18 @@ generate:
 # As root on Linux, on a node of its own. Or: make e2e CLUSTER=kubeconfig LOAD='kind load image-archive'
 e2e:
 	CLUSTER='$(CLUSTER)' LOAD='$(LOAD)' tests/e2e/run.sh
+
+soak:
+	cargo bench --locked --bench soak
+
+fuzz:
+	PROPTEST_CASES=200000 YOP_HISTORIES=100000 cargo test --locked --release --lib
+
+# HELM_OPERATOR names a helm-operator to measure too.
+bench: $(VENV)/requirements.txt
+	KOPF=$(VENV)/bin/kopf cargo bench --locked --bench compare -- $(PARTS)
+
+$(VENV)/requirements.txt: $(KOPF_FOLDER)/requirements.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement $<
+	cp $< $@

@@ -19,6 +19,8 @@ type Result<T> = std::result::Result<T, Error>;
 pub fn install(env: &mut Environment<'static>) {
     env.add_global("omit", Value::from_object(Omit));
     env.add_function("fail", |message: &Value| Err::<Value, _>(invalid(text(message)?)));
+    env.set_unknown_method_callback(method);
+
     let mut on_text = |name: &'static str, filter: fn(&str) -> Result<Value>| {
         env.add_filter(name, move |state: &State, value: &Value| filter(&charged(state, text(value)?)?));
     };
@@ -37,6 +39,17 @@ pub fn install(env: &mut Environment<'static>) {
     env.add_filter("regex_replace", regex_replace);
     env.add_filter("regex_search", regex_search);
     env.add_filter("dns_name", dns_name);
+}
+
+/// Python's methods of strings, lists and dicts.
+fn method(state: &mut State, value: &Value, name: &str, arguments: &[Value]) -> Result<Value> {
+    match (value.as_str(), name, arguments.iter().map(Value::as_str).collect::<Vec<_>>().as_slice()) {
+        (Some(text), "removeprefix", [Some(part)]) => return Ok(text.strip_prefix(part).unwrap_or(text).into()),
+        (Some(text), "removesuffix", [Some(part)]) => return Ok(text.strip_suffix(part).unwrap_or(text).into()),
+        (Some(text), "format", _) => super::guards::pay_for_format(state, text, arguments)?,
+        _ => {}
+    }
+    minijinja_contrib::pycompat::unknown_method_callback(state, value, name, arguments)
 }
 
 /// What to write in place of a filter that Helm or Ansible has, or of a misspelt one.

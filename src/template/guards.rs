@@ -13,12 +13,6 @@ use crate::limits;
 pub fn install(env: &mut Environment<'static>) {
     env.add_filter("_bounded", |state: &State, value: &Value| weigh(state, value).map(|_| value.clone()));
     env.add_filter("tojson", tojson);
-    env.set_unknown_method_callback(|state, value, method, arguments| {
-        if let Some(text) = value.as_str().filter(|_| method == "format") {
-            pay_for_format(state, text, arguments)?;
-        }
-        minijinja_contrib::pycompat::unknown_method_callback(state, value, method, arguments)
-    });
 }
 
 /// Checks each value that is stored in a namespace, which is how a loop hands one on from round to round.
@@ -64,7 +58,7 @@ fn weigh(state: &State, value: &Value) -> Result<usize, Error> {
 }
 
 /// Each field of the text may be as long as its width, or as any of the arguments.
-fn pay_for_format(state: &State, text: &str, arguments: &[Value]) -> Result<(), Error> {
+pub fn pay_for_format(state: &State, text: &str, arguments: &[Value]) -> Result<(), Error> {
     let each = weigh(state, &Value::from(arguments.to_vec()))? as u64;
     let fields = text.split('{').skip(1).map(|rest| rest.split('}').next().unwrap_or_default());
     let widths = |field: &'_ str| {

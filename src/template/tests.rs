@@ -128,6 +128,7 @@ fn filters_give_what_their_names_say() {
         ("('A_' * 9) | dns_name(max=12)", json!(format!("a-a-{}", &crate::object::sha256("A_".repeat(9))[..8]))),
         ("'a,b'.split(',')", json!(["a", "b"])),
         ("spec.get('x', 3)", json!(3)),
+        ("'--a--'.removeprefix('-').removesuffix('-')", json!("-a-")),
     ] {
         assert_eq!(render(&format!("v: {{{{ {expression} }}}}")), Ok(json!({"v": expected})), "{expression}");
     }

@@ -13,7 +13,8 @@ start() {
 }
 
 await() {
-  for _ in {1..600}; do
+  local deadline=$((SECONDS + 120))
+  while ((SECONDS < deadline)); do
     "$@" >/dev/null 2>&1 && return
     sleep 0.2
   done
@@ -82,6 +83,7 @@ EOF
 
 node() {
   cat >"$state/kubelet.yaml" <<EOF
+---
 {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration,
  clusterDNS: [$address], clusterDomain: cluster.local, resolvConf: "", makeIPTablesUtilChains: false,
  cgroupDriver: cgroupfs, cgroupsPerQOS: false, enforceNodeAllocatable: [], failSwapOn: false,

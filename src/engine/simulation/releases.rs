@@ -68,7 +68,7 @@ pub fn wanted(release: usize, resource: &Value) -> BTreeSet<String> {
 pub fn is_as_asked(child: &Value, resource: &Value) -> bool {
     let spec = &resource["spec"];
     match child.field("kind") {
-        "ConfigMap" => child.text("/data/v") == spec["v"].to_string(),
+        "ConfigMap" => child.text("/data/v").parse().ok() == spec["v"].as_u64(),
         "Job" => child["spec"]["schema"] == spec["schema"],
         "Service" => child["spec"]["clusterIP"] == spec["schema"],
         "PersistentVolumeClaim" => child.list("/metadata/ownerReferences").is_empty() == (spec["keep"] == true),
