@@ -7,6 +7,7 @@ mod applying;
 mod bundles;
 mod deleting;
 mod dev;
+mod docs;
 mod faults;
 mod hooks;
 mod inputs;
