@@ -80,6 +80,10 @@ fn essence(mut object: Value, verb: Verb) -> Value {
     if object.is_null() {
         return object;
     }
+    // A Job's selector holds its UID.
+    if !object.uid().is_empty() && verb != Verb::Update {
+        object = serde_json::from_str(&object.to_string().replace(object.uid(), "(its UID)")).unwrap_or(object);
+    }
     let owners = object["metadata"].get("ownerReferences").filter(|_| verb == Verb::Update).cloned();
     // It holds a copy of the whole object, a Secret's data included.
     take(&mut object, "/metadata/annotations", "kubectl.kubernetes.io/last-applied-configuration");

@@ -31,7 +31,7 @@ fn finding(watch: &Watch, Reference { names, file, .. }: &Reference) -> Option<F
     };
     let template = bundle.templates.iter().find(|template| Some(&template.file) == file.as_ref());
     match variable {
-        "spec" => unknown_field(watch, names),
+        "spec" => unknown_field(watch, names).or_else(|| misspelt_value(watch, names)),
         "inputs" => among(bundle.inputs.iter().map(|input| input.name.as_str()).collect(), "`inputs`"),
         "secrets" => among(bundle.secrets.iter().map(|secret| secret.name.as_str()).collect(), "`secrets`"),
         "children" | "childLists" => {
@@ -53,6 +53,21 @@ fn finding(watch: &Watch, Reference { names, file, .. }: &Reference) -> Option<F
             is_unknown.then(|| (format!("there is no variable `{variable}`"), suggest(variable, known())))
         }
     }
+}
+
+/// With no schema any field may exist, so only one that is a single slip away from a key of values.yaml is reported.
+fn misspelt_value(watch: &Watch, names: &[String]) -> Option<Finding> {
+    let mut values = Some(&watch.bundle.values)
+        .filter(|_| watch.spec_schema().is_none_or(|schema| schema["properties"].is_null()))?;
+    for (depth, name) in names.iter().enumerate().skip(1) {
+        let Some(inner) = values.get(name) else {
+            let meant = values.as_object()?.keys().find(|key| key.len() > 2 && strsim::osa_distance(key, name) == 1)?;
+            let help = format!("did you mean `{meant}`? If not, give it a default there");
+            return Some((format!("`{}` is not in values.yaml", names[..=depth].join(".")), help));
+        };
+        values = inner;
+    }
+    None
 }
 
 /// The first name in the chain that neither the schema, values.yaml nor `overrideValues` has.

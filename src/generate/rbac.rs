@@ -85,6 +85,7 @@ pub fn rbac(project: &Project, site: &Site) -> (Vec<Value>, Vec<String>) {
     for namespace in &site.watched {
         objects.extend(role(site, &qualified, namespace, grants.rules(|cluster_wide| !cluster_wide)));
     }
+    warnings.dedup();
     (objects, warnings)
 }
 

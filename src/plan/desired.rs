@@ -23,7 +23,9 @@ pub fn place(watch: &Watch, parent: &Value, asked: &str, namespaced: bool, may_c
     } else if namespaced && dns_name(namespace, 63) != namespace {
         Err(format!("is in `{namespace}`, which is not a valid namespace"))
     } else if namespaced && !watch.allows_namespace(namespace) {
-        Err(format!("is in the namespace {namespace}, which `allowedNamespaces` in watches.yaml does not allow"))
+        Err(format!(
+            "is in the namespace {namespace}, which `allowedNamespaces` in watches.yaml does not allow; if that is meant, list it there"
+        ))
     } else {
         Ok(namespace.to_owned())
     }

@@ -48,10 +48,13 @@ pub fn reason_to_skip(object: &Value, all: &[Value]) -> Option<&'static str> {
     ) || (object.is("", "Endpoints") && !object.uid().is_empty());
     if has_owner_here || is_automatic {
         Some("Kubernetes makes it")
-    } else if object.annotation("helm.sh/hook").is_some_and(|hook| hook.starts_with("test"))
-        || object["type"] == "helm.sh/release.v1"
-    {
+    } else if object["type"] == "helm.sh/release.v1" {
         Some("it is Helm's own")
+    } else if object
+        .annotation("helm.sh/hook")
+        .is_some_and(|hooks| !["install", "upgrade", "pre-delete"].iter().any(|word| hooks.contains(word)))
+    {
+        Some("yop has no test, rollback or post-delete hooks")
     } else {
         None
     }

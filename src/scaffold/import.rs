@@ -1,5 +1,7 @@
 //! A bundle from plain manifests.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::clean::{clean, reason_to_skip};
@@ -8,10 +10,11 @@ use crate::load::Files;
 use crate::object::{Kind, Object, dns_name, map_at};
 use crate::{kinds, yaml};
 
-/// The bundle's files. CRDs go to `shared`, as every resource of the kind needs the same ones.
+/// The bundle's files. `entry` is the kind's in watches.yaml. CRDs go to `shared`, as every resource of the kind needs the same ones.
 pub fn bundle(
     kind: &Kind,
     manifests: Vec<Value>,
+    entry: &mut String,
     shared: &mut Files,
     notes: &mut Vec<String>,
 ) -> Result<Files, String> {
@@ -49,7 +52,7 @@ pub fn bundle(
         }
         if !lift.is_renamed(object) {
             notes.push(format!(
-                "{} keeps its name, so two resources would contend for it; put {{{{ name }}}} in it",
+                "{} keeps its name, so two resources would contend for it; unless that name is fixed, put {{{{ name }}}} in it",
                 object.id()
             ));
         }
@@ -61,6 +64,16 @@ pub fn bundle(
         }
         map_at(&mut children, &[]).extend((policy != json!({})).then(|| (name.clone(), policy)));
         files.insert(format!("templates/{name}.yaml"), lift.template(object));
+    }
+    let elsewhere: BTreeSet<&str> =
+        objects.iter().map(Value::namespace).filter(|name| !["", &lift.namespace].contains(name)).collect();
+    if elsewhere.iter().any(|name| name.starts_with("kube-")) {
+        *entry += &format!("  allowedNamespaces: {}\n", json!(elsewhere));
+        notes.push(format!(
+            "`allowedNamespaces` in watches.yaml lets every {} write to {}",
+            kind.kind,
+            json!(elsewhere)
+        ));
     }
     let name = dns_name(&lift.name, 63);
     let mut example = json!({"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {"name": name}, "spec": {"image": lift.image, "replicas": lift.replicas}});
@@ -83,13 +96,16 @@ fn policy(object: &Value, notes: &mut Vec<String>) -> Value {
         policy["keep"] = true.into();
     }
     if !hook.is_empty() && !is_delete_hook(object) {
-        notes.push(format!("{} was a {hook} hook; give it its place with `after` in bundle.yaml", object.id()));
+        notes.push(format!(
+            "{} was a {hook} hook, and now runs at creation and when it changes; order it with `after`",
+            object.id()
+        ));
     }
     policy
 }
 
 fn is_delete_hook(object: &Value) -> bool {
-    object.annotation("helm.sh/hook").is_some_and(|hooks| hooks.split(',').all(|hook| hook.trim().ends_with("-delete")))
+    object.annotation("helm.sh/hook").is_some_and(|hooks| !hooks.contains("install") && !hooks.contains("upgrade"))
 }
 
 /// The kind, and where several have it, what tells their names apart.

@@ -39,12 +39,12 @@ impl Scaffold {
         let bundle = format!("bundles/{}", kind.kind.to_lowercase());
         let entry = serde_json::json!([kind.group(), kind.version(), kind.kind]);
         let [group, version, name] = [0, 1, 2].map(|at| crate::yaml::to_string(&entry[at]));
-        let entry = format!("- group: {group}  version: {version}  kind: {name}  bundle: {bundle}\n");
+        let mut entry = format!("- group: {group}  version: {version}  kind: {name}  bundle: {bundle}\n");
         let schemas = generate::schema_files().into_iter().map(|file| (format!("schemas/{}", file.name), file.text));
         let (mut shared, mut notes): (Files, _) = (schemas.collect(), Vec::new());
         let fill = |text: &str| text.replace("API_VERSION", &kind.api_version).replace("KIND", name.trim_end());
         let inner = match manifests {
-            Some(manifests) => import::bundle(kind, manifests, &mut shared, &mut notes)?,
+            Some(manifests) => import::bundle(kind, manifests, &mut entry, &mut shared, &mut notes)?,
             None => STARTER.iter().map(|(name, text)| (name.to_string(), fill(text))).collect(),
         };
         let mut files: Files = inner.into_iter().map(|(name, text)| (format!("{bundle}/{name}"), text)).collect();

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::{Flaw, scan};
 
 /// A pattern that is looked for in a tag, outside its strings, and the advice for it.
-const HABITS: [(&str, &str); 9] = [
+const HABITS: [(&str, &str); 10] = [
     (r"(?:^|[ (|$])(\.Values)", "the resource's fields are in `spec`, as in {{ spec.replicas }}"),
     (r"(?:^|[ (|$])(\.Release)", "write {{ name }} and {{ metadata.namespace }}"),
     (r"(?:^|[ (|$])(\.Files)", "write {{ file('_start.sh') }}, with the file in templates/"),
@@ -18,6 +18,10 @@ const HABITS: [(&str, &str); 9] = [
     (
         r"(?:^|[ (|])(toYaml)(?:$|[ (|)])",
         "a value needs no filter: write `resources: {{ spec.resources }}`; for an embedded file, use to_yaml",
+    ),
+    (
+        r#"(?:^|[(|]) *(default|printf|trunc|trimSuffix|tpl|required|semverCompare) +["'.$0-9]"#,
+        "arguments go in parentheses, as in {{ spec.tag | default('1') }}; docs/migration.md lists Helm's functions",
     ),
     (r"\| *(nindent)(?:$|[ (|)])", "a value needs no indenting: write `resources: {{ spec.resources }}`"),
     (
@@ -32,13 +36,13 @@ const HABITS: [(&str, &str); 9] = [
 ];
 
 pub fn find(text: &str) -> Vec<Flaw> {
-    static PATTERNS: LazyLock<[Regex; 9]> =
+    static PATTERNS: LazyLock<[Regex; 10]> =
         LazyLock::new(|| HABITS.map(|(pattern, _)| Regex::new(pattern).expect("the patterns are tested")));
     let mut flaws = Vec::new();
     for tag in scan::tags(text).iter().filter(|tag| tag.sort != b'#') {
         let code = scan::without_strings(tag.body(text));
         // The last three are Helm's statements, which are fine in {% %}.
-        let habits = PATTERNS.iter().zip(HABITS).take(if tag.sort == b'{' { 9 } else { 6 });
+        let habits = PATTERNS.iter().zip(HABITS).take(if tag.sort == b'{' { 10 } else { 7 });
         for (pattern, (_, help)) in habits {
             if let Some(word) = pattern.captures(&code).and_then(|found| found.iter().skip(1).flatten().next()) {
                 flaws.push(Flaw::at(text, tag.range.start, format!("`{}` is Helm's way", word.as_str()), help));

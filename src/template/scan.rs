@@ -73,7 +73,9 @@ pub fn drop_tag_lines(text: &str) -> String {
         let Some((open, close)) = text[tag.range.clone()].split_at_checked(tag.range.len() - 2) else { continue };
         if !open.ends_with(['-', '+']) {
             let line_break = if text[lines.clone()].ends_with('\n') { "\n" } else { "" };
-            out.extend([&text[copied..lines.start], open, line_break, close]);
+            // With the line gone, `{%-` would join the lines around it.
+            let rest = open[2..].trim_start_matches('-');
+            out.extend([&text[copied..lines.start], &open[..2], rest, line_break, close]);
             copied = lines.end;
         }
     }

@@ -102,7 +102,7 @@ fn omit_drops_its_key_or_item() {
 
 #[test]
 fn a_statement_alone_on_its_line_leaves_no_trace_and_one_in_a_line_keeps_it() {
-    let text = "a: |\n  one\n  {% for n in [2, 3] %}\n  {# note #}\n  {{ n }}\n  {% endfor %}\n  {% raw %}\n  {{ x }}\n  {% endraw %}\nb:\n  {% if true %}c: 1{% endif %}\n  d: 2\n";
+    let text = "a: |\n  one\n  {% for n in [2, 3] %}\n  {# note #}\n  {{ n }}\n  {% endfor %}\n  {% raw %}\n  {{ x }}\n  {% endraw %}\nb:\n  {% if true %}c: 1{% endif %}\n  {%- if true %}\n  d: 2\n  {%- endif %}\n";
     assert_eq!(render(text), Ok(json!({"a": "one\n2\n3\n{{ x }}\n", "b": {"c": 1, "d": 2}})));
 }
 
@@ -154,6 +154,9 @@ fn errors_name_the_line_of_the_template() {
         "a:\n  {{- toYaml spec.map | nindent 2 }}",
         "a: {{ spec.map | to_yaml | nindent(2) }}",
         "{{- if spec.x }}",
+        "a: {{ name | default \"a\" }}",
+        "a: {{ name | trunc(63) }}",
+        "a: {{ name | trimSuffix('-') }}",
     ];
     insta::assert_snapshot!(errors.map(|text| render(text).unwrap_err()).join("\n"));
 }

@@ -116,7 +116,9 @@ fn convert(value: &Value, budget: &mut usize, depth: usize) -> Result<Option<Jso
     Ok(Some(match value.kind() {
         ValueKind::Plain if value.downcast_object_ref::<Partial>().is_some() => UNKNOWN.into(),
         _ if value.downcast_object_ref::<Omit>().is_some() => return Ok(None),
-        ValueKind::Undefined => return Err(Error::new(ErrorKind::UndefinedError, "a value used here is undefined")),
+        ValueKind::Undefined => {
+            return Err(Error::new(ErrorKind::UndefinedError, "a value in this map, list or call is undefined"));
+        }
         ValueKind::None => Json::Null,
         ValueKind::Bool => value.is_true().into(),
         ValueKind::Number => {

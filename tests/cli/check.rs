@@ -139,3 +139,13 @@ fn the_shipped_bundles_pass_check_and_their_cases() {
         &[&["exit 0"], &cases.each_ref().map(String::as_str)[..]].concat(),
     );
 }
+
+#[test]
+fn without_a_schema_a_near_miss_of_a_key_in_values_yaml_is_reported() {
+    let project = Project::new(&[
+        ("watches.yaml", "- {group: t.example.com, version: v1, kind: App, bundle: b}"),
+        ("b/values.yaml", "tls: {enabled: false}"),
+        ("b/templates/a.yaml", "{% if spec.tls.enbled or spec.tls.issuer %}{% endif %}"),
+    ]);
+    assert_has(project.transcript("check"), &["`spec.tls.enbled` is not in values.yaml", "Found 1 problem,"]);
+}

@@ -76,6 +76,8 @@ items:
       "on": "0644"
   - {apiVersion: v1, kind: Pod, metadata: {name: shop-web-1, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: x}]}}
   - {apiVersion: batch/v1, kind: Job, metadata: {name: shop-bye, namespace: prod, annotations: {helm.sh/hook: pre-delete}}}
+  - {apiVersion: batch/v1, kind: Job, metadata: {name: shop-undo, annotations: {helm.sh/hook: 'post-delete,pre-rollback'}}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: shop-agent, namespace: kube-system}}
   - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}}
 "#;
 

@@ -97,7 +97,7 @@ EOF
 echo '== A WebApp answers through its Service, and a change of config rolls it'
 ready pod/client webapp/web
 page() {
-  k exec client -- wget -qO- -T 3 http://web.yop-e2e.svc.cluster.local
+  k exec client -- timeout 3 wget -qO- http://web.yop-e2e.svc.cluster.local
 }
 expect hello page
 k patch webapp web --type merge -p '{"spec": {"config": {"GREETING": "changed"}}}'
