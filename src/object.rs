@@ -1,6 +1,6 @@
 //! Kubernetes objects as JSON values, and the names that identify them.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -103,11 +103,16 @@ impl Target {
 pub trait Object {
     fn value(&self) -> &Value;
 
+    /// The value at a path of keys such as `/metadata/name`, or null.
+    fn at(&self, pointer: &str) -> &Value {
+        pointer.split('/').skip(1).fold(self.value(), |value, key| &value[key])
+    }
+
     fn text(&self, pointer: &str) -> &str {
-        self.value().pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+        self.at(pointer).as_str().unwrap_or_default()
     }
     fn list(&self, pointer: &str) -> &[Value] {
-        self.value().pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+        self.at(pointer).as_array().map_or(&[], Vec::as_slice)
     }
     fn field(&self, key: &str) -> &str {
         self.value()[key].as_str().unwrap_or_default()
@@ -128,7 +133,9 @@ pub trait Object {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
     fn id(&self) -> Id {
-        Id::new(&self.kind(), self.namespace(), self.name())
+        let [group, kind, namespace, name] =
+            [group_of(self.field("apiVersion")), self.field("kind"), self.namespace(), self.name()].map(String::from);
+        Id { group, kind, namespace, name }
     }
     fn target(&self) -> Target {
         Target { kind: self.kind(), namespace: self.namespace().into(), name: self.name().into() }
@@ -210,7 +217,12 @@ pub fn unlist(mut document: Value) -> Vec<Value> {
 
 /// A value as it reads inside a longer text.
 pub fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value.as_str().map_or_else(|| serde_json::to_string(value).unwrap_or_default(), str::to_owned)
+}
+
+/// Compact JSON. This is about twice as fast as `to_string`, which goes through a formatter.
+pub fn encode(value: &Value) -> Vec<u8> {
+    serde_json::to_vec(value).expect("JSON data always serializes")
 }
 
 /// The type of a value, in the words of a message.
@@ -227,10 +239,8 @@ pub fn type_name(value: &Value) -> &'static str {
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().fold(String::with_capacity(64), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    let digits = Sha256::digest(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
 }
 
 /// 80 bits of SHA-256. Clusters store these, so the form is fixed.

@@ -119,6 +119,10 @@ impl Sink for Tracked {
         self.wake(news, Change::Resync);
     }
 
+    fn take_echo(&self, key: &str, version: u64) -> bool {
+        self.store.borrow_mut().take_echo(key, version)
+    }
+
     fn changed(&self, mut object: Value, deleted: bool) {
         let (parent, version) = (self.admit(&mut object), version_of(&object));
         let news = self.store.borrow_mut().changed(parent.clone().filter(|_| !deleted), &object);
@@ -230,6 +234,11 @@ impl Cache {
         Ok(Listing {
             live: feeds.iter().flat_map(|feed| feed.sink.store.borrow().of(parent)).collect(),
             departed: departed.cloned().collect(),
+            namespaced: feeds
+                .first()
+                .map(|feed| &feed.collection.resource)
+                .filter(|resource| resource.kind == *kind)
+                .map(|resource| resource.namespaced),
         })
     }
 
@@ -252,13 +261,14 @@ impl Cache {
         self.inputs.keep_only(parent, &[]);
     }
 
-    pub(super) fn written(&self, is_parent: bool, mut object: Value) {
+    /// Stores the answer to a write, which loses what nothing reads.
+    pub(super) fn written(&self, is_parent: bool, object: &mut Value) {
         let (feeds, kind) =
             (if is_parent { self.parents.borrow() } else { self.children.borrow() }, object.kind().qualified());
         let feed =
             feeds.get(&(kind.clone(), String::new())).or_else(|| feeds.get(&(kind, object.namespace().to_owned())));
-        if let Some((feed, parent)) = feed.and_then(|feed| Some((feed, feed.sink.admit(&mut object)?))) {
-            feed.sink.store.borrow_mut().written(parent, &object);
+        if let Some((feed, parent)) = feed.and_then(|feed| Some((feed, feed.sink.admit(object)?))) {
+            feed.sink.store.borrow_mut().written(parent, object);
         }
     }
 

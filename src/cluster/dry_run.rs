@@ -121,7 +121,7 @@ impl Backend for DryRun<'_> {
         };
         let live =
             fleet.children(self.cluster, &parent, kind, if self.home.is_some() { namespace } else { "" }).await?;
-        Ok(Listing { live, departed: Vec::new() })
+        Ok(Listing { live, ..Listing::default() })
     }
 
     async fn get(&self, target: &Target) -> Result<Option<Value>, Fault> {

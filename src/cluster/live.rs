@@ -66,7 +66,7 @@ impl Cluster {
         for namespace in home.map_or_else(|| scope.lanes(resource.namespaced, None), |home| vec![home.to_owned()]) {
             live.extend(self.list(&Collection::new(resource.clone(), &namespace, &labels)).await?);
         }
-        Ok(Listing { live, departed: Vec::new() })
+        Ok(Listing { live, ..Listing::default() })
     }
 }
 
@@ -119,7 +119,7 @@ impl Backend for Live<'_> {
         if is_status && !cluster.resource(&target.kind).await?.has_status {
             return Ok(None);
         }
-        let result = cluster.write(target, write, false).await;
+        let mut result = cluster.write(target, write, false).await;
         tracing::debug!(
             "{} {}: {}",
             write.verb(),
@@ -128,12 +128,12 @@ impl Backend for Live<'_> {
         );
         let mut trace = self.trace.borrow_mut();
         if let Some(object) =
-            result.as_ref().ok().and_then(Option::as_ref).filter(|_| !matches!(write, Write::Delete { .. }))
+            result.as_mut().ok().and_then(Option::as_mut).filter(|_| !matches!(write, Write::Delete { .. }))
         {
             trace.versions.push(version_of(object));
             trace.children_written.extend((!is_parent).then(|| target.id()));
-            trace.parent = is_status.then(|| object.clone());
-            self.cache.written(is_parent, object.clone());
+            self.cache.written(is_parent, object);
+            trace.parent = is_status.then(|| object.take());
         }
         result
     }

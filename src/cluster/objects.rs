@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use bytes::Bytes;
 use http::{Method, Request, header};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
@@ -12,7 +13,7 @@ use super::Cluster;
 use super::discovery::{Resource, api_path};
 use crate::engine::{Cause, Fault};
 use crate::limits;
-use crate::object::{Object, Target};
+use crate::object::{Object, Target, encode};
 use crate::plan::Write;
 use crate::plan::fields::MANAGER;
 
@@ -112,8 +113,18 @@ impl Cluster {
     }
 
     pub async fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Result<Value, Fault> {
+        decode(&self.send_bytes(method, path, content_type, encode(body)).await?)
+    }
+
+    pub async fn send_bytes(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Vec<u8>,
+    ) -> Result<Bytes, Fault> {
         let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content_type);
-        decode(&self.call(request.body(body.to_string().into_bytes()).map_err(unsendable)?).await?)
+        self.call(request.body(body).map_err(unsendable)?).await
     }
 
     async fn path_of(&self, target: &Target, name: &str) -> Result<String, Fault> {

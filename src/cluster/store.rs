@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::object::Object;
+use crate::object::{Object, encode};
 
 /// `namespace/name`, of an object or of a parent.
 pub type Key = Rc<str>;
@@ -69,6 +69,13 @@ impl Store {
         if self.entries.get(&key).is_some_and(is_old) { Vec::new() } else { self.replace(key, parent, object) }
     }
 
+    /// Takes note of an event if it only shows a write that is stored already.
+    pub fn take_echo(&mut self, key: &str, version: u64) -> bool {
+        let is_echo = version != 0 && self.entries.get(key).is_some_and(|entry| entry.version == version);
+        self.seen = if is_echo { version } else { self.seen };
+        is_echo
+    }
+
     pub fn list_started(&mut self) {
         self.epoch += 1;
     }
@@ -107,7 +114,7 @@ impl Store {
         if let Some(parent) = parent {
             let parent = if parent == key { key.clone() } else { parent };
             // A copy of the exact size. Shrinking the buffer that grew would leave holes in the heap.
-            let json = object.to_string().as_bytes().into();
+            let json = encode(object).as_slice().into();
             let listed = old.is_some_and(|old| old.listed && old.epoch == self.epoch);
             self.by_parent.insert((parent.clone(), key.clone()));
             self.entries.insert(

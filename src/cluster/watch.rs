@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use http_body_util::BodyExt;
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
@@ -24,6 +25,10 @@ pub trait Sink {
     /// Whatever was not listed since [`Self::list_started`] is gone.
     fn list_ended(&self, _version: &str) {}
     fn changed(&self, object: Value, deleted: bool);
+    /// Whether it has this version of `namespace/name` already, so that the event need not be decoded.
+    fn take_echo(&self, _key: &str, _version: u64) -> bool {
+        false
+    }
     /// The feed has become usable or unusable.
     fn availability_changed(&self) {}
 }
@@ -105,6 +110,27 @@ impl<S: Sink + 'static> Feed<S> {
     pub fn is_stuck(&self) -> bool {
         !self.has_ended() && self.last_attempt.get().elapsed() > Duration::from_secs(600)
     }
+}
+
+/// As much of an event as tells whether it is news.
+#[derive(Deserialize)]
+struct Glance<'a> {
+    r#type: &'a str,
+    object: Head<'a>,
+}
+
+#[derive(Deserialize)]
+struct Head<'a> {
+    #[serde(borrow)]
+    metadata: Version<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Version<'a> {
+    namespace: &'a str,
+    name: &'a str,
+    resource_version: &'a str,
 }
 
 struct Follower<S> {
@@ -192,7 +218,7 @@ impl<S: Sink> Follower<S> {
             for piece in data.split_inclusive(|byte| *byte == b'\n') {
                 buffer.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
-                    self.handle(decode(&std::mem::take(&mut buffer))?, version)?;
+                    self.handle(&std::mem::take(&mut buffer), version)?;
                 }
             }
         }
@@ -202,7 +228,17 @@ impl<S: Sink> Follower<S> {
         Ok(())
     }
 
-    fn handle(&self, mut event: Value, version: &mut String) -> Result<(), Fault> {
+    fn handle(&self, line: &[u8], version: &mut String) -> Result<(), Fault> {
+        if let Ok(Glance { r#type: "ADDED" | "MODIFIED", object: Head { metadata } }) = serde_json::from_slice(line)
+            && self.sink.take_echo(
+                &format!("{}/{}", metadata.namespace, metadata.name),
+                metadata.resource_version.parse().unwrap_or(0),
+            )
+        {
+            metadata.resource_version.clone_into(version);
+            return Ok(());
+        }
+        let mut event = decode(line)?;
         let object = event.get_mut("object").map(Value::take).unwrap_or_default();
         if event["type"] == "ERROR" {
             return Err(Fault::from_status(object["code"].as_u64().map_or(500, |code| code as u16), &object));

@@ -14,6 +14,8 @@ pub struct Listing {
     pub live: Vec<Value>,
     /// The last state of children with `update: once` or `recreate` that went since the last pass.
     pub departed: Vec<Value>,
+    /// The scope of the kind at this very version, if listing has shown it. That saves asking.
+    pub namespaced: Option<bool>,
 }
 
 /// A cluster as one parent sees it: a real one, a dry run, or memory.
@@ -23,7 +25,7 @@ pub trait Backend {
     async fn get(&self, target: &Target) -> Result<Option<Value>, Fault>;
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Value>, Fault>;
     fn random(&self, length: usize) -> Result<String, Fault>;
-    /// Returns the object as the write left it, if it is still there.
+    /// Returns the object as the write left it, if it is still there. After a write of status, nobody reads that.
     async fn write(&self, action: &Action) -> Result<Option<Value>, Fault>;
 }
 
@@ -37,11 +39,7 @@ pub async fn run(mut pass: Pass<'_>, backend: &impl Backend) -> Report {
             Step::Act(actions) => {
                 let results =
                     stream::iter(actions).map(async |action| (backend.write(&action).await, action)).buffered(PARALLEL);
-                results
-                    .collect::<Vec<_>>()
-                    .await
-                    .into_iter()
-                    .for_each(|(result, action)| pass.world.learn_write(action, result));
+                results.for_each(|(result, action)| std::future::ready(pass.world.learn_write(action, result))).await;
             }
             Step::Done(report) => return *report,
         }

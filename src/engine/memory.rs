@@ -96,7 +96,7 @@ impl Backend for Memory<'_> {
 
     async fn children(&self, kind: &Kind, _fresh: bool) -> Result<Listing, Fault> {
         let is_child = |object: &Value| Mark::read(object).is_some_and(|(parent, _)| parent == self.parent.qualified());
-        Ok(Listing { live: self.find(kind, is_child), departed: Vec::new() })
+        Ok(Listing { live: self.find(kind, is_child), ..Listing::default() })
     }
 
     async fn get(&self, target: &Target) -> Result<Option<Value>, Fault> {

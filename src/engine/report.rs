@@ -102,7 +102,9 @@ pub(super) fn conclude(pass: &Pass, survey: Survey) -> Step {
         return Step::Done(Box::new(report));
     }
     let status = status(pass, &survey, &mut report).into_json(parent, pass.world.now);
-    report.notices.extend(transition(parent, &json!({"status": status})));
+    let mut after = Value::from_iter([("status", status)]);
+    report.notices.extend(transition(parent, &after));
+    let status = after["status"].take();
     report.retry = report.blockers.iter().map(|blocker| blocker.retry).min().unwrap_or(Retry::Never);
     report.wake_after = survey.wake_at.map(|at| at.duration_since(pass.world.now).unsigned_abs());
     report.status = Some(status.clone());

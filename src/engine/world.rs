@@ -1,6 +1,7 @@
 //! What one pass has learned and tried so far.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -78,7 +79,7 @@ pub enum Progress {
 }
 
 pub struct Live {
-    pub object: Value,
+    pub object: Rc<Value>,
     /// Set if the object is this parent's child.
     pub mark: Option<Mark>,
 }
@@ -116,7 +117,7 @@ pub struct World {
     /// The parent has changed or gone, or could not be confirmed. The pass ends.
     pub(super) superseded: Option<Fault>,
     /// The server's answer to each create and apply.
-    pub(super) applied: BTreeMap<Id, Value>,
+    pub(super) applied: BTreeMap<Id, Rc<Value>>,
     pub(super) notices: Vec<Notice>,
     attempts: BTreeMap<(Id, &'static str), Vec<Attempt>>,
 }
@@ -148,11 +149,11 @@ impl World {
 
     /// The objects that carry this parent's mark.
     pub(super) fn children(&self) -> impl Iterator<Item = (&Id, &Value, &Mark)> {
-        self.live.iter().filter_map(|(id, live)| Some((id, &live.object, live.mark.as_ref()?)))
+        self.live.iter().filter_map(|(id, live)| Some((id, &*live.object, live.mark.as_ref()?)))
     }
 
     pub(super) fn child(&self, id: &Id) -> Option<(&Value, &Mark)> {
-        self.live.get(id).and_then(|live| Some((&live.object, live.mark.as_ref()?)))
+        self.live.get(id).and_then(|live| Some((&*live.object, live.mark.as_ref()?)))
     }
 
     pub(super) fn may_use(&self, namespace: &str) -> Result<(), String> {
@@ -195,7 +196,8 @@ impl World {
         }
     }
 
-    fn see(&mut self, object: Value) {
+    fn see(&mut self, object: impl Into<Rc<Value>>) {
+        let object = object.into();
         self.live.insert(object.id(), Live { mark: Mark::of(&object, &self.parent), object });
     }
 
@@ -213,7 +215,8 @@ impl World {
         if fresh {
             self.relisted.insert(kind.qualified());
         }
-        let result = listing.map(|Listing { live, departed }| {
+        let result = listing.map(|Listing { live, departed, namespaced }| {
+            self.scopes.extend(namespaced.map(|namespaced| (kind.clone(), Ok(namespaced))));
             self.live.retain(|id, _| !id.is_of(kind));
             live.into_iter().for_each(|object| self.see(object));
             self.departed.extend(departed.into_iter().map(|object| (object.id(), object)));
@@ -260,6 +263,7 @@ impl World {
                 (self.parent, self.confirmed) = (parent, true);
             }
             (write, Some(object)) => {
+                let object = Rc::new(object);
                 if matches!(write, Write::Create(_) | Write::Apply(_)) {
                     self.applied.insert(id, object.clone());
                 }
@@ -267,7 +271,7 @@ impl World {
             }
             (_, None) => {
                 let gone = self.live.remove(&id);
-                self.departed.extend(gone.map(|gone| (id, gone.object)));
+                self.departed.extend(gone.map(|gone| (id, Rc::unwrap_or_clone(gone.object))));
             }
         }
     }

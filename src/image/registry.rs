@@ -96,7 +96,7 @@ impl Session<'_> {
 
     fn accepted(&self, response: Response<Vec<u8>>) -> Result<Response<Vec<u8>>, Error> {
         let (code, detail) = (response.status(), serde_json::from_slice::<Value>(response.body()).unwrap_or_default());
-        let refusal = format!("{} answered {code} {}", self.name.registry, detail.text("/errors/0/message"));
+        let refusal = format!("{} answered {code} {}", self.name.registry, detail["errors"][0].field("message"));
         match code {
             _ if code.is_success() => Ok(response),
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {

@@ -12,7 +12,7 @@ use tokio::time::sleep;
 
 use crate::cluster::{Cluster, object_path};
 use crate::engine::{Cause, Notice};
-use crate::object::Object;
+use crate::object::{Object, encode};
 
 /// Events that may wait. Beyond that the newest are dropped; the log still has them.
 const CAPACITY: usize = 20_000;
@@ -20,7 +20,7 @@ const CAPACITY: usize = 20_000;
 pub struct Events {
     cluster: Rc<Cluster>,
     /// Each event's namespace and JSON, warnings first.
-    waiting: RefCell<VecDeque<(String, Box<str>)>>,
+    waiting: RefCell<VecDeque<(String, Box<[u8]>)>>,
     added: Notify,
     emptied: Notify,
     sending: Cell<bool>,
@@ -58,7 +58,7 @@ impl Events {
         // That is where Kubernetes keeps the events of cluster-scoped objects.
         let namespace = Some(resource.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");
         let (mut waiting, entry) =
-            (self.waiting.borrow_mut(), (namespace.to_owned(), event.to_string().as_str().into()));
+            (self.waiting.borrow_mut(), (namespace.to_owned(), encode(&event).as_slice().into()));
         if *warning {
             waiting.push_front(entry)
         } else {
@@ -79,9 +79,8 @@ impl Events {
                 continue;
             };
             self.sending.set(true);
-            let (path, event) =
-                (object_path("v1", "events", &namespace, ""), serde_json::from_str(&event).unwrap_or_default());
-            match self.cluster.send(http::Method::POST, &path, "application/json", &event).await {
+            let path = object_path("v1", "events", &namespace, "");
+            match self.cluster.send_bytes(http::Method::POST, &path, "application/json", event.into()).await {
                 Err(fault) if fault.cause == Cause::Forbidden && !std::mem::replace(&mut warned, true) => {
                     tracing::warn!("cannot record events: {fault}")
                 }

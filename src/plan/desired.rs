@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Mark;
 use crate::load::{Template, Update, Watch};
-use crate::object::{Id, Object, digest, dns_name, map_at, take};
+use crate::object::{Id, Object, digest, dns_name, encode, map_at, take};
 use crate::path::{Path, Step};
 
 /// The namespace of a child or an input, given the one that was asked for, if any. Empty if it has none.
@@ -64,8 +64,8 @@ impl Desired {
         let holds_data =
             ["PersistentVolumeClaim", "PersistentVolume", "Namespace"].iter().any(|kind| object.is("", kind));
         let hash = match template.ignore.is_empty() {
-            true => digest(object.to_string()),
-            false => digest(without(&object, &template.ignore).to_string()),
+            true => digest(encode(&object)),
+            false => digest(encode(&without(&object, &template.ignore))),
         };
         let run = match &retention.once_key {
             _ if is_hook => digest(parent.uid()),

@@ -3,9 +3,11 @@
 //! When someone edits or removes a field that yop applied, the server takes that field out of yop's entry. Status
 //! updates and foreign additions leave the entry alone. So a hash of the entry tells drift without a request.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use crate::object::{Object, digest};
+use crate::object::{Object, as_text, digest};
 use crate::path::{Path, Step};
 
 pub const MANAGER: &str = "yop";
@@ -19,13 +21,22 @@ fn is_ours(entry: &Value) -> bool {
     entry["manager"] == MANAGER && entry["operation"] == "Apply"
 }
 
-/// The fields that yop applied and has not been told to ignore, each as the keys that lead to it in `fieldsV1`.
-fn owned<'a>(object: &'a Value, ignore: &[Path]) -> Vec<Vec<&'a str>> {
+/// An entry's fields, which [`slim`] may have left as text.
+fn field_set(entry: &Value) -> Cow<'_, Value> {
+    let set = &entry["fieldsV1"];
+    set.as_str().map_or(Cow::Borrowed(set), |text| Cow::Owned(serde_json::from_str(text).unwrap_or_default()))
+}
+
+fn our_entry(object: &Value) -> &Value {
+    entries(object).map(|(_, entry)| entry).find(|entry| is_ours(entry)).unwrap_or(&Value::Null)
+}
+
+/// The fields of a set that yop has not been told to ignore, each as the keys that lead to it.
+fn owned<'a>(set: &'a Value, object: &Value, ignore: &[Path]) -> Vec<Vec<&'a str>> {
     let ignored: Vec<Vec<Step>> = ignore.iter().flat_map(|path| path.locate(object)).collect();
     let mut leaves = Vec::new();
-    if let Some((_, entry)) = entries(object).find(|(_, entry)| is_ours(entry)) {
-        let ignored: Vec<&[Step]> = ignored.iter().map(Vec::as_slice).collect();
-        collect(&entry["fieldsV1"], object, &ignored, &mut Vec::new(), &mut leaves);
+    if !set.is_null() {
+        collect(set, object, &ignored.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut Vec::new(), &mut leaves);
     }
     leaves
 }
@@ -68,7 +79,15 @@ fn step_to(member: &str, value: &Value) -> Option<Step> {
 
 /// A hash of which fields yop owns. It holds no values, so it is safe in status.
 pub fn fingerprint(object: &Value, ignore: &[Path]) -> String {
-    digest(owned(object, ignore).iter().map(|keys| keys.join("\t") + "\n").collect::<String>())
+    if ignore.is_empty() {
+        return digest(as_text(&our_entry(object)["fieldsV1"]));
+    }
+    digest(
+        owned(&field_set(our_entry(object)), object, ignore)
+            .iter()
+            .map(|keys| keys.join("\t") + "\n")
+            .collect::<String>(),
+    )
 }
 
 /// The entries of earlier writers that still co-own a field of yop's, so that it could never be removed.
@@ -78,13 +97,15 @@ pub fn stale_co_owners(object: &Value, ignore: &[Path]) -> Vec<usize> {
     let is_earlier =
         |entry: &Value| entry["operation"] == "Update" || ["kubectl", "helm"].contains(&entry.field("manager"));
     let mut earlier = entries(object).filter(|(_, entry)| is_earlier(entry)).peekable();
-    let ours = if earlier.peek().is_some() { owned(object, ignore) } else { Vec::new() };
-    let holds = |entry: &Value, keys: &[&str]| {
+    let set = field_set(earlier.peek().map_or(&Value::Null, |_| our_entry(object)));
+    let ours = owned(&set, object, ignore);
+    let holds = |set: &Value, keys: &[&str]| {
         keys.iter()
-            .try_fold(&entry["fieldsV1"], |set, key| set.get(key))
+            .try_fold(set, |set, key| set.get(key))
             .is_some_and(|leaf| leaf.as_object().is_some_and(|set| set.is_empty()))
     };
-    earlier.filter(|(_, entry)| ours.iter().any(|keys| holds(entry, keys))).map(|(index, _)| index).collect()
+    let shares = |theirs: &Value| ours.iter().any(|keys| holds(theirs, keys));
+    earlier.filter(|(_, entry)| shares(&field_set(entry))).map(|(index, _)| index).collect()
 }
 
 /// Who else last wrote to the object, its status aside.
@@ -97,6 +118,8 @@ pub fn last_other_writer(object: &Value) -> Option<&str> {
 }
 
 /// Drops the parts of `managedFields` that nothing here reads. Every entry keeps its index.
+///
+/// A set of fields becomes text. As a tree of small maps it takes more memory than the rest of its object.
 pub fn slim(object: &mut Value) {
     let entries = object.pointer_mut("/metadata/managedFields").and_then(Value::as_array_mut);
     for entry in entries.into_iter().flatten().filter_map(Value::as_object_mut) {
@@ -104,6 +127,7 @@ pub fn slim(object: &mut Value) {
             Some(subresource) if subresource == "status" => entry.retain(|key, _| key == "subresource"),
             _ => entry.retain(|key, _| key != "apiVersion" && key != "fieldsType"),
         }
+        entry.entry("fieldsV1").and_modify(|set| *set = as_text(set).into());
     }
 }
 
@@ -134,6 +158,17 @@ mod tests {
         {
             let ignore = [Path::parse(ignore).unwrap()];
             assert_eq!(fingerprint(&before, &ignore) == fingerprint(&after, &ignore), same, "{}", ignore[0]);
+        }
+    }
+
+    #[test]
+    fn slimming_changes_no_answer() {
+        let ours = json!({"f:spec": {"f:replicas": {}, "f:containers": {}}});
+        let (whole, mut slimmed) = (deployment(ours.clone(), ours.clone()), deployment(ours.clone(), ours));
+        slim(&mut slimmed);
+        for ignore in [Vec::new(), vec![Path::parse("$.spec.replicas").unwrap()]] {
+            assert_eq!(fingerprint(&slimmed, &ignore), fingerprint(&whole, &ignore));
+            assert_eq!(stale_co_owners(&slimmed, &ignore), [2]);
         }
     }
 

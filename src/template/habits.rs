@@ -1,53 +1,65 @@
 //! Helm idioms that would not work here, and what to write in their place.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::{Flaw, scan};
 
-/// A pattern that is looked for in a tag, outside its strings, and the advice for it.
-const HABITS: [(&str, &str); 10] = [
-    (r"(?:^|[ (|$])(\.Values)", "the resource's fields are in `spec`, as in {{ spec.replicas }}"),
-    (r"(?:^|[ (|$])(\.Release)", "write {{ name }} and {{ metadata.namespace }}"),
-    (r"(?:^|[ (|$])(\.Files)", "write {{ file('_start.sh') }}, with the file in templates/"),
-    (
-        r"(?:^|[ (|$])(\.Chart|\.Capabilities|\.Template)",
-        "define the value under `let` in bundle.yaml, or `vars` in watches.yaml",
-    ),
-    (
-        r"(?:^|[ (|])(toYaml)(?:$|[ (|)])",
-        "a value needs no filter: write `resources: {{ spec.resources }}`; for an embedded file, use to_yaml",
-    ),
-    (
-        r#"(?:^|[(|]) *(default|printf|trunc|trimSuffix|tpl|required|semverCompare) +["'.$0-9]"#,
-        "arguments go in parentheses, as in {{ spec.tag | default('1') }}; docs/migration.md lists Helm's functions",
-    ),
-    (r"\| *(nindent)(?:$|[ (|)])", "a value needs no indenting: write `resources: {{ spec.resources }}`"),
-    (
-        r#"^(include|template|define) +["']"#,
-        "put the helper in a file such as templates/_labels.yaml and write {{ render('_labels.yaml') }}",
-    ),
-    (
-        r"^(end|else)$|^(if|else if|range|with) +[.$a-z]",
-        "statements go in {% %}, as in {% if spec.tls %} … {% endif %} and {% for x in spec.list %} … {% endfor %}",
-    ),
-    (r"^(/\*)", "write a comment as {# … #}"),
-];
-
 pub fn find(text: &str) -> Vec<Flaw> {
-    static PATTERNS: LazyLock<[Regex; 10]> =
-        LazyLock::new(|| HABITS.map(|(pattern, _)| Regex::new(pattern).expect("the patterns are tested")));
     let mut flaws = Vec::new();
     for tag in scan::tags(text).iter().filter(|tag| tag.sort != b'#') {
         let code = scan::without_strings(tag.body(text));
-        // The last three are Helm's statements, which are fine in {% %}.
-        let habits = PATTERNS.iter().zip(HABITS).take(if tag.sort == b'{' { 10 } else { 7 });
-        for (pattern, (_, help)) in habits {
-            if let Some(word) = pattern.captures(&code).and_then(|found| found.iter().skip(1).flatten().next()) {
-                flaws.push(Flaw::at(text, tag.range.start, format!("`{}` is Helm's way", word.as_str()), help));
-            }
+        let words = code.split([' ', '(', ')', '|', '$']).filter_map(word);
+        let calls = code.split(['(', '|']).filter_map(call);
+        // Helm's statements are fine in {% %}.
+        for (habit, help) in words.chain(calls).chain(statement(&code).filter(|_| tag.sort == b'{')) {
+            flaws.push(Flaw::at(text, tag.range.start, format!("`{habit}` is Helm's way"), help));
         }
     }
     flaws
+}
+
+/// The words at fault, and the advice.
+type Habit<'a> = (&'a str, &'static str);
+
+fn word(word: &str) -> Option<Habit<'_>> {
+    let head = word.match_indices('.').nth(1).map_or(word, |(at, _)| &word[..at]);
+    let help = match head {
+        ".Values" => "the resource's fields are in `spec`, as in {{ spec.replicas }}",
+        ".Release" => "write {{ name }} and {{ metadata.namespace }}",
+        ".Files" => "write {{ file('_start.sh') }}, with the file in templates/",
+        ".Chart" | ".Capabilities" | ".Template" => {
+            "define the value under `let` in bundle.yaml, or `vars` in watches.yaml"
+        }
+        "toYaml" => {
+            "a value needs no filter: write `resources: {{ spec.resources }}`; for an embedded file, use to_yaml"
+        }
+        "nindent" => "a value needs no indenting: write `resources: {{ spec.resources }}`",
+        _ => return None,
+    };
+    Some((head, help))
+}
+
+/// A function with its arguments after a space.
+fn call(code: &str) -> Option<Habit<'_>> {
+    let (name, arguments) = code.trim_start().split_once(' ')?;
+    let is_helms = ["default", "printf", "trunc", "trimSuffix", "tpl", "required", "semverCompare"].contains(&name)
+        && arguments.trim_start().starts_with(|c: char| c.is_ascii_digit() || "\"'.$".contains(c));
+    let help =
+        "arguments go in parentheses, as in {{ spec.tag | default('1') }}; docs/migration.md lists Helm's functions";
+    is_helms.then_some((name, help))
+}
+
+fn statement(code: &str) -> Option<Habit<'_>> {
+    let (first, rest) = code.split_once(' ').map_or((code, ""), |(first, rest)| (first, rest.trim_start()));
+    let has_subject = rest.starts_with(|c: char| c.is_ascii_lowercase() || ".$".contains(c));
+    let in_braces =
+        "statements go in {% %}, as in {% if spec.tls %} … {% endif %} and {% for x in spec.list %} … {% endfor %}";
+    match first {
+        "include" | "template" | "define" if rest.starts_with(['"', '\'']) => Some((
+            first,
+            "put the helper in a file such as templates/_labels.yaml and write {{ render('_labels.yaml') }}",
+        )),
+        "end" if rest.is_empty() => Some((first, in_braces)),
+        "else" => Some((first, in_braces)),
+        "if" | "range" | "with" if has_subject => Some((first, in_braces)),
+        _ => first.starts_with("/*").then_some(("/*", "write a comment as {# … #}")),
+    }
 }

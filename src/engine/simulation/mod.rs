@@ -159,6 +159,7 @@ impl Backend for Operator<'_> {
         Ok(Listing {
             live,
             departed: cache.departed.iter().filter(is_child).filter(is_missed).filter(|_| !fresh).cloned().collect(),
+            namespaced: Some(true),
         })
     }
 

@@ -1,5 +1,7 @@
 //! From one rendered object to its state.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{Sweep, forbidden};
@@ -59,8 +61,15 @@ impl Sweep<'_> {
         Ok((object, obstacle))
     }
 
-    /// `siblings` are all the objects that the template renders now.
-    pub(super) fn state(&self, desired: &Desired, template: &Template, siblings: &[Id]) -> Result<State, Diagnostic> {
+    /// Whether a run of the template that is none of the objects in `rendered` has yet to end.
+    pub(super) fn has_earlier_run(&self, template: &Template, rendered: &[Id]) -> bool {
+        let (rendered, judge) = (BTreeSet::from_iter(rendered), self.pass.judge(&self.context));
+        let mut runs =
+            self.pass.world.children().filter(|(_, _, mark)| mark.run.is_some() && mark.template == template.name);
+        runs.any(|(id, object, _)| !rendered.contains(id) && judge.is_running(object, template))
+    }
+
+    pub(super) fn state(&self, desired: &Desired, template: &Template, earlier_run: bool) -> Result<State, Diagnostic> {
         let (world, id, judge) = (&self.pass.world, &desired.id, self.pass.judge(&self.context));
         match world.listed.get(&desired.object.kind().qualified()) {
             Some(Err(fault)) if !(world.preview && fault.cause == Cause::NoKind) => {
@@ -71,13 +80,9 @@ impl Sweep<'_> {
         let runs_once = desired.mark.run.is_some();
         let done = runs_once.then(|| self.pass.done(id, judge)).flatten();
         let is_leaving_after_success = |live: &&Value| live.is_terminating() && runs_once && done == desired.mark.run;
-        let live = world.live.get(id).map(|live| &live.object).filter(|live| !is_leaving_after_success(live));
-        let running = runs_once
-            && world.children().any(|(other, object, mark)| {
-                let is_earlier_run =
-                    other == id || (mark.template == template.name && mark.run.is_some() && !siblings.contains(other));
-                is_earlier_run && judge.is_running(object, template)
-            });
+        let live = world.live.get(id).map(|live| &*live.object).filter(|live| !is_leaving_after_success(live));
+        let running =
+            runs_once && (earlier_run || world.child(id).is_some_and(|(object, _)| judge.is_running(object, template)));
         let refused = match world.outcome(id, "apply") {
             Some(Err(Fault { cause: Cause::Immutable(fields), .. })) if world.outcome(id, "create") != Some(Ok(())) => {
                 Some(fields)

@@ -13,7 +13,7 @@ use super::vault::{self, Vaults};
 use super::{Flow, Step, need};
 use crate::assess::{Blocker, Reason};
 use crate::diagnostic::Diagnostic;
-use crate::load::Template;
+use crate::load::{Template, Update};
 use crate::object::{Id, Object};
 use crate::plan::{Desired, Retention, marks};
 use crate::template::Context;
@@ -91,6 +91,7 @@ impl<'a> Sweep<'a> {
             placed.push((self.desire(object, template, keep, once_key.clone(), survey), obstacle));
         }
         let ids: Vec<Id> = placed.iter().map(|(desired, _)| desired.id.clone()).collect();
+        let earlier_run = template.update == Update::Once && self.has_earlier_run(template, &ids);
         for (desired, obstacle) in placed {
             if let Some(other) = survey.children.get(&desired.id) {
                 let message =
@@ -99,7 +100,7 @@ impl<'a> Sweep<'a> {
                     .help("give each object its own name")
                     .into());
             }
-            let state = obstacle.map_or_else(|| self.state(&desired, template, &ids), Ok)?;
+            let state = obstacle.map_or_else(|| self.state(&desired, template, earlier_run), Ok)?;
             survey.children.insert(desired.id.clone(), Child { desired, state });
         }
         survey.rendered.insert(template.name.clone(), ids);
@@ -125,7 +126,7 @@ impl<'a> Sweep<'a> {
             let template = waiting.map_or(&template, |(_, mark)| self.pass.template(&mark.template));
             let keep = waiting.map(|(_, mark)| mark.keep);
             let desired = self.desire(secret, template, keep, None, survey);
-            let state = self.state(&desired, template, &[])?;
+            let state = self.state(&desired, template, false)?;
             survey.children.insert(id.clone(), Child { desired, state });
         }
         Ok(())
@@ -213,12 +214,14 @@ impl<'a> Sweep<'a> {
     /// Makes the writes that need not wait for another.
     pub fn advance(survey: &mut Survey, vaults: &Vaults) -> Flow {
         gates::hold_back(survey, vaults);
-        let pending = survey
-            .children
-            .values()
-            .filter_map(|child| if let State::Pending(action) = &child.state { Some(*action.clone()) } else { None });
-        let actions: Vec<_> = pending.collect();
-        if actions.is_empty() { Continue(()) } else { Break(Step::Act(actions)) }
+        if !survey.children.values().any(|child| matches!(child.state, State::Pending(_))) {
+            return Continue(());
+        }
+        // The step ends here, and its survey with it.
+        let states = std::mem::take(&mut survey.children).into_values().map(|child| child.state);
+        Break(Step::Act(
+            states.filter_map(|state| if let State::Pending(action) = state { Some(*action) } else { None }).collect(),
+        ))
     }
 
     /// Leaves every write undone, for this reason.
