@@ -1,6 +1,7 @@
 //! `yopctl check`.
 
-use super::common::{Failure, Outcome, ProjectArgs, environment, note, print};
+use super::flags::{ProjectArgs, environment};
+use super::outcome::{Failure, Outcome, note, print};
 use crate::check::check;
 use crate::terminal::{Color, Palette, counted, say};
 

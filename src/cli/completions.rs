@@ -2,7 +2,7 @@
 
 use clap_complete::Shell;
 
-use super::common::{Outcome, print};
+use super::outcome::{Outcome, print};
 
 /// Print a shell's completions for yopctl
 #[derive(clap::Args)]

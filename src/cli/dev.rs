@@ -8,8 +8,11 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 use tracing::level_filters::LevelFilter;
 
-use super::common::{ClusterArgs, Failure, Outcome, ProjectArgs, load, note, print, read_file, shutdown_signal};
+use super::files::read_file;
+use super::flags::{ClusterArgs, ProjectArgs, load};
 use super::logging::start_logging;
+use super::outcome::{Failure, Outcome, note, print};
+use super::signals::shutdown_signal;
 use super::status::tree;
 use crate::cluster::{Cluster, block_on};
 use crate::diagnostic::SourceFile;

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
-use super::common::{ClusterArgs, Failure, Outcome, ProjectArgs, dns_label, note, print, read_resources};
+use super::files::read_resources;
+use super::flags::{ClusterArgs, ProjectArgs, dns_label};
+use super::outcome::{Failure, Outcome, note, print};
 use crate::assess::Reason;
 use crate::changes::{Change, Verb};
 use crate::cluster::{Cluster, Collection, DryRun, Fleet, block_on};

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::common::{Failure, Outcome, ProjectArgs, dns_label, load, note, print};
+use super::flags::{ProjectArgs, dns_label, load};
+use super::outcome::{Failure, Outcome, note, print};
 use crate::generate::{self, File, HEADER, Site};
 use crate::load::Project;
 use crate::object::dns_name;

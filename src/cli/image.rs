@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::common::{Failure, Outcome, ProjectArgs, load, print};
+use super::flags::{ProjectArgs, load};
+use super::outcome::{Failure, Outcome, print};
 use crate::image::{Image, Reference, Runtime, push};
 use crate::terminal::say;
 

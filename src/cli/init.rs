@@ -4,7 +4,9 @@ use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::common::{Failure, Outcome, ProjectArgs, environment, note, read_objects};
+use super::files::read_objects;
+use super::flags::{ProjectArgs, environment};
+use super::outcome::{Failure, Outcome, note};
 use crate::disk::{self, Disk};
 use crate::load::{Files, Project, Source};
 use crate::object::Kind;

@@ -1,23 +1,27 @@
 //! The command line: one file for each command.
 
 mod check;
-mod common;
 mod completions;
 mod dev;
 mod diff;
+mod files;
+mod flags;
 mod generate;
 mod image;
 mod init;
 mod logging;
+mod outcome;
 mod render;
 mod run;
+mod signals;
 mod status;
 mod test;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use common::{Failure, ProjectArgs};
+use flags::ProjectArgs;
+use outcome::Failure;
 
 /// Turns a folder of YAML templates into a Kubernetes operator.
 #[derive(Parser)]

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::common::{Failure, Outcome, ProjectArgs, dns_label, note, print, read_objects, read_resources};
+use super::files::{read_objects, read_resources};
+use super::flags::{ProjectArgs, dns_label};
+use super::outcome::{Failure, Outcome, note, print};
 use crate::engine::{Preview, Rendered};
 use crate::load::Watch;
 use crate::object::Object;

@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 
-use super::common::{ClusterArgs, Failure, Outcome, ProjectArgs, dns_label, shutdown_signal};
+use super::flags::{ClusterArgs, ProjectArgs, dns_label};
 use super::logging::start_logging;
+use super::outcome::{Failure, Outcome};
+use super::signals::shutdown_signal;
 use crate::cluster::{Cluster, Scope, Shard, block_on, random_text};
 use crate::load::Project;
 use crate::object::{digest, dns_name};

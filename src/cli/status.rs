@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::common::{ClusterArgs, Failure, Outcome, dns_label, print};
+use super::flags::{ClusterArgs, dns_label};
+use super::outcome::{Failure, Outcome, print};
 use crate::assess::Record;
 use crate::cluster::{Cluster, block_on};
 use crate::kinds;

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::common::{Failure, Outcome, ProjectArgs, note, print};
+use super::flags::ProjectArgs;
+use super::outcome::{Failure, Outcome, note, print};
 use crate::cases::{self, Miss};
 use crate::difference;
 use crate::disk::{self, Disk};

@@ -37,9 +37,11 @@ pub async fn run(mut pass: Pass<'_>, backend: &impl Backend) -> Report {
                 answers.collect::<Vec<_>>().await.into_iter().for_each(|record| record(&mut pass.world));
             }
             Step::Act(actions) => {
-                let results =
+                let mut results =
                     stream::iter(actions).map(async |action| (backend.write(&action).await, action)).buffered(PARALLEL);
-                results.for_each(|(result, action)| std::future::ready(pass.world.learn_write(action, result))).await;
+                while let Some((result, action)) = results.next().await {
+                    pass.world.learn_write(action, result);
+                }
             }
             Step::Done(report) => return *report,
         }

@@ -13,8 +13,10 @@ mod pass;
 mod preview;
 mod removal;
 mod report;
+mod secrecy;
 #[cfg(test)]
 mod simulation;
+mod status;
 mod sweep;
 mod teardown;
 mod vault;

@@ -172,6 +172,15 @@ impl<'a> Pass<'a> {
         succeeded.next().or_else(|| self.world.records.get(id)?.done.clone())
     }
 
+    /// The wanted children: vaults of their own first, and then template by template.
+    pub(super) fn in_order<'b>(&'b self, survey: &'b Survey) -> impl Iterator<Item = &'b Id> {
+        let rendered =
+            self.watch.bundle.templates.iter().filter_map(|template| survey.rendered.get(&template.name)).flatten();
+        let rest =
+            survey.children.iter().filter(|(_, child)| !survey.rendered.contains_key(&child.desired.mark.template));
+        rest.map(|(id, _)| id).chain(rendered)
+    }
+
     /// The live objects of a template: in its own order if it has rendered, else by name.
     pub(super) fn objects_of(&self, name: &str, survey: &Survey) -> Vec<&Value> {
         match survey.rendered.get(name) {

@@ -1,0 +1,18 @@
+//! The order to stop.
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::outcome::Outcome;
+
+/// Resolves at the first SIGINT or SIGTERM. A second one ends the process at once.
+pub fn shutdown_signal() -> Outcome<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut next = async move || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
+    Ok(async move {
+        next().await;
+        tokio::task::spawn_local(async move {
+            next().await;
+            std::process::exit(130);
+        });
+    })
+}

@@ -1,0 +1,44 @@
+//! The metrics that describe the present. They are set when they are asked for.
+
+use serde_json::Value;
+
+use super::Controller;
+use crate::assess::Condition;
+use crate::engine::Report;
+use crate::metrics::{METRICS, labels};
+use crate::object::Object;
+use crate::plan::marks;
+
+const STATES: [&str; 5] = ["ready", "progressing", "stalled", "paused", "deleting"];
+
+impl Controller {
+    pub fn measure(&self) {
+        let (mut queue, [controller, workqueue], kind) =
+            (self.queue.borrow_mut(), &self.labels, &self.watch().kind.kind);
+        let ages: Vec<f64> = queue.running().map(|since| since.elapsed().as_secs_f64()).collect();
+        METRICS.max_workers.get_or_create(controller).set(self.options.max_concurrent_reconciles.get() as f64);
+        METRICS.active_workers.get_or_create(controller).set(ages.len() as f64);
+        METRICS.reconcile_errors.get_or_create(controller).inc_by(0);
+        METRICS.drift_repairs.get_or_create(&labels([("kind", kind)])).inc_by(0);
+        METRICS.queue_retries.get_or_create(workqueue).inc_by(0);
+        METRICS.queue_adds.get_or_create(workqueue).inc_by(std::mem::take(&mut queue.adds));
+        METRICS.queue_depth.get_or_create(workqueue).set(queue.depth as f64);
+        METRICS.queue_unfinished.get_or_create(workqueue).set(ages.iter().fold(0.0, |sum, age| sum + age));
+        METRICS.queue_longest.get_or_create(workqueue).set(ages.into_iter().fold(0.0, f64::max));
+        for state in STATES {
+            let count = self.histories.borrow().values().filter(|history| history.state == state).count();
+            METRICS.resources.get_or_create(&labels([("kind", kind), ("state", state)])).set(count as f64);
+        }
+    }
+}
+
+/// One of [`STATES`].
+pub(super) fn state(parent: &Value, report: &Report) -> &'static str {
+    match Condition::foremost(&report.blockers) {
+        Some(blocker) if blocker.stalled => "stalled",
+        _ if parent.is_terminating() => "deleting",
+        _ if marks::is_set(parent, marks::PAUSED) => "paused",
+        Some(_) => "progressing",
+        None => "ready",
+    }
+}
