@@ -199,6 +199,15 @@ mod tests {
 
     proptest! {
         #[test]
+        fn any_text_is_refused_or_locates_what_it_selects(text in r#"([$@.*?()\[\]{}'"\\,: ab01é-]|\.a|\[0\]|==|\.\.){0,10}"#) {
+            let object = json!({"a": [{"a": 1, "b": 2}, 3], "b": {"a": "x"}});
+            for (path, steps) in Path::parse(&text).iter().flat_map(|path| path.locate(&object).into_iter().map(move |steps| (path, steps))) {
+                let found = steps.iter().try_fold(&object, |value, step| step.get(value));
+                prop_assert!(found.is_some_and(|found| path.select(&object).contains(&found)));
+            }
+        }
+
+        #[test]
         fn any_key_can_be_reached_in_kubectls_dialect(key in "[ -~]{1,12}") {
             let escaped: String = key.chars().flat_map(|c| ['\\', c]).collect();
             let object = json!({"a": {key: {"b": 1}}});

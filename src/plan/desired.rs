@@ -159,6 +159,34 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::load::Hook;
+    use crate::plan::marks;
+
+    /// If this changes, children that a release made are misread, and finished Jobs run again.
+    #[test]
+    fn every_part_of_a_mark_is_stored_as_released() {
+        let parent = json!({"apiVersion": "t.example.com/v1", "kind": "App", "metadata": {"namespace": "n", "name": "a", "uid": "u"}});
+        let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "n", "name": "s"}});
+        let once = Template { name: "t".into(), update: Update::Once, ..Template::default() };
+        let hook = Template {
+            hook: Some(Hook { timeout: Default::default(), on_failure: Default::default() }),
+            ..once.clone()
+        };
+        let everything = Retention {
+            keep: Some(true),
+            once_key: Some(json!({"v": 1})),
+            secrets: vec!["password".into()],
+            vault: Some((vec!["key".into()], true)),
+        };
+        let stored = [(&once, everything), (&once, Retention::default()), (&hook, Retention::default())].map(
+            |(template, retention)| {
+                let Desired { mark, object, .. } = Desired::new(secret.clone(), &parent, template, retention);
+                assert_eq!(Mark::of(&object, &parent), Some(mark));
+                object.annotation(marks::CHILD).unwrap().to_owned()
+            },
+        );
+        insta::assert_snapshot!(stored.join("\n"));
+    }
 
     #[test]
     fn ignored_paths_take_the_live_value_and_do_not_change_the_hash() {

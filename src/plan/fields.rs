@@ -166,8 +166,12 @@ mod tests {
         let ours = json!({"f:spec": {"f:replicas": {}, "f:containers": {}}});
         let (whole, mut slimmed) = (deployment(ours.clone(), ours.clone()), deployment(ours.clone(), ours));
         slim(&mut slimmed);
-        for ignore in [Vec::new(), vec![Path::parse("$.spec.replicas").unwrap()]] {
-            assert_eq!(fingerprint(&slimmed, &ignore), fingerprint(&whole, &ignore));
+        // Status stores these hashes, so what goes into them is fixed.
+        for (ignore, hashed) in [
+            (Vec::new(), r#"{"f:spec":{"f:containers":{},"f:replicas":{}}}"#),
+            (vec![Path::parse("$.spec.replicas").unwrap()], "f:spec\tf:containers\n"),
+        ] {
+            assert_eq!([&slimmed, &whole].map(|object| fingerprint(object, &ignore)), [digest(hashed), digest(hashed)]);
             assert_eq!(stale_co_owners(&slimmed, &ignore), [2]);
         }
     }

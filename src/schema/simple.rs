@@ -294,6 +294,16 @@ mod tests {
 
     proptest! {
         #[test]
+        fn any_field_is_refused_or_has_a_default_that_fits_it(
+            text in r#"(\[\]|map\[string\]){0,2}(string|integer|float|object|quantity|Port)( \|( (default|enum|minimum|pattern|maxItems|required)=[-"'\[\]{},:1aé\\]{0,4}){1,3})?"#
+        ) {
+            if let Ok(schema) = read(json!({"f": text})) {
+                let field = &schema["properties"]["f"];
+                prop_assert!(field.get("default").is_none_or(|default| validate(field, default, &[]).is_empty()));
+            }
+        }
+
+        #[test]
         fn a_quoted_description_survives(text in "[^\\\\]{0,30}") {
             let field = format!("string | description=\"{}\" required=true", text.replace('"', "\\\""));
             let schema = read(json!({"f": field})).unwrap();

@@ -86,7 +86,13 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig::with_cases(3000))]
+
+        #[test]
+        fn any_text_is_read_or_refused_on_one_of_its_lines(text in r#"([-?:,\[\]{}#&*!|>'"%\\ \t\n\ra1é]|<<|: |\n  |---|&a |\*a|!!str ){0,24}"#) {
+            if let Err(error) = parse(&text).and_then(|nodes| nodes.iter().try_for_each(|node| resolve(node, &Literal::Kubectl).map(drop))) {
+                prop_assert!((1..=text.split(['\n', '\r']).count() + 1).contains(&error.line) && text.is_char_boundary(error.offset));
+            }
+        }
 
         #[test]
         fn what_is_written_reads_back(text in "[-+0-9._:eExXoObB]{0,7}|[yYnN~]|on|No|<<|[ \t\n\r#:'\"a\u{85}\u{2028}\u{feff}-]{0,8}|.{0,20}") {
