@@ -21,7 +21,7 @@ conda() {
   [[ -e $1/complete ]] || { rm -rf "$1" && micromamba create -qy --override-channels -c conda-forge -p "$@" && touch "$1/complete"; }
 }
 conda "$TOOLS/node" kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 coredns
-conda "$TOOLS/postgres" postgresql=17
+conda "$TOOLS/postgres" --relocate-prefix /opt/postgres postgresql=17
 
 # The tests that need the tools above.
 cargo test --locked --test cluster --test cli -- --ignored
