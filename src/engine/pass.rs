@@ -116,6 +116,12 @@ impl<'a> Pass<'a> {
         self.watch.bundle.template(name).unwrap_or(&self.plain)
     }
 
+    /// Whether a child is kept, or is asked to be and does not say so yet.
+    pub(super) fn is_kept(&self, mark: &Mark) -> bool {
+        let asked = self.template(&mark.template).keep.as_ref().zip(self.base().ok());
+        mark.keep || asked.is_some_and(|(keep, base)| render::flag(self.watch, keep, base) == Ok(Some(true)))
+    }
+
     /// The kinds that the bundle names, and those that only the parent's status remembers.
     pub(super) fn child_kinds(&self) -> Vec<Kind> {
         let mut kinds: Vec<Kind> = Vec::new();

@@ -9,7 +9,6 @@ use super::world::Progress;
 use super::{Action, Flow, Notice, Step, need};
 use crate::object::{Id, Object};
 use crate::plan::{self, Mark, Purpose};
-use crate::render;
 
 /// Deletes those of `children` that go first, as far as their marks allow. Returns the ones it now waits for.
 pub(super) fn remove(
@@ -50,22 +49,20 @@ pub(super) fn spare_newly_kept(pass: &Pass, doomed: &[(&Id, &Value, &Mark)], sur
     if doomed.is_empty() {
         return Continue(true);
     }
-    let is_kept = |mark: &Mark| {
-        let asked = pass.template(&mark.template).keep.as_ref().zip(pass.base().ok());
-        mark.keep || asked.is_some_and(|(keep, base)| render::flag(pass.watch, keep, base) == Ok(Some(true)))
-    };
     let kept: Vec<&Id> =
-        world.children().filter(|(_, _, mark)| is_kept(mark) && !mark.hook).map(|(id, ..)| id).collect();
+        world.children().filter(|(_, _, mark)| pass.is_kept(mark) && !mark.hook).map(|(id, ..)| id).collect();
     let serves_kept = |object: &Value, mark: &Mark| {
         (mark.is_vault() && !kept.is_empty())
             || (object.is_namespace() && kept.iter().any(|id| id.namespace == object.name()))
     };
     let (mut queries, mut actions) = (Vec::new(), Vec::new());
-    for (id, object, mark) in doomed
-        .iter()
-        .copied()
-        .filter(|(id, object, mark)| !mark.keep && (kept.contains(id) || serves_kept(object, mark)))
-    {
+    let mut spared = doomed.to_vec();
+    spared.retain(|(id, object, mark)| !mark.keep && (kept.contains(id) || serves_kept(object, mark)));
+    // Data must never be kept without its secrets, so those go first.
+    if spared.iter().any(|(_, _, mark)| mark.is_vault()) {
+        spared.retain(|(_, _, mark)| mark.is_vault());
+    }
+    for (id, object, mark) in spared {
         let Some(write) =
             plan::edit(object, |object| Mark { keep: true, owned: false, ..mark.clone() }.write(object, &world.parent))
         else {

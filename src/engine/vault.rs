@@ -51,7 +51,7 @@ pub(super) fn gather(pass: &Pass, context: &Context, survey: &mut Survey) -> Flo
         }
     }
     let others = || pass.world.children().filter(|(id, ..)| !vaults.contains_key(id));
-    let kept = !vaults.is_empty() && others().any(|(_, _, mark)| mark.keep);
+    let kept = !vaults.is_empty() && others().any(|(_, _, mark)| pass.is_kept(mark));
     // Claims made from a template outlive even the child that made them, so this is never taken back.
     let volumes =
         !vaults.is_empty() && pass.world.children().any(|(_, object, mark)| mark.volumes || has_volumes(object));

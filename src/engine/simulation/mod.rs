@@ -281,6 +281,9 @@ fn every_history_keeps_the_invariants_and_converges() {
     if let Some(seed) = number("YOP_SEED") {
         return play(seed, &releases::all(), true);
     }
+    // In these rare histories, `keep` is switched on for a child that is no longer rendered, and then a write fails.
+    let releases = releases::all();
+    [30_371, 52_523, 64_603].into_iter().for_each(|seed| play(seed, &releases, false));
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let failures_from = |first: usize| {
         let (releases, seeds) = (releases::all(), first as u64..number("YOP_HISTORIES").unwrap_or(2_000));
