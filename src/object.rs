@@ -220,7 +220,7 @@ pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| serde_json::to_string(value).unwrap_or_default(), str::to_owned)
 }
 
-/// Compact JSON. This is about twice as fast as `to_string`, which goes through a formatter.
+/// Compact JSON. Unlike `to_string`, this does not go through a formatter.
 pub fn encode(value: &Value) -> Vec<u8> {
     serde_json::to_vec(value).expect("JSON data always serializes")
 }

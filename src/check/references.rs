@@ -1,10 +1,12 @@
 //! Variables and fields that a bundle reads and that can never be there.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::diagnostic::{Diagnostic, suggest};
 use crate::load::{VARIABLES, Watch};
-use crate::template::Reference;
+use crate::template::{Reference, is_helper};
 
 /// A message and its help.
 type Finding = (String, String);
@@ -12,18 +14,18 @@ type Finding = (String, String);
 pub fn check(watch: &Watch) -> Vec<Diagnostic> {
     let assigned = watch.bundle.jinja.assigned_names();
     let judge = |reference: Reference| {
-        let is_helper = reference.file.as_ref().is_some_and(|file| file.split('/').any(|part| part.starts_with('_')));
+        let in_helper = reference.file.as_deref().is_some_and(is_helper);
         // A helper may be handed any variable, even another `spec`.
-        let (message, help) = match is_helper && assigned.contains(&reference.names[0]) {
+        let (message, help) = match in_helper && assigned.contains(&reference.names[0]) {
             true => return None,
-            false => finding(watch, &reference)?,
+            false => finding(watch, &reference, &assigned)?,
         };
         Some(Diagnostic { message, ..reference.place }.help(help))
     };
     watch.bundle.jinja.references().into_iter().filter_map(judge).collect()
 }
 
-fn finding(watch: &Watch, Reference { names, file, .. }: &Reference) -> Option<Finding> {
+fn finding(watch: &Watch, Reference { names, file, .. }: &Reference, assigned: &BTreeSet<String>) -> Option<Finding> {
     let (bundle, variable) = (&watch.bundle, names[0].as_str());
     let among = |known: Vec<&str>, section: &str| {
         let name = names.get(1).filter(|name| !known.contains(&name.as_str()))?;
@@ -47,9 +49,7 @@ fn finding(watch: &Watch, Reference { names, file, .. }: &Reference) -> Option<F
             let known = || VARIABLES.into_iter().chain(bundle.lets.iter().map(|(name, _)| name.as_str()));
             let is_jinjas = ["loop", "caller", "self", "super", "varargs", "kwargs"].contains(&variable);
             // Templates may include one another, and a name that is set in one branch counts as not declared.
-            let is_unknown = !is_jinjas
-                && !known().any(|name| name == variable)
-                && !bundle.jinja.assigned_names().contains(variable);
+            let is_unknown = !is_jinjas && !known().any(|name| name == variable) && !assigned.contains(variable);
             is_unknown.then(|| (format!("there is no variable `{variable}`"), suggest(variable, known())))
         }
     }
@@ -82,8 +82,7 @@ fn unknown_field(watch: &Watch, names: &[String]) -> Option<Finding> {
             None if is_open || values.iter().any(|values| values.get(name).is_some()) => return None,
             None => {
                 let known = [&schema["properties"]].into_iter().chain(values).filter_map(Value::as_object);
-                let known: std::collections::BTreeSet<&str> =
-                    known.flat_map(|map| map.keys()).map(String::as_str).collect();
+                let known: BTreeSet<&str> = known.flat_map(|map| map.keys()).map(String::as_str).collect();
                 let help = Some(suggest(name, known)).filter(|help| help.ends_with('?'));
                 let help = help.unwrap_or_else(|| "declare it under `spec` in bundle.yaml".to_owned());
                 return Some((

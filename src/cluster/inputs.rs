@@ -12,7 +12,7 @@ use super::cache::{Feeds, Shared, feed};
 use super::store::Key;
 use super::{Change, Cluster, Collection, Sink};
 use crate::engine::{Fault, Lookup, Pick};
-use crate::object::{Kind, Object, Target, take};
+use crate::object::{Kind, Object, Target, encode, take};
 
 #[derive(Default)]
 struct Subscription {
@@ -116,7 +116,7 @@ impl Inputs {
         if let Some(subscription) = self.subscriptions.borrow_mut().get_mut(lookup).filter(|_| changes.get() == before)
         {
             subscription.found = Some(
-                objects.iter().map(|object| (object.name().to_owned(), object.to_string().as_bytes().into())).collect(),
+                objects.iter().map(|object| (object.name().to_owned(), encode(object).as_slice().into())).collect(),
             );
         }
         Ok(objects)

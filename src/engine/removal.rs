@@ -25,21 +25,13 @@ pub(super) fn remove(
     let first = wave.iter().map(|(rank, ..)| *rank).max();
     wave.retain(|(rank, ..)| Some(*rank) == first);
     let waiting = wave.iter().map(|(_, id, ..)| (*id).clone()).collect();
-    let (mut queries, mut actions) = (Vec::new(), Vec::new());
-    for (_, id, object, write) in wave.into_iter().filter(|(_, _, object, _)| !object.is_terminating()) {
-        let notice = matches!(purpose, Purpose::Prune)
-            .then(|| Notice::normal("Pruned", format!("{id} is no longer rendered, and is deleted")));
-        match pass.world.pursue(Action {
-            notices: Vec::from_iter(notice),
-            ..Action::new(object.target(), write, object.resource_version())
-        }) {
-            Progress::Do(action) => actions.push(action),
-            Progress::Ask(query) => queries.push(query),
-            Progress::Failed(fault) => survey.blockers.push(fault.blocker(&format!("delete {id}"))),
-        }
-    }
-    need(queries)?;
-    if actions.is_empty() { Continue(waiting) } else { Break(Step::Act(actions)) }
+    let deletes =
+        wave.into_iter().filter(|(_, _, object, _)| !object.is_terminating()).map(|(_, id, object, write)| {
+            let notice = matches!(purpose, Purpose::Prune)
+                .then(|| Notice::normal("Pruned", format!("{id} is no longer rendered, and is deleted")));
+            Action { notices: Vec::from_iter(notice), ..Action::new(object.target(), write, object.resource_version()) }
+        });
+    pursue_all(pass, deletes, "delete", survey).map_continue(|()| waiting)
 }
 
 /// Marks as kept those of `doomed` whose `keep` was switched on too late for an apply to have marked them.
@@ -55,25 +47,31 @@ pub(super) fn spare_newly_kept(pass: &Pass, doomed: &[(&Id, &Value, &Mark)], sur
         (mark.is_vault() && !kept.is_empty())
             || (object.is_namespace() && kept.iter().any(|id| id.namespace == object.name()))
     };
-    let (mut queries, mut actions) = (Vec::new(), Vec::new());
     let mut spared = doomed.to_vec();
     spared.retain(|(id, object, mark)| !mark.keep && (kept.contains(id) || serves_kept(object, mark)));
     // Data must never be kept without its secrets, so those go first.
     if spared.iter().any(|(_, _, mark)| mark.is_vault()) {
         spared.retain(|(_, _, mark)| mark.is_vault());
     }
-    for (id, object, mark) in spared {
-        let Some(write) =
-            plan::edit(object, |object| Mark { keep: true, owned: false, ..mark.clone() }.write(object, &world.parent))
-        else {
-            continue;
-        };
-        match world.pursue(Action::new(object.target(), write, object.resource_version())) {
+    let remarks = spared.into_iter().filter_map(|(_, object, mark)| {
+        let kept = Mark { keep: true, owned: false, ..mark.clone() };
+        let write = plan::edit(object, |object| kept.write(object, &world.parent))?;
+        Some(Action::new(object.target(), write, object.resource_version()))
+    });
+    pursue_all(pass, remarks, "keep", survey).map_continue(|()| survey.blockers.is_empty())
+}
+
+/// Continues once none of the writes is left to try. Those that failed are added to the survey, as attempts to `verb`.
+fn pursue_all(pass: &Pass, wanted: impl Iterator<Item = Action>, verb: &str, survey: &mut Survey) -> Flow {
+    let (mut queries, mut actions) = (Vec::new(), Vec::new());
+    for action in wanted {
+        let id = action.target.id();
+        match pass.world.pursue(action) {
             Progress::Do(action) => actions.push(action),
             Progress::Ask(query) => queries.push(query),
-            Progress::Failed(fault) => survey.blockers.push(fault.blocker(&format!("keep {id}"))),
+            Progress::Failed(fault) => survey.blockers.push(fault.blocker(&format!("{verb} {id}"))),
         }
     }
     need(queries)?;
-    if actions.is_empty() { Continue(survey.blockers.is_empty()) } else { Break(Step::Act(actions)) }
+    if actions.is_empty() { Continue(()) } else { Break(Step::Act(actions)) }
 }

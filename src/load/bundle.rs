@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, suggest};
 use crate::object::{Kind, Object, dns_name, take};
 use crate::path::{Path, Step};
 use crate::schema::{self, Types};
-use crate::template::{Expr, Files, Templates};
+use crate::template::{Expr, Files, Templates, is_helper};
 
 /// Variables that yop itself gives to templates.
 pub const VARIABLES: [&str; 15] = [
@@ -202,7 +202,7 @@ fn read_templates(source: &dyn Source, folder: &str, problems: &mut Vec<Diagnost
     let listed = source.list(folder).map_err(|cause| problems.push(Diagnostic::new(folder, cause)));
     for file in listed.ok().flatten().into_iter().flatten() {
         let path = format!("{folder}/{file}");
-        let is_helper = file.split('/').any(|part| part.starts_with('_'));
+        let is_helper = is_helper(&file);
         let is_litter =
             ["~", "#", ".bak", ".orig", ".rej", ".swp", ".swo", ".tmp", ":Zone.Identifier", "Thumbs.db", "desktop.ini"];
         let is_note = !is_helper && (file.ends_with(".md") || file == "NOTES.txt");

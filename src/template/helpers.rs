@@ -69,12 +69,16 @@ fn find<'a>(name: &str, files: &'a Files) -> Result<&'a str, Error> {
     files.get(name).map(|file| file.text.as_str()).ok_or_else(missing)
 }
 
+/// Whether a file of templates/ is there for others to use, and renders no objects by itself.
+pub fn is_helper(name: &str) -> bool {
+    name.split('/').any(|part| part.starts_with('_'))
+}
+
 /// Whether a helper need not be valid Jinja, because nothing names it except to read it with `file()`.
 pub fn is_read_verbatim(name: &str, files: &Files) -> bool {
-    let is_helper = name.split('/').any(|part| part.starts_with('_'));
     let mut mentions = files.values().flat_map(|file| {
         let quoted = file.text.match_indices(name).filter_map(|(at, _)| file.text[..at].strip_suffix(['\'', '"']));
         quoted.map(|before| before.trim_end().ends_with("file("))
     });
-    is_helper && mentions.all(|verbatim| verbatim)
+    is_helper(name) && mentions.all(|verbatim| verbatim)
 }

@@ -16,6 +16,7 @@ use std::error::Error as _;
 use std::sync::Arc;
 
 pub use expr::Expr;
+pub use helpers::is_helper;
 use minijinja::machinery::{Instruction, get_compiled_template};
 use minijinja::value::{Serde, merge_maps};
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
