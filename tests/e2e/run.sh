@@ -15,10 +15,14 @@ done
 
 WORK=$(mktemp -d)
 trap 'rm -rf "$WORK"' EXIT
-TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/yop/e2e-1
+TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/yop/e2e
 export WORK TOOLS
+# A cached folder counts only if it was made with the same arguments.
 conda() {
-  [[ -e $1/complete ]] || { rm -rf "$1" && micromamba create -qy --override-channels -c conda-forge -p "$@" && touch "$1/complete"; }
+  [[ $(cat "$1/complete" 2>/dev/null) != "$*" ]] || return 0
+  rm -rf "$1"
+  micromamba create -qy --override-channels -c conda-forge -p "$@"
+  echo "$*" >"$1/complete"
 }
 conda "$TOOLS/node" kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 coredns
 conda "$TOOLS/postgres" --relocate-prefix /opt/postgres postgresql=17
