@@ -1,6 +1,7 @@
 //! The one step that text passes before it reaches status, an event or a log.
 
 use std::collections::BTreeSet;
+use std::ops::Bound::{Included, Unbounded};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -16,6 +17,16 @@ const MASK: &str = "[redacted]";
 /// Values shorter than this are masked only as whole words: `1` must not blot out every digit.
 const SHORT: usize = 8;
 
+/// Longer values are known in pieces of this length. That bounds the work at each place of a text, and also finds most
+/// of a value that was quoted only in part.
+const PIECE: usize = 256;
+
+/// Pieces that together cover a value. The last overlaps the one before it, lest it be so short that it shows by chance.
+fn pieces(value: &str) -> impl Iterator<Item = &str> {
+    let starts = (0..value.len()).step_by(PIECE).map(|start| start.min(value.len().saturating_sub(PIECE)));
+    starts.map(|start| &value[value.floor_char_boundary(start)..value.ceil_char_boundary(start + PIECE)])
+}
+
 /// The secret values that one resource has touched.
 #[derive(Debug, Default, Clone)]
 pub struct Redactor {
@@ -28,7 +39,7 @@ impl Redactor {
         let escaped = Value::from(value).to_string();
         let forms = [value, value.trim(), &escaped[1..escaped.len() - 1], &BASE64_STANDARD.encode(value)];
         let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORT);
-        self.values.extend(forms.into_iter().chain(lines).filter(|form| !form.is_empty()).map(str::to_owned));
+        self.values.extend(forms.into_iter().chain(lines).flat_map(pieces).map(str::to_owned));
     }
 
     /// Learns the data of `object`, if it is a Secret.
@@ -59,15 +70,31 @@ impl Redactor {
         self.values.remove(value);
     }
 
+    /// The values that a text starts with, the longest first. Each sorts before the text, and after all shorter ones.
+    fn values_at_start_of(&self, mut text: &str) -> impl Iterator<Item = &str> {
+        std::iter::from_fn(move || {
+            loop {
+                let value = self.values.range::<str, _>((Unbounded, Included(text))).next_back()?;
+                if text.starts_with(value) {
+                    text = &text[..text.floor_char_boundary(value.len() - 1)];
+                    return Some(value.as_str());
+                }
+                let shared = value.bytes().zip(text.bytes()).take_while(|(a, b)| a == b).count();
+                text = &text[..text.floor_char_boundary(shared)];
+            }
+        })
+    }
+
     pub fn redact(&self, text: &str) -> String {
         let mut hidden = vec![false; text.len()];
-        for value in self.values.iter().filter(|value| value.len() <= text.len()) {
-            for (start, _) in text.match_indices(value.as_str()) {
+        for (start, _) in text.char_indices() {
+            for value in self.values_at_start_of(&text[start..]) {
                 let end = start + value.len();
                 let in_word =
                     text[..start].ends_with(char::is_alphanumeric) || text[end..].starts_with(char::is_alphanumeric);
                 if value.len() >= SHORT || !in_word {
                     hidden[start..end].fill(true);
+                    break;
                 }
             }
         }
@@ -121,6 +148,15 @@ mod tests {
         redactor.add_secret(&json!({"apiVersion": "v1", "kind": "Secret", "data": data}));
         let text = format!(r#"got hunter"two!, {}, "hunter\"two!" and 4711, not 147110"#, data.field("a"));
         assert_eq!(redactor.message(&text), r#"got [redacted], [redacted], "[redacted]" and [redacted], not 147110"#);
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn no_value_is_left_in_a_text_that_joins_several(values in proptest::collection::vec("[xyé]{8,12}|[xyé]{250,600}", 1..6)) {
+            let mut redactor = Redactor::default();
+            values.iter().for_each(|value| redactor.add(value));
+            proptest::prop_assert_eq!(redactor.redact(&format!("<{}>", values.concat())), "<[redacted]>");
+        }
     }
 
     #[test]
