@@ -12,6 +12,7 @@ mod object;
 
 mod difference;
 mod kinds;
+mod matcher;
 mod path;
 mod quantity;
 mod redact;

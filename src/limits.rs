@@ -18,22 +18,25 @@ pub const CHILDREN: usize = 2_500;
 pub const PATH_CHARS: usize = 1_024;
 /// Levels of brackets and parentheses in one JSONPath. Its parser takes time exponential in this.
 pub const PATH_NESTING: usize = 6;
+/// Characters in one regular expression.
+pub const REGEX_CHARS: usize = 4_096;
+/// Groups that one regular expression captures. A search takes memory in step with this times its size.
+pub const REGEX_GROUPS: usize = 100;
 /// Bytes of one compiled regular expression.
 pub const REGEX_BYTES: usize = 1 << 20;
 /// Different regular expressions that one template may use, if it spends its fuel on nothing else.
 pub const REGEXES: u64 = 100;
 /// Spaces for each level in `tojson`.
 pub const JSON_INDENT: u32 = 16;
+/// Fields in one schema once its named types are written out, which can double it with each type.
+pub const SCHEMA_FIELDS: usize = 20_000;
+/// Bytes in one CEL rule.
+pub const CEL_BYTES: usize = 4_096;
+/// Levels of brackets in one CEL rule.
+pub const CEL_NESTING: usize = 16;
+/// Characters in one generated secret.
+pub const SECRET_CHARS: usize = 4_096;
 /// Characters in one message in status, an event or a log.
 pub const MESSAGE_CHARS: usize = 1_000;
 /// Characters in the message of one entry of `status.children`, of which there may be thousands.
 pub const CHILD_MESSAGE_CHARS: usize = 240;
-
-/// Compiles a regular expression within [`REGEX_BYTES`].
-pub fn regex(pattern: &str) -> Result<regex::Regex, String> {
-    regex::RegexBuilder::new(pattern).size_limit(REGEX_BYTES).build().map_err(|error| {
-        let text = error.to_string();
-        let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        format!("not a valid regular expression: {cause}")
-    })
-}

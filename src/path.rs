@@ -1,5 +1,6 @@
 //! JSONPath, as RFC 9535 or in kubectl's dialect.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use jsonpath_rust::parser::model::JpQuery;
@@ -42,8 +43,8 @@ impl Path {
 
     /// Where the matches are, in document order.
     pub fn locate(&self, root: &Value) -> Vec<Vec<Step>> {
-        fn walk(value: &Value, wanted: &[&Value], here: &mut Vec<Step>, found: &mut Vec<Vec<Step>>) {
-            if wanted.iter().any(|wanted| std::ptr::eq(*wanted, value)) {
+        fn walk(value: &Value, wanted: &BTreeSet<*const Value>, here: &mut Vec<Step>, found: &mut Vec<Vec<Step>>) {
+            if wanted.contains(&std::ptr::from_ref(value)) {
                 return found.push(here.clone());
             }
             for (step, inner) in Step::below(value) {
@@ -53,7 +54,7 @@ impl Path {
             }
         }
         let mut found = Vec::new();
-        walk(root, &self.select(root), &mut Vec::new(), &mut found);
+        walk(root, &self.select(root).into_iter().map(std::ptr::from_ref).collect(), &mut Vec::new(), &mut found);
         found
     }
 }

@@ -1,10 +1,13 @@
 //! Judges an object by a bundle's rules.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::{Verdict, builtin};
 use crate::diagnostic::Diagnostic;
 use crate::load::{Operand, Project, Rule, Template, Test, Update, Watch};
+use crate::matcher::Matcher;
 use crate::object::{Object, as_text};
 use crate::template::Context;
 use crate::{limits, quantity};
@@ -75,7 +78,8 @@ impl Judge<'_> {
         let holds = match (rule.test, &operand) {
             (_, None) => false,
             (Test::Exists, Some(wanted)) => *wanted == !found.is_empty(),
-            (_, Some(operand)) => !found.is_empty() && found.iter().all(|value| compare(rule, value, operand)),
+            (Test::Matches, Some(pattern)) => self.all_match(rule, pattern, &found)? && !found.is_empty(),
+            (test, Some(operand)) => !found.is_empty() && found.iter().all(|value| compare(test, value, operand)),
         };
         let found = if found.is_empty() {
             "nothing".to_owned()
@@ -91,7 +95,7 @@ impl Judge<'_> {
 
     fn operand(&self, rule: &Rule, object: &Value) -> Result<Option<Value>, Diagnostic> {
         let expr = match &rule.operand {
-            Operand::Regex(regex) => return Ok(Some(regex.as_str().into())),
+            Operand::Regex(matcher) => return Ok(Some(matcher.regex.as_str().into())),
             Operand::Path(path) => {
                 return Ok(match &path.select(object)[..] {
                     [] => None,
@@ -102,11 +106,28 @@ impl Judge<'_> {
             Operand::Value(expr) => expr,
         };
         let operand = crate::render::evaluate(self.watch, expr, self.context)?;
-        let usable = operand.iter().try_for_each(|operand| {
-            rule.test.accepts(operand)?;
-            if rule.test == Test::Matches { limits::regex(operand.text("")).map(drop) } else { Ok(()) }
-        });
-        usable.map(|()| operand).map_err(|message| self.watch.bundle.jinja.problem(expr, message))
+        let usable = operand.iter().try_for_each(|operand| rule.test.accepts(operand));
+        usable.map(|()| operand).map_err(|message| self.problem(rule, message))
+    }
+
+    fn all_match(&self, rule: &Rule, pattern: &Value, values: &[&Value]) -> Result<bool, Diagnostic> {
+        let matcher = match &rule.operand {
+            Operand::Regex(matcher) => Cow::Borrowed(matcher),
+            _ => Cow::Owned(Matcher::new(&as_text(pattern)).map_err(|message| self.problem(rule, message))?),
+        };
+        let texts: Vec<String> = values.iter().map(|value| as_text(value)).collect();
+        if matcher.search_fuel(texts.iter().map(String::len).sum()) > limits::FUEL {
+            let problem = self.problem(rule, format!("matching {} takes too much work", rule.path));
+            return Err(problem.help("use a simpler pattern, or a shorter text"));
+        }
+        Ok(texts.iter().all(|text| matcher.regex.is_match(text)))
+    }
+
+    fn problem(&self, rule: &Rule, message: String) -> Diagnostic {
+        match &rule.operand {
+            Operand::Value(expr) => self.watch.bundle.jinja.problem(expr, message),
+            _ => Diagnostic::new(&self.watch.bundle.document.file.name, message),
+        }
     }
 }
 
@@ -124,17 +145,15 @@ fn out_of_date(object: &Value) -> Option<Verdict> {
         .then(|| Verdict::Waiting("has a change that its controller has not seen yet".into()))
 }
 
-fn compare(rule: &Rule, value: &Value, operand: &Value) -> bool {
+fn compare(test: Test, value: &Value, operand: &Value) -> bool {
     let sizes = || quantity::nanos(value).zip(quantity::nanos(operand));
-    match (rule.test, &rule.operand) {
-        (Test::Equals, _) => equal(value, operand),
-        (Test::NotEquals, _) => !equal(value, operand),
-        (Test::In, _) => operand.list("").iter().any(|option| equal(value, option)),
-        (Test::Matches, Operand::Regex(regex)) => regex.is_match(&as_text(value)),
-        (Test::Matches, _) => limits::regex(&as_text(operand)).is_ok_and(|regex| regex.is_match(&as_text(value))),
-        (Test::AtLeast, _) => sizes().is_some_and(|(value, bound)| value >= bound),
-        (Test::AtMost, _) => sizes().is_some_and(|(value, bound)| value <= bound),
-        (Test::Exists, _) => true,
+    match test {
+        Test::Equals => equal(value, operand),
+        Test::NotEquals => !equal(value, operand),
+        Test::In => operand.list("").iter().any(|option| equal(value, option)),
+        Test::AtLeast => sizes().is_some_and(|(value, bound)| value >= bound),
+        Test::AtMost => sizes().is_some_and(|(value, bound)| value <= bound),
+        Test::Exists | Test::Matches => unreachable!("these look at all values at once"),
     }
 }
 

@@ -4,6 +4,7 @@ use super::bundle::Compiler;
 use super::document::at;
 use super::manifest::{self, Manifest, Scope};
 use super::{Rule, rules};
+use crate::limits;
 use crate::object::Kind;
 use crate::template::Expr;
 
@@ -60,8 +61,9 @@ pub fn secrets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<GeneratedSec
     for (name, secret) in &manifest.secrets {
         let (here, secret) = (at!["secrets", name.as_str()], secret.as_ref().unwrap_or(&unset));
         let (length, key) = (secret.length.unwrap_or(24), secret.key.as_ref().unwrap_or(name));
-        if !(1..=4096).contains(&length) {
-            compiler.report(&at![&here; "length"], "this length is out of range", "choose one from 1 to 4096");
+        if !(1..=limits::SECRET_CHARS).contains(&length) {
+            let help = format!("choose one from 1 to {}", limits::SECRET_CHARS);
+            compiler.report(&at![&here; "length"], "this length is out of range", help);
         }
         if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
             compiler.report(

@@ -5,10 +5,11 @@ use serde_json::Value;
 use super::bundle::Compiler;
 use super::document::at;
 use super::manifest;
+use crate::matcher::Matcher;
 use crate::object::{Object, as_text};
 use crate::path::{Path, Step};
+use crate::quantity;
 use crate::template::Expr;
-use crate::{limits, quantity};
 
 /// How a template's objects are judged.
 #[derive(Debug, Clone, Default)]
@@ -42,7 +43,7 @@ pub enum Operand {
     /// Read from the same object.
     Path(Path),
     Value(Expr),
-    Regex(regex::Regex),
+    Regex(Matcher),
 }
 
 impl Test {
@@ -103,7 +104,7 @@ fn rule(compiler: &mut Compiler, rule: &manifest::Rule, at: &[Step]) -> Option<R
         }
         match test {
             Test::Matches if expr.is_literal() => {
-                Operand::Regex(compiler.checked(limits::regex(&as_text(operand)), &here)?)
+                Operand::Regex(compiler.checked(Matcher::new(&as_text(operand)), &here)?)
             }
             _ => Operand::Value(expr),
         }

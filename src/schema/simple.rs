@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Violation, below, cel_errors, fill_defaults, validate};
 use crate::diagnostic::suggest;
+use crate::matcher::Matcher;
 use crate::object::{Object, map_at, take};
 use crate::path::{Step, dotted};
 use crate::{limits, quantity, yaml};
@@ -29,9 +30,6 @@ const MARKERS: [(&str, &[&str]); 14] = [
     ("maxItems", &["array"]),
     ("uniqueItems", &["array"]),
 ];
-
-/// Fields in one schema once its named types are written out, which can double it with each type.
-const MAX_FIELDS: usize = 20_000;
 
 /// A bundle's named types.
 pub struct Types<'a> {
@@ -73,7 +71,7 @@ impl Reader<'_> {
                 }
                 Err(found) => problems.extend(found),
             }
-            if self.types.fields.get() > MAX_FIELDS {
+            if self.types.fields.get() > limits::SCHEMA_FIELDS {
                 break;
             }
         }
@@ -91,7 +89,7 @@ impl Reader<'_> {
     /// A field's schema, and whether the field is required.
     fn field(&mut self, field: &Value, at: &[Step]) -> Result<(Value, bool), Vec<Violation>> {
         self.types.fields.set(self.types.fields.get() + 1);
-        if self.types.fields.get() > MAX_FIELDS || self.within.len() > 16 {
+        if self.types.fields.get() > limits::SCHEMA_FIELDS || self.within.len() > 16 {
             return Err(vec![Violation::new(at, "the schema is too large once its types are written out")]);
         }
         let text = match field {
@@ -173,7 +171,7 @@ fn apply_markers(schema: &mut Value, markers: &str, at: &[Step]) -> Result<bool,
                 None => add_rule(json!({"rule": text})),
             },
             "description" => schema[name] = text.into(),
-            "pattern" => schema[name] = limits::regex(&text).map_err(problem)?.as_str().into(),
+            "pattern" => schema[name] = Matcher::new(&text).map_err(problem)?.regex.as_str().into(),
             "default" => schema[name] = literal(&kind, &text, raw.starts_with(['"', '\''])).map_err(problem)?,
             "enum" => {
                 let values = text.split(',').map(|value| literal(&kind, value.trim(), false));

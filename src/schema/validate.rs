@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Violation, below};
 use crate::diagnostic::{shorten, suggest};
+use crate::matcher::Matcher;
 use crate::object::{Object, as_text, type_name};
 use crate::path::Step;
 use crate::{limits, quantity};
@@ -32,7 +33,7 @@ pub fn cel_errors(rule: &str) -> Option<String> {
         *depth = (*depth + usize::from("([{".contains(c))).saturating_sub(usize::from(")]}".contains(c)));
         Some(*depth)
     });
-    if depth.max() > Some(16) || rule.len() > 4096 {
+    if depth.max() > Some(limits::CEL_NESTING) || rule.len() > limits::CEL_BYTES {
         return Some("this CEL rule is too long or too deeply nested; split it".to_owned());
     }
     let error = kube_cel::cel::Program::compile(rule).err()?.to_string();
@@ -129,7 +130,7 @@ fn broken_bounds(schema: &Value, value: &Value) -> Vec<String> {
         broken.push(format!("must be one of: {}", allowed.iter().map(as_text).collect::<Vec<_>>().join(", ")));
     }
     if let Some((text, pattern)) = value.as_str().zip(schema["pattern"].as_str())
-        && limits::regex(pattern).is_ok_and(|regex| !regex.is_match(text))
+        && Matcher::new(pattern).is_ok_and(|matcher| !matcher.regex.is_match(text))
     {
         broken.push(match pattern {
             quantity::PATTERN => "must be a quantity, such as 500m or 2Gi".to_owned(),

@@ -1,6 +1,7 @@
 //! The filters and functions that yop adds to minijinja's.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -12,6 +13,7 @@ use serde_json::Value as Json;
 use super::invalid;
 use super::values::{Omit, Quoted, data, spend, text};
 use crate::diagnostic::SourceFile;
+use crate::matcher::Matcher;
 use crate::{limits, object, yaml};
 
 type Result<T> = std::result::Result<T, Error>;
@@ -138,22 +140,23 @@ fn required(value: &Value, message: Option<&str>) -> Result<Value> {
 }
 
 /// Compiling takes far longer than matching, so a rendering does it once for each pattern.
-fn regex(state: &mut State, pattern: &str, subject: &str) -> Result<Arc<regex::Regex>> {
-    state.consume_fuel(subject.len() as u64 / 8)?;
-    let compiled = state.get_or_insert_extension_with(BTreeMap::<String, Arc<regex::Regex>>::new);
-    if let Some(known) = compiled.get(pattern) {
-        return Ok(known.clone());
-    }
-    let regex = Arc::new(limits::regex(pattern).map_err(invalid)?);
-    compiled.insert(pattern.to_owned(), regex.clone());
-    state.consume_fuel(limits::FUEL / limits::REGEXES).map(|()| regex)
+fn matcher(state: &mut State, pattern: &str, subject: &str) -> Result<Arc<Matcher>> {
+    let (matcher, compiling) = match state.get_or_insert_extension_with(BTreeMap::new).entry(pattern.to_owned()) {
+        Entry::Occupied(known) => (Arc::clone(known.get()), 0),
+        Entry::Vacant(new) => {
+            (new.insert(Arc::new(Matcher::new(pattern).map_err(invalid)?)).clone(), limits::FUEL / limits::REGEXES)
+        }
+    };
+    state.consume_fuel(compiling + matcher.search_fuel(subject.len())).map(|()| matcher)
 }
 
 /// The replacement names groups as Python does: `\1`, `\g<name>`. A `$` is only a dollar sign.
 fn regex_replace(state: &mut State, value: &Value, pattern: &str, replacement: Option<&str>) -> Result<String> {
     let (subject, mut out, mut copied, mut budget) = (text(value)?, String::new(), 0, limits::OUTPUT_BYTES);
-    for groups in regex(state, pattern, &subject)?.captures_iter(&subject) {
+    let matcher = matcher(state, pattern, &subject)?;
+    for groups in matcher.regex.captures_iter(&subject) {
         let whole = groups.get_match();
+        state.consume_fuel(matcher.match_fuel(subject.len() - whole.end()))?;
         out += &subject[copied..whole.start()];
         copied = whole.end();
         let mut rest = replacement.unwrap_or_default();
@@ -180,7 +183,8 @@ fn regex_replace(state: &mut State, value: &Value, pattern: &str, replacement: O
 /// The first match, or the given group of it, or none.
 fn regex_search(state: &mut State, value: &Value, pattern: &str, group: Option<usize>) -> Result<Value> {
     let subject = text(value)?;
-    let found = regex(state, pattern, &subject)?.captures(&subject).and_then(|groups| groups.get(group.unwrap_or(0)));
+    let found =
+        matcher(state, pattern, &subject)?.regex.captures(&subject).and_then(|groups| groups.get(group.unwrap_or(0)));
     Ok(found.map_or(().into(), |found| found.as_str().into()))
 }
 

@@ -5,6 +5,7 @@ mod filters;
 mod guards;
 mod habits;
 mod helpers;
+mod joining;
 mod references;
 mod scan;
 mod slots;
@@ -88,6 +89,7 @@ impl Templates {
         env.set_formatter(slots::format);
         filters::install(&mut env);
         guards::install(&mut env);
+        joining::install(&mut env);
         helpers::install(&mut env, files.clone());
         let mut templates = Self { env, files: files.clone(), sites: BTreeMap::new() };
         assert!(slots::intact(&templates.env), "minijinja buffers its output, so values would not stay data");
@@ -108,9 +110,8 @@ impl Templates {
         if !flaws.is_empty() {
             return flaws;
         }
-        if let Err(error) =
-            self.env.add_template_owned(name.to_owned(), scan::drop_tag_lines(&guards::bound_assignments(text)))
-        {
+        let source = joining::filter_operands(&self.env, &guards::bound_assignments(text));
+        if let Err(error) = self.env.add_template_owned(name.to_owned(), scan::drop_tag_lines(&source)) {
             let help = Some("to keep {{, {% or {# as text, put it between {% raw %} and {% endraw %}".to_owned());
             return vec![Flaw { line: error.line().unwrap_or(1), message: describe(&error), help }];
         }
@@ -168,7 +169,9 @@ impl Templates {
         let undefined = cause.kind() == ErrorKind::UndefinedError;
         let help = match cause.kind() {
             ErrorKind::UndefinedError => Some("guard it with {% if … %}, or add | default(…)"),
-            ErrorKind::OutOfFuel => Some("the template does too much work; look for a large range or nested loops"),
+            ErrorKind::OutOfFuel => Some(
+                "the template does too much work; look for a large range, nested loops or a regular expression on a long text",
+            ),
             _ => None,
         };
         let place = self.sites.get(name).cloned().or_else(|| self.files.get(name).map(|file| file.problem(line, "")));

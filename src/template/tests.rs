@@ -136,6 +136,21 @@ fn filters_give_what_their_names_say() {
 }
 
 #[test]
+fn a_value_reads_alike_however_it_is_joined() {
+    for (expression, expected) in [
+        ("'on=' ~ true ~ ',' ~ (spec.port > 99)", "on=true,false"),
+        ("spec.no is string ~ spec.map['a'].b ~ spec.map.a | default(1)", r#"true[1]{"b":[1]}"#),
+        ("2 * spec.port ~ 'Mi' ~ -1 ~ 3 * 2 ~ 'a' 'b' ~ 1.5 if true else 1", "160Mi-16ab1.5"),
+        ("'~' ~ ('a' ~ false) | upper ~ [true, 1].0", "~AFALSEtrue"),
+        ("['a b', 'c'] | map('quote') | join(' ') ~ ('x' if false)", r#""a b" "c""#),
+        ("[true, 1, 'a', [false]] | join(',')", "true,1,a,[false]"),
+        ("[{'a': true}, {'a': 2}] | join('-', attribute='a') ~ spec.map | join", "true-2a"),
+    ] {
+        assert_eq!(render(&format!("v: {{{{ {expression} }}}}")), Ok(json!({"v": expected})), "{expression}");
+    }
+}
+
+#[test]
 fn errors_name_the_line_of_the_template() {
     let errors = [
         "a: 1\nb: {{ spec.missing }}",
@@ -143,6 +158,12 @@ fn errors_name_the_line_of_the_template() {
         "{{ 'a' }}: 1\n{% if true %}\na: 2\n{% endif %}",
         "a: 1\nb: x{{ spec.null }}",
         "a: {{ 'x' ~ omit }}",
+        "a: {{ 'x' ~ spec.null }}",
+        "a: {{ ['x', none] | join }}",
+        "a: {{ 'x' ~ spec.missing }}",
+        "a: {{ ['x', spec.missing] | join }}",
+        "a: {{ spec.missing | join }}",
+        "a: {{ 'x' ~ }}",
         "a: {{ spec.x | required('spec.x must be set') }}",
         "\n\na: {{ fail('no way') }}",
         "{% if false %}\na: {{ 1 | b64enc }}\n{% endif %}",

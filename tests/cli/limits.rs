@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 use crate::support::project::{Project, transcript};
 use crate::support::{assert_has, yaml};
 
+/// Each byte of a text takes a step for each of its 5,000 places.
+const WIDE: &str = "a[ab]{5000}c";
+
 /// Renders a resource with this spec, and returns all that the user sees.
 fn render(files: &[(&str, &str)], spec: &str) -> String {
     let resource = format!("apiVersion: t.example.com/v1\nkind: App\nmetadata: {{name: a}}\nspec: {spec}");
@@ -34,6 +37,7 @@ fn no_resource_makes_a_template_run_away() {
         )
     };
     let (fuel, output, nesting) = ("does too much work", "larger than 16 MiB", "nested deeper than 100 levels");
+    let long = "ab".repeat(500_000);
     let huge = json!({"count": 50_000_000_000u64});
     let loops = "{% for a in range(spec.count) %}{% for b in range(spec.count) %}{% endfor %}{% endfor %}";
     for (statements, expression, spec, refusal) in [
@@ -52,6 +56,10 @@ fn no_resource_makes_a_template_run_away() {
         ("", "spec.text | regex_replace('a', spec.text)", json!({"text": "a".repeat(300_000)}), output),
         ("", "[[1]] | tojson(indent=spec.count)", huge.clone(), "the indent must be at most 16"),
         ("", "'a' | regex_search(spec.text)", json!({"text": "(a{999}){999}"}), "exceeds size limit"),
+        ("", "'a' | regex_search(spec.text)", json!({"text": r"\w".repeat(500_000)}), "at most 4096 characters"),
+        ("", "'a' | regex_search(spec.text)", json!({"text": "(a?)".repeat(1000)}), "at most 100 groups"),
+        ("", "spec.text | regex_search(spec.pattern)", json!({"text": long, "pattern": WIDE}), fuel),
+        ("", "spec.text | regex_replace('a.*z|a', '')", json!({"text": "a".repeat(200_000)}), fuel),
         (
             "{% for n in range(spec.count) %}{{ '' | regex_replace('a' ~ n) }}{% endfor %}",
             "1",
@@ -72,6 +80,19 @@ fn no_resource_makes_a_template_run_away() {
 }
 
 #[test]
+fn no_resource_makes_a_rule_or_a_redaction_run_away() {
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {k: {{ spec.text }} }}, stringData: {k: {{ spec.text }} }}";
+    let rule = "children: {t: {ready: [{path: $.metadata.annotations.k, matches: '{{ spec.pattern }}'}]}}";
+    let spec = json!({"text": "ab".repeat(200_000), "pattern": WIDE}).to_string();
+    assert_has(render(&[("b/templates/t.yaml", secret), ("b/bundle.yaml", rule)], &spec), &["exit 1", "too much work"]);
+
+    let files = [("b/templates/t.yaml", secret), ("b/templates/u.yaml", "{{ fail(spec.text) }}")];
+    for text in [(0..50_000).map(|n| format!("line-{n:05}\n")).collect(), "a".repeat(500_000)] {
+        assert_has(render(&files, &json!({"text": text}).to_string()), &["exit 1", "error: [redacted]"]);
+    }
+}
+
+#[test]
 fn what_is_guarded_still_gives_its_result() {
     let gather = "{% set ns = namespace(all=[], last=0) %}{% for n in range(5000) %}
 {% set ns.all = ns.all + [n] %}{%- set ns.last = n if 'x1' | regex_search('x[0-9]') else none -%}{% endfor %}";
@@ -80,6 +101,8 @@ fn what_is_guarded_still_gives_its_result() {
         yaml(seen.split("-- std").nth(1).unwrap().trim_start_matches("out"))[0]["data"]["k"],
         " 5000/4999[\n 1\n]"
     );
+    let words = json!({"text": "a b ".repeat(100_000)});
+    assert_has(render_value("", r"spec.text | regex_replace('\\s+', '') | length", &words), &["k: 200000"]);
 }
 
 #[test]
