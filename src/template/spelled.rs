@@ -38,10 +38,13 @@ pub fn objects(name: &str, files: &Files) -> Vec<Spelled> {
                 let helpers: Vec<&str> = files.keys().map(String::as_str).filter(mentioned).collect();
                 names.extend(helpers.into_iter().filter(|helper| !names.contains(helper)).collect::<Vec<_>>());
             }
-            let wraps_line =
-                tag.sort == b'%' && (starts_line || text[tag.range.end..].chars().next().is_none_or(|c| c == '\n'));
+            let (before, after) = (text[..tag.range.start].trim_end_matches(' '), &text[tag.range.end..]);
+            let wraps_line = tag.sort == b'%'
+                && (before.ends_with('\n') || starts_line || after.is_empty() || after.starts_with('\n'));
+            let code = scan::without_strings(tag.body(text));
+            let only_fails = code.starts_with("fail(") && !code.contains(" else ");
             let dropped = lines.filter(|_| tag.sort != b'{' || is_whole_document);
-            let stand_in = if dropped.is_some() || tag.sort == b'#' || wraps_line {
+            let stand_in = if dropped.is_some() || tag.sort == b'#' || wraps_line || only_fails {
                 String::new()
             } else {
                 format!("{UNKNOWN}{}", digest(tag.body(text)))

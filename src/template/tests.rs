@@ -205,6 +205,7 @@ fn kinds_are_read_from_every_branch_but_not_from_references() {
         spec:\n  ref: {apiVersion: v1, kind: Node}\n  claim: {{ render('_claim.yaml') }}\n\
         ---\napiVersion: v1\nkind: List\nitems:\n{% for x in y %}\n  - apiVersion: v1\n    kind: Secret\n{% endfor %}\n\
         ---\n{% if a %}{\"apiVersion\": \"v1\", \"kind\": \"Service\"}{% endif %}\n\
+        ---\n{apiVersion: v1, kind: Endpoints}\n  {% if a %}{{ fail('a') }}{% endif %}\n\
         ---\napiVersion: v1\nkind: Pod\nbroken: {% if a %}[{% endif %}: x\n\
         ---\napiVersion: v1\nkind: {{ dynamic }}\n---\n{{ render('_map.yaml') }}\n";
     let files = [
@@ -213,5 +214,5 @@ fn kinds_are_read_from_every_branch_but_not_from_references() {
         ("_map.yaml", "apiVersion: v1\nkind: ConfigMap"),
     ];
     let kinds: Vec<String> = compile(&files).unwrap().spelled_kinds("t.yaml").iter().map(Kind::qualified).collect();
-    assert_eq!(kinds, ["Deployment.apps", "Job.batch", "ConfigMap", "Pod", "Secret", "Service"]);
+    assert_eq!(kinds, ["Deployment.apps", "Job.batch", "ConfigMap", "Endpoints", "Pod", "Secret", "Service"]);
 }

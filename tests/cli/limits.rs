@@ -59,7 +59,7 @@ fn no_resource_makes_a_template_run_away() {
         ("", "'a' | regex_search(spec.text)", json!({"text": r"\w".repeat(500_000)}), "at most 4096 characters"),
         ("", "'a' | regex_search(spec.text)", json!({"text": "(a?)".repeat(1000)}), "at most 100 groups"),
         ("", "spec.text | regex_search(spec.pattern)", json!({"text": long, "pattern": WIDE}), fuel),
-        ("", "spec.text | regex_replace('a.*z|a', '')", json!({"text": "a".repeat(200_000)}), fuel),
+        ("", "spec.text | regex_replace('a.*z{40}|a', '')", json!({"text": "a".repeat(200_000)}), fuel),
         (
             "{% for n in range(spec.count) %}{{ '' | regex_replace('a' ~ n) }}{% endfor %}",
             "1",
