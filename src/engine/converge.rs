@@ -25,7 +25,7 @@ pub(super) fn converge(pass: &Pass, survey: &mut Survey) -> Flow {
 
     let mut failures = Sweep::new(pass, base, survey, &vaults).all(survey);
     // The secrets must be safe before a child that outlives the parent is, or a crash in between could lose them.
-    if vault::keep_for_children(&mut vaults, survey) {
+    if vault::add_wanted_dependents(&mut vaults, survey) {
         survey.children.clear();
         survey.rendered.clear();
         failures = Sweep::new(pass, base, survey, &vaults).all(survey);

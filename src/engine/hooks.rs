@@ -8,11 +8,12 @@ use serde_json::json;
 use super::pass::{Pass, State, Survey};
 use super::sweep::Sweep;
 use super::{Action, Flow, Notice, Step, inputs, vault};
-use crate::assess::{Blocker, Reason};
+use crate::assess::{Blocker, Condition, Judge, Reason, Retry};
+use crate::diagnostic::Diagnostic;
 use crate::kinds;
 use crate::load::{Hook, OnFailure, Template};
 use crate::object::{Object, map_at};
-use crate::plan::{Write, marks};
+use crate::plan::{Mark, Write, marks};
 
 enum Outcome {
     Succeeded,
@@ -59,7 +60,7 @@ fn sweep(pass: &Pass, hooks: &[(&Template, Hook)], survey: &mut Survey, notices:
     let context = base.clone().cloned().unwrap_or_else(|_| crate::template::Context::new(&json!({})));
     // An input or a secret that is gone stops only a hook that uses it. One that may yet be read is waited for.
     let lacking = [inputs::gather(pass, &context, survey)?, vault::gather(pass, &context, survey)?.1].concat();
-    let unread = lacking.into_iter().find(|blocker| blocker.retry == crate::assess::Retry::Soon);
+    let unread = lacking.iter().find(|blocker| blocker.retry == Retry::Soon);
     let no_vaults = vault::Vaults::new();
     let sweep = Sweep::new(pass, &context, survey, &no_vaults);
     let since = pass.world.parent.text("/metadata/deletionTimestamp").parse::<Timestamp>().unwrap_or(pass.world.now);
@@ -71,11 +72,13 @@ fn sweep(pass: &Pass, hooks: &[(&Template, Hook)], survey: &mut Survey, notices:
         let rendered = base
             .clone()
             .map_err(Blocker::from)
-            .and_then(|_| unread.clone().map_or_else(|| sweep.template(template, survey), Err));
+            .and_then(|_| unread.cloned().map_or_else(|| sweep.template(template, survey), Err));
+        let started = rendered.is_err().then(|| as_started(pass, template, pass.judge(&context))).flatten();
+        let ran = started.is_some() || survey.rendered.get(&template.name).is_some_and(|ids| !ids.is_empty());
+        let rendered = started.unwrap_or_else(|| rendered.map_err(|blocker| with_cause(blocker, &lacking)));
         let deadline = since.checked_add(hook.timeout).unwrap_or(Timestamp::MAX);
         match (outcome(template, rendered, survey, pass.world.now >= deadline), hook.on_failure) {
             (Outcome::Succeeded, _) => {
-                let ran = survey.rendered.get(&template.name).is_some_and(|ids| !ids.is_empty());
                 notices.extend(
                     ran.then(|| Notice::normal("HookSucceeded", format!("the hook {} has run", template.name))),
                 );
@@ -103,6 +106,32 @@ fn sweep(pass: &Pass, hooks: &[(&Template, Hook)], survey: &mut Survey, notices:
     Sweep::ask(survey)?;
     Sweep::advance(survey, &no_vaults)?;
     Continue(over.len() == hooks.len() && !pass.world.preview)
+}
+
+/// How a hook fares whose Job or Pod was made, with all of its other objects, before its template stopped rendering.
+fn as_started(pass: &Pass, template: &Template, judge: Judge) -> Option<Result<(), Blocker>> {
+    let (world, run) = (&pass.world, Some(Mark::hook_run(&pass.world.parent)));
+    let recorded = world.records.iter().filter(|(_, record)| record.template == template.name).map(|(id, _)| id);
+    let (mut blockers, mut runs) = (Vec::new(), false);
+    for id in recorded {
+        runs |= matches!((id.group.as_str(), id.kind.as_str()), ("batch", "Job") | ("", "Pod"));
+        if pass.done(id, judge) != run {
+            let (object, _) = world.child(id).filter(|(_, mark)| mark.run == run)?;
+            blockers.extend(State::Settled(judge.child(object, template).ok()?).blocker(id));
+        }
+    }
+    runs.then(|| Condition::foremost(&blockers).cloned().map_or(Ok(()), Err))
+}
+
+/// A template that fails while an input or a secret is missing most likely fails for that.
+fn with_cause(blocker: Blocker, lacking: &[Blocker]) -> Blocker {
+    match blocker.problem.as_ref().zip(lacking.first()).filter(|_| !lacking.contains(&blocker)) {
+        Some((problem, lack)) => {
+            let failure = Diagnostic { help: None, ..*problem.clone() }.brief();
+            Blocker { message: format!("{failure}, and {}", lack.message), ..blocker }
+        }
+        None => blocker,
+    }
 }
 
 fn outcome(template: &Template, rendered: Result<(), Blocker>, survey: &mut Survey, late: bool) -> Outcome {

@@ -152,8 +152,19 @@ impl<'a> Pass<'a> {
                 Cause::Forbidden => self.world.records.iter().any(|(id, record)| id.is_of(kind) && record.existed()),
                 _ => true,
             };
-            survey.blockers.extend(matters.then(|| fault.blocker(&format!("list {}", kind.qualified()))));
+            let mut blocker = fault.blocker(&format!("list {}", kind.qualified()));
+            if fault.cause == Cause::Forbidden && !self.watch.bundle.kinds.contains(kind) {
+                blocker.message = format!(
+                    "cannot list {}: {fault}; an earlier release made some, so give the operator that release's permissions until they are pruned",
+                    kind.qualified()
+                );
+            }
+            survey.blockers.extend(matters.then_some(blocker));
         }
+        let recorded = self.world.records.iter().filter(|(_, record)| record.existed());
+        let out_of_reach =
+            recorded.filter_map(|(id, _)| Some(format!("{id} {}", self.world.may_use(&id.namespace).err()?)));
+        survey.blockers.extend(out_of_reach.map(|message| Blocker::stalled(Reason::Forbidden, message)));
         Continue(())
     }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::pass::{Pass, Survey};
 use super::world::Progress;
-use super::{Action, Flow, Notice, Step, need};
+use super::{Action, Flow, Notice, Step, need, vault};
 use crate::object::{Id, Object};
 use crate::plan::{self, Mark, Purpose};
 
@@ -36,26 +36,28 @@ pub(super) fn remove(
 
 /// Marks as kept those of `doomed` whose `keep` was switched on too late for an apply to have marked them.
 /// It is true once that is done.
-pub(super) fn spare_newly_kept(pass: &Pass, doomed: &[(&Id, &Value, &Mark)], survey: &mut Survey) -> Flow<bool> {
+pub(super) fn spare_newly_kept<'a>(pass: &Pass, doomed: &[(&Id, &'a Value, &Mark)], survey: &mut Survey) -> Flow<bool> {
     let world = &pass.world;
     if doomed.is_empty() {
         return Continue(true);
     }
     let kept: Vec<&Id> =
         world.children().filter(|(_, _, mark)| pass.is_kept(mark) && !mark.hook).map(|(id, ..)| id).collect();
-    let serves_kept = |object: &Value, mark: &Mark| {
-        (mark.is_vault() && !kept.is_empty())
-            || (object.is_namespace() && kept.iter().any(|id| id.namespace == object.name()))
+    let dependents = vault::dependents(pass);
+    let spare = |&(id, object, mark): &(&Id, &'a Value, &Mark)| {
+        let is_needed = mark.is_vault() && !dependents.is_empty();
+        let shelters = object.is_namespace() && kept.iter().any(|kept| kept.namespace == id.name);
+        let mut spared = Mark { keep: true, owned: false, ..mark.clone() };
+        spared.dependents.extend(dependents.iter().filter(|_| is_needed).cloned());
+        ((is_needed || shelters || kept.contains(&id)) && spared != *mark).then_some((object, spared))
     };
-    let mut spared = doomed.to_vec();
-    spared.retain(|(id, object, mark)| !mark.keep && (kept.contains(id) || serves_kept(object, mark)));
+    let mut spared: Vec<_> = doomed.iter().filter_map(spare).collect();
     // Data must never be kept without its secrets, so those go first.
-    if spared.iter().any(|(_, _, mark)| mark.is_vault()) {
-        spared.retain(|(_, _, mark)| mark.is_vault());
+    if spared.iter().any(|(_, mark)| mark.is_vault()) {
+        spared.retain(|(_, mark)| mark.is_vault());
     }
-    let remarks = spared.into_iter().filter_map(|(_, object, mark)| {
-        let kept = Mark { keep: true, owned: false, ..mark.clone() };
-        let write = plan::edit(object, |object| kept.write(object, &world.parent))?;
+    let remarks = spared.into_iter().filter_map(|(object, mark)| {
+        let write = plan::edit(object, |object| mark.write(object, &world.parent))?;
         Some(Action::new(object.target(), write, object.resource_version()))
     });
     pursue_all(pass, remarks, "keep", survey).map_continue(|()| survey.blockers.is_empty())

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
+use super::Report;
 use super::pass::{Pass, Survey};
 use super::secrecy::redactor;
-use super::{Cause, Report};
 use crate::assess::{self, Blocker, Condition, Judge, Observed, Reason, Record, Status, Verdict};
 use crate::load::Template;
 use crate::object::Object;
@@ -115,9 +115,14 @@ fn records(pass: &Pass, survey: &Survey, judge: Judge) -> Vec<Record> {
     });
     let unseen = world.records.iter().filter(|(id, _)| !survey.children.contains_key(id) && world.child(id).is_none());
     let remembered = unseen.filter_map(|(id, record)| {
-        let unlisted = matches!(world.listed.get(&record.target().kind.qualified()), Some(Err(fault)) if fault.cause != Cause::NoKind);
-        let spent = !is_rendered(&record.template) && pass.done(id, judge).is_some();
-        ((unlisted && record.existed()) || spent).then(|| record.clone())
+        let is_hidden = !world.has_listed(&record.target().kind.qualified()) || world.may_use(&id.namespace).is_err();
+        let (has_run, is_hook) = (pass.done(id, judge).is_some(), pass.template(&record.template).hook.is_some());
+        if has_run && survey.rendered.get(&record.template).is_some_and(Vec::is_empty) {
+            let message = Some("has run, and is no longer rendered".to_owned());
+            return Some(Record { ready: true, leftover: true, message, ..record.clone() });
+        }
+        let waits = !is_rendered(&record.template) && (has_run || (is_hook && world.parent.is_terminating()));
+        ((is_hidden && record.existed()) || waits).then(|| record.clone())
     });
     let finish = |record: Record| {
         let (id, template) = (record.target().id(), pass.template(&record.template));

@@ -2,10 +2,12 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use serde_json::Value;
+
 use super::pass::{Pass, Survey};
 use super::{Flow, Query, Step, hooks, need, removal};
 use crate::assess::{Blocker, Reason};
-use crate::object::Object;
+use crate::object::{Id, Object};
 use crate::plan::{Purpose, marks};
 
 pub(super) fn teardown(pass: &Pass, survey: &mut Survey) -> Flow {
@@ -46,11 +48,22 @@ fn dismantle(pass: &Pass, survey: &mut Survey) -> Flow {
         }
         let waiting = removal::remove(pass, doomed, Purpose::Teardown, survey)?;
         if !waiting.is_empty() {
-            survey
-                .blockers
-                .extend(waiting.iter().map(|id| Blocker::waiting(Reason::Deleting, format!("waiting for {id} to go"))));
+            survey.blockers.extend(waiting.iter().map(|id| wait_for(id, &world.live[id].object)));
             return Continue(());
         }
     }
     pass.set_finalizer(survey, false).map_continue(drop)
+}
+
+/// A child whose own deletion has stalled stalls its parent's.
+fn wait_for(id: &Id, child: &Value) -> Blocker {
+    let stalled = child.condition("Stalled");
+    if child.is_terminating()
+        && stalled["status"] == "True"
+        && stalled["observedGeneration"].as_i64() == child.generation()
+    {
+        Blocker::stalled(Reason::ChildFailed, format!("{id} cannot go: {}", stalled.field("message")))
+    } else {
+        Blocker::waiting(Reason::Deleting, format!("waiting for {id} to go"))
+    }
 }

@@ -1,6 +1,6 @@
 //! Generated secrets, and the Secrets that hold them, here called vaults.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -12,6 +12,7 @@ use super::{Flow, Lookup, Pick, Query, need};
 use crate::assess::{Blocker, Reason};
 use crate::load::GeneratedSecret;
 use crate::object::{Id, Kind, Object, check_name, map_at};
+use crate::plan::{Mark, marks};
 use crate::template::Context;
 use crate::{plan, render};
 
@@ -26,13 +27,18 @@ pub(super) struct Vault {
     pub unsaved: bool,
     /// It exists and is somebody else's, so it is only read.
     pub foreign: bool,
+    /// bundle.yaml asks for it to be kept, whatever its dependents are.
     pub keep: bool,
-    pub volumes: bool,
+    pub dependents: BTreeSet<String>,
 }
 
 pub(super) type Vaults = BTreeMap<Id, Vault>;
 
 impl Vault {
+    pub fn outlives_parent(&self) -> bool {
+        self.keep || !self.dependents.is_empty()
+    }
+
     /// Puts the values into a Secret. They win over a template's, so that what is stored never changes.
     pub fn fill(&self, secret: &mut Value) {
         map_at(secret, &["data"]).extend(self.data.iter().map(|(key, value)| (key.clone(), value.as_str().into())));
@@ -50,11 +56,6 @@ pub(super) fn gather(pass: &Pass, context: &Context, survey: &mut Survey) -> Flo
             Err(Lack::Blocked(blocker)) => blockers.push(blocker),
         }
     }
-    let others = || pass.world.children().filter(|(id, ..)| !vaults.contains_key(id));
-    let kept = !vaults.is_empty() && others().any(|(_, _, mark)| pass.is_kept(mark));
-    // Claims made from a template outlive even the child that made them, so this is never taken back.
-    let volumes =
-        !vaults.is_empty() && pass.world.children().any(|(_, object, mark)| mark.volumes || has_volumes(object));
     for (id, vault) in &mut vaults {
         // After a rollback, a later release must still find the values that it made.
         for (key, value) in pass
@@ -67,24 +68,33 @@ pub(super) fn gather(pass: &Pass, context: &Context, survey: &mut Survey) -> Flo
                 vault.data.entry(key.clone()).or_insert_with(|| encoded.to_owned());
             }
         }
-        (vault.keep, vault.volumes) = (vault.keep || kept || volumes, volumes);
+        vault.dependents = dependents(pass);
     }
     need(queries).map_continue(|()| (vaults, blockers))
 }
 
-/// Makes the vaults outlive the parent if a child that is wanted will. It is true if that changes any of them.
-pub(super) fn keep_for_children(vaults: &mut Vaults, survey: &Survey) -> bool {
-    let wanted =
-        || survey.children.values().map(|child| &child.desired).filter(|child| !vaults.contains_key(&child.id));
-    let volumes = !vaults.is_empty() && wanted().any(|child| has_volumes(&child.object));
-    let keep = volumes || (!vaults.is_empty() && wanted().any(|child| child.mark.keep));
-    let changes = vaults.values().any(|vault| (keep && !vault.keep) || (volumes && !vault.volumes));
-    vaults.values_mut().for_each(|vault| (vault.keep, vault.volumes) = (vault.keep || keep, vault.volumes || volumes));
-    changes
+/// The kinds of what outlives the parent, and so needs its secrets to. One that is not listed stays as a vault has it.
+pub(super) fn dependents(pass: &Pass) -> BTreeSet<String> {
+    let remembered = pass.world.children().flat_map(|(_, _, mark)| &mark.dependents);
+    let children = pass.world.children().filter(|(_, _, mark)| !mark.is_vault() && !mark.hook);
+    let live = children.flat_map(|(_, object, mark)| outliving(object, pass.is_kept(mark)));
+    remembered.filter(|kind| !pass.world.has_listed(kind)).cloned().chain(live).collect()
 }
 
-fn has_volumes(object: &Value) -> bool {
-    !object.list("/spec/volumeClaimTemplates").is_empty()
+/// Adds the dependents among the children that are wanted. It is true if any of them is new.
+pub(super) fn add_wanted_dependents(vaults: &mut Vaults, survey: &Survey) -> bool {
+    let children = || survey.children.values().map(|child| &child.desired).filter(|child| !child.mark.is_vault());
+    vaults.values_mut().fold(false, |changed, vault| {
+        let before = vault.dependents.len();
+        vault.dependents.extend(children().flat_map(|child| outliving(&child.object, child.mark.keep)));
+        changed || vault.dependents.len() > before
+    })
+}
+
+/// Claims that a child makes from a template outlive even that child. They go by a name that is never listed.
+fn outliving(child: &Value, is_kept: bool) -> impl Iterator<Item = String> {
+    let makes_claims = !child.list("/spec/volumeClaimTemplates").is_empty();
+    is_kept.then(|| child.kind().qualified()).into_iter().chain(makes_claims.then(|| "volumeClaimTemplates".into()))
 }
 
 fn locate(pass: &Pass, context: &Context, secret: &GeneratedSecret) -> Result<Id, Lack> {
@@ -122,7 +132,13 @@ fn read(pass: &Pass, context: &Context, secret: &GeneratedSecret, vaults: &mut V
         None if world.parent.is_terminating() || world.children().any(|(_, _, mark)| mark.secrets.contains(name)) => {
             let command = match stored {
                 Some(_) => format!(r#"patch secret {} -p '{{"stringData":{{"{key}":"…"}}}}'"#, id.name),
-                None => format!("create secret generic {} --from-literal={key}=…", id.name),
+                None => format!(
+                    "create secret generic {0} --from-literal={key}=… && kubectl -n {1} annotate secret {0} {2}={3}",
+                    id.name,
+                    id.namespace,
+                    marks::PARENT,
+                    world.parent.id().qualified()
+                ),
             };
             return Err(stalled(format!(
                 "the key {key} of {id} is lost, and yop will not make a new value for existing data; restore the Secret, or supply the value with `kubectl -n {} {command}`",
@@ -141,7 +157,9 @@ fn read(pass: &Pass, context: &Context, secret: &GeneratedSecret, vaults: &mut V
     let vault = vaults.entry(id).or_default();
     vault.data.insert(key.clone(), BASE64_STANDARD.encode(&value));
     vault.unsaved |= existing.is_none();
-    vault.foreign = stored.is_some_and(|object| plan::Mark::of(object, &world.parent).is_none());
+    vault.foreign = stored.is_some_and(|object| {
+        Mark::of(object, &world.parent).is_none() && !marks::is_handed_over(object, &world.parent)
+    });
     vault.keep |= keep == Some(true);
     Ok(value)
 }

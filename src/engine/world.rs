@@ -156,6 +156,13 @@ impl World {
         self.live.get(id).and_then(|live| Some((&*live.object, live.mark.as_ref()?)))
     }
 
+    /// Whether all children of a qualified kind are known.
+    pub(super) fn has_listed(&self, kind: &str) -> bool {
+        self.listed
+            .get(kind)
+            .is_some_and(|result| result.as_ref().err().is_none_or(|fault| fault.cause == Cause::NoKind))
+    }
+
     pub(super) fn may_use(&self, namespace: &str) -> Result<(), String> {
         let allowed =
             self.namespaces.is_empty() || namespace.is_empty() || self.namespaces.iter().any(|one| one == namespace);

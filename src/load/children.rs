@@ -135,6 +135,13 @@ fn ignored_path(compiler: &mut Compiler, text: &str, at: &[Step]) -> Option<Path
             "name single fields, labels or annotations",
         );
     }
+    if text.trim_start_matches(|c: char| !c.is_alphabetic()).starts_with("stringData") {
+        compiler.report(
+            at,
+            "no Secret is stored with `stringData`",
+            "write `data` here; the template may stay as it is",
+        );
+    }
     Some(path)
 }
 

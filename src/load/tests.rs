@@ -68,7 +68,7 @@ children:
       - {path: $.a}
       - {path: $.a, atLeast: many}
       - {path: $.a, matches: "("}
-  b: {after: [a], update: recreate, keep: true, timeout: 5m, ignore: [$.metadata]}
+  b: {after: [a], update: recreate, keep: true, timeout: 5m, ignore: [$.metadata, $.stringData.a]}
   c: {hook: delete, after: [a], adopt: maybe}
   d: {}
 conditions:

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::marks::{self, Mark};
+use super::removal::replacing_loses_volumes;
 use super::{Desired, Purpose, Write, delete, edit, fields};
 use crate::load::{Template, Update};
 use crate::object::{Object, take};
@@ -81,6 +82,9 @@ pub fn decide(situation: &Situation) -> Decision {
         Update::Recreate if situation.refused && (desired.mark.keep || desired.mark.retain) => {
             Decision::Immutable(PROTECTED)
         }
+        Update::Recreate if situation.refused && replacing_loses_volumes(live, &desired.object) => Decision::Immutable(
+            "making it anew would delete its volumes; undo the change, and first apply `whenDeleted: Retain` by itself",
+        ),
         Update::Recreate if situation.refused && !situation.valid_as_new => {
             Decision::Write(Write::Probe(desired.object.clone()))
         }
@@ -123,7 +127,7 @@ fn conflict(live: &Value, parent: &Value, template: &Template) -> Option<String>
             Some(format!("is controlled by {}/{}; {way_out}", owner.field("kind"), owner.field("name")))
         }
         _ if template.adopt => None,
-        _ if live.annotation(marks::PARENT) == Some(&identity) && live.annotation(marks::CHILD).is_none() => None,
+        _ if marks::is_handed_over(live, parent) => None,
         _ => Some(format!(
             "already exists and was not made for this resource; {way_out}, set `adopt: true` for its template, or hand it over with the annotation {}={identity}",
             marks::PARENT

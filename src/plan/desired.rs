@@ -1,11 +1,13 @@
 //! A rendered object made ready to apply: placed in a namespace and marked.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use super::Mark;
+use super::{Mark, ignored};
 use crate::load::{Template, Update, Watch};
-use crate::object::{Id, Object, digest, dns_name, encode, map_at, take};
-use crate::path::{Path, Step};
+use crate::object::{Id, Object, digest, dns_name, encode, map_at};
+use crate::path::Path;
 
 /// The namespace of a child or an input, given the one that was asked for, if any. Empty if it has none.
 pub fn place(watch: &Watch, parent: &Value, asked: &str, namespaced: bool, may_cross: bool) -> Result<String, String> {
@@ -44,8 +46,8 @@ pub struct Retention {
     pub once_key: Option<Value>,
     /// The names of the resource's generated secrets.
     pub secrets: Vec<String>,
-    /// `Some` for the Secret that holds generated values, with [`Mark::keys`] and [`Mark::volumes`].
-    pub vault: Option<(Vec<String>, bool)>,
+    /// `Some` for the Secret that holds generated values, with [`Mark::keys`] and [`Mark::dependents`].
+    pub vault: Option<(Vec<String>, BTreeSet<String>)>,
 }
 
 #[derive(Debug, Clone)]
@@ -65,14 +67,14 @@ impl Desired {
             ["PersistentVolumeClaim", "PersistentVolume", "Namespace"].iter().any(|kind| object.is("", kind));
         let hash = match template.ignore.is_empty() {
             true => digest(encode(&object)),
-            false => digest(encode(&without(&object, &template.ignore))),
+            false => digest(encode(&ignored::left_out(&object, &template.ignore))),
         };
         let run = match &retention.once_key {
-            _ if is_hook => digest(parent.uid()),
+            _ if is_hook => Mark::hook_run(parent),
             Some(key) => digest(key.to_string()),
             None => hash.clone(),
         };
-        let (keys, volumes) = retention.vault.unwrap_or_default();
+        let (keys, dependents) = retention.vault.unwrap_or_default();
         let mark = Mark {
             id: Mark::id_for(&parent.id().qualified(), &id),
             template: template.name.clone(),
@@ -87,7 +89,7 @@ impl Desired {
             // A Namespace is made before the secrets, which may have to be stored in it.
             secrets: if is_foundation(&object) { Vec::new() } else { retention.secrets },
             keys,
-            volumes,
+            dependents,
             hook: is_hook,
             keep,
             hash,
@@ -96,13 +98,9 @@ impl Desired {
         Self { id, mark, object }
     }
 
-    /// The object as it is sent to update `live`. Ignored paths carry their live values: leaving one out would reset
-    /// it if yop were its only owner.
+    /// The object as it is sent to update `live`.
     pub fn over(&self, live: &Value, ignore: &[Path]) -> Value {
-        let mut object = without(&self.object, ignore);
-        for steps in ignore.iter().flat_map(|path| path.locate(live)) {
-            copy(live, &mut object, &steps);
-        }
+        let mut object = ignored::as_live(&self.object, live, ignore);
         // An ignored path may have covered the marks.
         for section in ["labels", "annotations"] {
             let marks = self.object["metadata"][section]
@@ -113,44 +111,6 @@ impl Desired {
             map_at(&mut object, &["metadata", section]).extend(marks.map(|(key, value)| (key.clone(), value.clone())));
         }
         object
-    }
-}
-
-fn without(object: &Value, ignore: &[Path]) -> Value {
-    let mut places: Vec<Vec<Step>> = ignore.iter().flat_map(|path| path.locate(object)).collect();
-    places.sort();
-    places.dedup();
-    let mut object = object.clone();
-    for (last, outer) in places.iter().rev().filter_map(|steps| steps.split_last()) {
-        match (last, outer.iter().try_fold(&mut object, |value, step| step.get_mut(value))) {
-            (Step::Key(key), Some(map)) => drop(take(map, "", key)),
-            (Step::Index(at), Some(Value::Array(items))) if *at < items.len() => drop(items.remove(*at)),
-            _ => {}
-        }
-    }
-    object
-}
-
-/// Copies the value at `steps`. List items are matched by name where they have one, as an admission webhook may have
-/// put others between them.
-fn copy(from: &Value, to: &mut Value, steps: &[Step]) {
-    let Some((step, rest)) = steps.split_first() else { return *to = from.clone() };
-    let Some(inner) = step.get(from) else { return };
-    match (step, to) {
-        (Step::Key(key), Value::Object(map)) => {
-            let through_maps = rest.iter().all(|step| matches!(step, Step::Key(_)));
-            if through_maps || map.contains_key(key) {
-                copy(inner, map.entry(key).or_insert_with(|| Value::Object(Default::default())), rest);
-            }
-        }
-        (Step::Index(at), Value::Array(items)) if rest.is_empty() => items.insert(items.len().min(*at), inner.clone()),
-        (Step::Index(at), Value::Array(items)) => {
-            let at = inner.get("name").map_or(Some(*at), |name| items.iter().position(|item| item["name"] == *name));
-            if let Some(item) = at.and_then(|at| items.get_mut(at)) {
-                copy(inner, item, rest);
-            }
-        }
-        _ => {}
     }
 }
 
@@ -176,7 +136,7 @@ mod tests {
             keep: Some(true),
             once_key: Some(json!({"v": 1})),
             secrets: vec!["password".into()],
-            vault: Some((vec!["key".into()], true)),
+            vault: Some((vec!["key".into()], ["PersistentVolumeClaim".into()].into())),
         };
         let stored = [(&once, everything), (&once, Retention::default()), (&hook, Retention::default())].map(
             |(template, retention)| {

@@ -1,5 +1,7 @@
 //! What yop writes on children and parents. Clusters store all of this, so every later release must read it.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -51,9 +53,10 @@ pub struct Mark {
     /// On the Secret of generated values: their keys, which stay even when a release no longer names them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub keys: Vec<String>,
-    /// On the Secret of generated values: a child once had volumes that outlive it.
-    #[serde(skip_serializing_if = "is_false")]
-    pub volumes: bool,
+    /// On the Secret of generated values: the kinds of what outlives the parent and needs them. A later parent may have no
+    /// other way to learn of those.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub dependents: BTreeSet<String>,
 }
 
 fn is_false(flag: &bool) -> bool {
@@ -70,6 +73,11 @@ impl Mark {
 
     pub fn id_for(parent: &str, child: &Id) -> String {
         digest(format!("{parent}\n{}", child.qualified()))
+    }
+
+    /// The `run` of a hook's objects.
+    pub fn hook_run(parent: &Value) -> String {
+        digest(parent.uid())
     }
 
     /// The parent's identity and the mark, if yop wrote them for this very object.
@@ -141,6 +149,11 @@ pub fn owner_uids<'a>(object: &'a Value, parent: &Value) -> Vec<&'a str> {
         .filter(|owner| refers_to(owner, parent))
         .map(|owner| owner.field("uid"))
         .collect()
+}
+
+/// Whether a user has given this parent an object that yop has not marked yet.
+pub fn is_handed_over(object: &Value, parent: &Value) -> bool {
+    object.annotation(PARENT) == Some(&parent.id().qualified()) && object.annotation(CHILD).is_none()
 }
 
 /// Whether a user has switched on one of the annotations [`PAUSED`] and [`SKIP_CLEANUP`].

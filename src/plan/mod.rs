@@ -3,6 +3,7 @@
 mod decide;
 mod desired;
 pub mod fields;
+mod ignored;
 pub mod marks;
 mod removal;
 mod writes;

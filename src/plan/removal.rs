@@ -23,14 +23,20 @@ pub fn delete(live: &Value, parent: &Value, purpose: Purpose) -> Option<Write> {
         return None;
     }
     let propagation = match purpose {
-        Purpose::Replace(new)
-            if live.is("apps", "StatefulSet") && live["spec"]["selector"] == new["spec"]["selector"] =>
-        {
-            Propagation::Orphan
-        }
+        Purpose::Replace(new) if hands_on_its_pods(live, new) => Propagation::Orphan,
         // A workload is gone only when its pods are. Other kinds may order their own cleanup, which this would defeat.
         _ if ["apps", "batch"].contains(&live.kind().group()) => Propagation::Foreground,
         _ => Propagation::Background,
     };
     Some(Write::Delete { uid: live.uid().into(), resource_version: live.resource_version().into(), propagation })
+}
+
+fn hands_on_its_pods(live: &Value, new: &Value) -> bool {
+    live.is("apps", "StatefulSet") && live["spec"]["selector"] == new["spec"]["selector"]
+}
+
+/// Whether Kubernetes would delete claims along with an object that is deleted only to be replaced.
+pub fn replacing_loses_volumes(live: &Value, new: &Value) -> bool {
+    let owns_claims = live["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete";
+    owns_claims && !live.list("/spec/volumeClaimTemplates").is_empty() && !hands_on_its_pods(live, new)
 }

@@ -134,7 +134,7 @@ fn a_kind_that_a_release_drops_is_pruned_or_its_missing_permission_is_reported()
     operator.stop();
     case.project.remove(account.0);
     let _operator = case.start();
-    case.stalls("App/a", "Forbidden", &[r#"cannot list resource "serviceaccounts""#]);
+    case.stalls("App/a", "Forbidden", &[r#"cannot list resource "serviceaccounts""#, "that release's permissions"]);
     case.exists("ServiceAccount/a");
     case.write(account.0, account.1);
     case.grant("", |_| {});

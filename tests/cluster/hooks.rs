@@ -41,6 +41,42 @@ fn a_hook_runs_once_before_any_child_goes_even_without_its_input_and_across_a_ki
 }
 
 #[test]
+fn a_hook_that_has_started_outlasts_an_input_that_it_reads_and_one_that_has_not_names_it() {
+    let case = with_hook("onFailure: continue");
+    case.write(JOB.0, &JOB.1.replace("{job: '{{ name }}'}", "{job: '{{ name }}', in: {{ inputs['in'].kind }} }"));
+    let operator = case.start();
+    case.put("App/late", json!({}));
+    case.ready("App/late");
+    create_and_delete(&case, "App/a", json!({"job": "hold"}));
+    case.reports("App/a", "Ready", "Deleting", &["Job/a-job has not completed"]);
+    operator.reacts_to(|| case.delete("ConfigMap/in"));
+    assert!(case.deletes().is_empty());
+    case.pods("job=a", "run");
+    case.gone("App/a");
+    assert_has(case.event("HookSucceeded"), &["job"]);
+    case.delete("App/late");
+    assert_has(case.event("HookFailed"), &["job.yaml:", "the input in, ConfigMap/in, does not exist"]);
+}
+
+#[test]
+fn a_nested_resource_whose_hook_fails_stalls_the_deletion_of_its_parent() {
+    let case = with_hook("");
+    let watches = "- {group: @group, version: v1, kind: App, bundle: outer}\n- {group: @group, version: v1, kind: Part, bundle: b}";
+    case.write("watches.yaml", watches);
+    case.write(
+        "outer/templates/part.yaml",
+        "{apiVersion: '@group/v1', kind: Part, metadata: {name: a}, spec: {job: fail}}",
+    );
+    case.write("outer/templates/last.yaml", "");
+    case.write("outer/bundle.yaml", "children: {last: {after: [part]}}");
+    let _operator = case.start();
+    create_and_delete(&case, "App/a", json!({}));
+    case.stalls("App/a", "ChildFailed", &["Part/a cannot go", "Job/a-job failed"]);
+    case.annotate("Part/a", "yop.dev/skip-cleanup", Some("true"));
+    case.gone("App/a");
+}
+
+#[test]
 fn a_failed_or_late_hook_holds_the_deletion_until_it_is_skipped() {
     let case = with_hook("timeout: 3s");
     let _operator = case.start();

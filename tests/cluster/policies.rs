@@ -83,6 +83,25 @@ fn recreate_keeps_a_stateful_sets_pods_and_refuses_an_invalid_replacement() {
 }
 
 #[test]
+fn recreate_never_takes_a_stateful_sets_volumes_along() {
+    let policy = "  persistentVolumeClaimRetentionPolicy: {whenDeleted: {{ spec.policy }} }\n";
+    let set = STATEFUL_SET.1.replace("set: '{{ name }}'", "set: '{{ spec.label }}'") + policy;
+    let case = with_policy((STATEFUL_SET.0, &set), "update: recreate");
+    let _operator = case.start();
+    case.put("App/a", json!({"label": "old", "policy": "Delete"}));
+    case.ready("App/a");
+    let claim = case.uid("PersistentVolumeClaim/data-a-0");
+    case.put("App/a", json!({"label": "new", "policy": "Retain"}));
+    case.stalls("App/a", "ApplyFailed", &["spec.selector", "would delete its volumes", "`whenDeleted: Retain`"]);
+    assert!(case.deletes().is_empty());
+    for label in ["old", "new"] {
+        case.put("App/a", json!({"label": label, "policy": "Retain"}));
+        case.ready("App/a");
+    }
+    assert_eq!(case.uid("PersistentVolumeClaim/data-a-0"), claim);
+}
+
+#[test]
 fn recreate_never_deletes_a_kept_child() {
     let case = with_policy(SERVICE, "update: recreate, keep: '{{ spec.keep }}'");
     let _operator = case.start();
@@ -112,6 +131,19 @@ fn a_once_job_that_its_ttl_removed_runs_again_only_for_a_new_rendering() {
     case.put("App/a", json!({"ttl": 0, "image": "job:2"}));
     case.ready("App/a");
     assert_eq!(runs(&case), 2);
+}
+
+#[test]
+fn a_once_job_that_is_switched_off_and_on_does_not_run_again() {
+    let case = with_policy((JOB.0, &format!("{{% if spec.seed %}}{}{{% endif %}}", JOB.1)), "update: once");
+    let _operator = case.start();
+    case.put("App/a", json!({"seed": true}));
+    case.ready("App/a");
+    case.put("App/a", json!({"seed": false}));
+    case.wait("App/a", |app| app["status"]["children"][0]["message"] == "has run, and is no longer rendered");
+    case.put("App/a", json!({"seed": true}));
+    case.ready("App/a");
+    assert_eq!(runs(&case), 1);
 }
 
 #[test]

@@ -22,6 +22,24 @@ fn an_operator_that_is_limited_to_namespaces_needs_only_roles() {
 }
 
 #[test]
+fn a_child_in_a_namespace_that_is_no_longer_watched_holds_the_deletion() {
+    let far = "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: '@ns-system', name: far}}";
+    let case = Case::new(&[("b/templates/far.yaml", far), ("b/bundle.yaml", "childDefaults: {crossNamespace: true}")]);
+    let operator = case.start();
+    case.put("App/a", json!({}));
+    case.ready("App/a");
+    operator.stop();
+    let operator = case.run("--namespace @ns");
+    case.stalls("App/a", "Forbidden", &[]);
+    case.delete("App/a");
+    case.stalls("App/a", "Forbidden", &["ConfigMap/far is in the namespace @ns-system", "add it to WATCH_NAMESPACE"]);
+    operator.stop();
+    let _operator = case.run("");
+    case.gone("App/a");
+    assert!(case.get("ConfigMap/@ns-system/far").is_null());
+}
+
+#[test]
 fn shards_split_the_resources_and_each_has_its_own_lease() {
     let case = Case::new(&[CONFIG]);
     case.install();

@@ -3,7 +3,10 @@ use std::sync::{Arc, Barrier};
 use serde_json::{Value, json};
 
 use crate::support::case::Case;
+use crate::support::invariants::condition;
+use crate::support::project::stdout;
 use crate::support::proxy::Treatment;
+use crate::support::text;
 use crate::templates::*;
 
 const PASSWORD: (&str, &str) = ("b/bundle.yaml", "secrets: {password: {length: 30}}");
@@ -96,6 +99,46 @@ fn a_lost_secret_stalls_the_resource_until_it_is_supplied() {
         case.apply("{apiVersion: v1, kind: Secret, metadata: {name: a-app-secrets}, stringData: {password: supplied}}");
     assert_eq!(password(&case), "supplied");
     assert_eq!(case.get("Secret/a-app-secrets"), theirs);
+}
+
+#[test]
+fn the_command_in_the_message_brings_back_a_lost_secret_as_a_child() {
+    let own = "{% if spec.own %}{apiVersion: v1, kind: Secret, metadata: {name: '{{ name }}-app-secrets'}}{% endif %}";
+    let case = Case::new(&[PASSWORD, USER, ("b/templates/own.yaml", own)]);
+    let _operator = case.start();
+    for own in [true, false] {
+        case.put("App/a", json!({"own": own}));
+        password(&case);
+        case.delete("Secret/a-app-secrets");
+        let app = case.stalls("App/a", "WaitingForInput", &["is lost"]);
+        let commands = text(&condition(&app, "Stalled")["message"]).split('`').nth(1).unwrap().replace('…', "supplied");
+        commands
+            .split("kubectl ")
+            .skip(1)
+            .for_each(|one| drop(stdout(&mut case.kubectl(one.trim_end_matches(" && ")))));
+        case.wait("Secret/a-app-secrets", |secret| {
+            secret["metadata"]["ownerReferences"][0]["uid"] == case.uid("App/a")
+        });
+        assert_eq!(password(&case), "supplied");
+    }
+}
+
+#[test]
+fn the_secret_stays_with_kept_data_of_a_kind_that_no_release_and_no_status_knows_any_more() {
+    let bundle = "{secrets: {password: {}}, children: {claim: {keep: true}}}";
+    let case = Case::new(&[("b/bundle.yaml", bundle), USER, CLAIM]);
+    let operator = case.start();
+    case.put("App/a", json!({}));
+    let first = password(&case);
+    operator.stop();
+    case.project.remove(CLAIM.0);
+    case.write(PASSWORD.0, PASSWORD.1);
+    let _operator = case.run("");
+    case.delete("App/a");
+    case.gone("ConfigMap/a");
+    case.put("App/a", json!({}));
+    assert_eq!(password(&case), first);
+    assert_eq!(case.get("Secret/a-app-secrets")["metadata"]["ownerReferences"], Value::Null);
 }
 
 #[test]

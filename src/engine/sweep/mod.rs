@@ -9,7 +9,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::pass::{Child, Pass, Rendering, State, Survey};
-use super::vault::{self, Vaults};
+use super::vault::{self, Vault, Vaults};
 use super::{Flow, Step, need};
 use crate::assess::{Blocker, Reason};
 use crate::diagnostic::Diagnostic;
@@ -146,7 +146,7 @@ impl<'a> Sweep<'a> {
         }
         // Deleting a Namespace would take the kept children in it along.
         let shelters = || self.pass.world.children().any(|(id, _, mark)| mark.keep && id.namespace == object.name());
-        if vault.is_some_and(|vault| vault.keep) || (object.is_namespace() && shelters()) {
+        if vault.is_some_and(Vault::outlives_parent) || (object.is_namespace() && shelters()) {
             keep = Some(true);
         }
         let secrets = survey.secrets.as_object().into_iter().flat_map(|secrets| secrets.keys().cloned()).collect();
@@ -158,7 +158,7 @@ impl<'a> Sweep<'a> {
                 keep,
                 once_key,
                 secrets,
-                vault: vault.map(|vault| (vault.data.keys().cloned().collect(), vault.volumes)),
+                vault: vault.map(|vault| (vault.data.keys().cloned().collect(), vault.dependents.clone())),
             },
         )
     }
