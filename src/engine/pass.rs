@@ -178,7 +178,8 @@ impl<'a> Pass<'a> {
 
     /// The run of an `update: once` child that has succeeded, by the newest evidence there is.
     pub(super) fn done(&self, id: &Id, judge: Judge) -> Option<String> {
-        let seen = self.world.child(id).map(|(object, _)| object).into_iter().chain(self.world.departed.get(id));
+        let live = self.world.child(id).filter(|(_, mark)| mark.run.is_some());
+        let seen = live.map(|(object, _)| object).into_iter().chain(self.world.departed.get(id));
         let mut succeeded = seen.filter_map(|object| {
             let Mark { run: Some(run), template, .. } = Mark::of(object, &self.world.parent)? else { return None };
             // A TTL removes a finished Job in the foreground, which also moves its generation on.

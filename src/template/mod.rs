@@ -6,6 +6,7 @@ mod guards;
 mod habits;
 mod helpers;
 mod joining;
+mod parsed;
 mod references;
 mod scan;
 mod slots;

@@ -11,8 +11,8 @@ use std::io;
 use minijinja::{Environment, Error, State, Value};
 use serde_json::Value as Json;
 
-use super::invalid;
 use super::values::{Quoted, not_text, spend, to_json};
+use super::{invalid, parsed};
 use crate::{limits, yaml};
 
 const OPEN: char = '\u{fdd0}';
@@ -126,7 +126,7 @@ impl Output {
     pub fn documents(&self, env: &Environment, name: &str) -> Result<Vec<Json>, Error> {
         let filler = Filler { slots: &self.slots, budget: RefCell::new(2 * limits::OUTPUT_BYTES) };
         let read = || {
-            let nodes = yaml::parse(&self.text)?;
+            let nodes = parsed::parse(&self.text)?;
             nodes.iter().filter_map(|node| yaml::resolve(node, &filler).transpose()).collect::<Result<Vec<_>, _>>()
         };
         let mut documents = read().map_err(|error| self.trace(env, name, error))?;

@@ -79,7 +79,7 @@ impl Node {
     }
 
     /// Roughly the bytes that a copy takes, and the levels that it nests.
-    fn weight(&self) -> (usize, usize) {
+    pub fn weight(&self) -> (usize, usize) {
         let inner = self.items().iter().chain(self.entries().iter().flat_map(|(key, value)| [key, value]));
         let own = size_of::<Node>() + self.text().map_or(0, str::len);
         inner.map(Node::weight).fold((own, 0), |(bytes, depth), inner| (bytes + inner.0, depth.max(inner.1 + 1)))
