@@ -67,6 +67,9 @@ impl Case {
                 let served = self.api.get(&self.fill("/apis/@group/v1")).unwrap_or_default();
                 items(&served["resources"]).iter().any(|resource| resource["kind"] == crd["spec"]["names"]["kind"])
             });
+            // The server starts a kind's watch cache at the first request. A watch from before that expires, and lists again.
+            let cached = format!("/apis/{}/v1/{}?resourceVersion=0", self.group, text(&crd["spec"]["names"]["plural"]));
+            until("the watch cache", || self.api.get(&cached).is_ok());
         }
     }
 
