@@ -48,7 +48,11 @@ fn method(state: &mut State, value: &Value, name: &str, arguments: &[Value]) -> 
     match (value.as_str(), name, arguments.iter().map(Value::as_str).collect::<Vec<_>>().as_slice()) {
         (Some(text), "removeprefix", [Some(part)]) => return Ok(text.strip_prefix(part).unwrap_or(text).into()),
         (Some(text), "removesuffix", [Some(part)]) => return Ok(text.strip_suffix(part).unwrap_or(text).into()),
-        (Some(text), "format", _) => super::guards::pay_for_format(state, text, arguments)?,
+        (Some(_), "join", [_]) => return state.apply_filter("join", &[arguments[0].clone(), value.clone()]),
+        (Some(text), "format", _) => {
+            super::guards::pay_for_format(state, text, arguments)?;
+            data(&arguments.to_vec().into())?;
+        }
         _ => {}
     }
     minijinja_contrib::pycompat::unknown_method_callback(state, value, name, arguments)
@@ -141,6 +145,7 @@ fn required(value: &Value, message: Option<&str>) -> Result<Value> {
 
 /// Compiling takes far longer than matching, so a rendering does it once for each pattern.
 fn matcher(state: &mut State, pattern: &str, subject: &str) -> Result<Arc<Matcher>> {
+    refuse_escapes(pattern)?;
     let (matcher, compiling) = match state.get_or_insert_extension_with(BTreeMap::new).entry(pattern.to_owned()) {
         Entry::Occupied(known) => (Arc::clone(known.get()), 0),
         Entry::Vacant(new) => {
@@ -150,9 +155,20 @@ fn matcher(state: &mut State, pattern: &str, subject: &str) -> Result<Arc<Matche
     state.consume_fuel(compiling + matcher.search_fuel(subject.len())).map(|()| matcher)
 }
 
+/// Jinja reads `'\1'` and `'\b'` as control characters.
+fn refuse_escapes(text: &str) -> Result<()> {
+    let is_escape = text.contains(|c| ('\u{1}'..='\u{8}').contains(&c));
+    if is_escape { Err(invalid(r"a backslash in a string must be doubled, as in '\\1' and '\\b'")) } else { Ok(()) }
+}
+
+fn group<'a>(groups: &regex::Captures<'a>, name: &str) -> Option<&'a str> {
+    Some(name.parse().map_or_else(|_| groups.name(name), |number| groups.get(number))?.as_str())
+}
+
 /// The replacement names groups as Python does: `\1`, `\g<name>`. A `$` is only a dollar sign.
 fn regex_replace(state: &mut State, value: &Value, pattern: &str, replacement: Option<&str>) -> Result<String> {
     let (subject, mut out, mut copied, mut budget) = (text(value)?, String::new(), 0, limits::OUTPUT_BYTES);
+    refuse_escapes(replacement.unwrap_or_default())?;
     let matcher = matcher(state, pattern, &subject)?;
     for groups in matcher.regex.captures_iter(&subject) {
         let whole = groups.get_match();
@@ -165,10 +181,7 @@ fn regex_replace(state: &mut State, value: &Value, pattern: &str, replacement: O
             let digits = tail.len() - tail.trim_start_matches(|c: char| c.is_ascii_digit()).len();
             let named = tail.strip_prefix("g<").and_then(|tail| tail.split_once('>'));
             let (piece, after) = match named.or(Some(tail.split_at(digits)).filter(|_| digits > 0)) {
-                Some((name, after)) => {
-                    let group = name.parse().map_or_else(|_| groups.name(name), |number| groups.get(number));
-                    (group.map_or("", |group| group.as_str()), after)
-                }
+                Some((name, after)) => (group(&groups, name).unwrap_or_default(), after),
                 None => ("\\", tail.strip_prefix('\\').unwrap_or(tail)),
             };
             spend(&mut budget, piece.len())?;
@@ -181,11 +194,12 @@ fn regex_replace(state: &mut State, value: &Value, pattern: &str, replacement: O
 }
 
 /// The first match, or the given group of it, or none.
-fn regex_search(state: &mut State, value: &Value, pattern: &str, group: Option<usize>) -> Result<Value> {
-    let subject = text(value)?;
-    let found =
-        matcher(state, pattern, &subject)?.regex.captures(&subject).and_then(|groups| groups.get(group.unwrap_or(0)));
-    Ok(found.map_or(().into(), |found| found.as_str().into()))
+fn regex_search(state: &mut State, value: &Value, pattern: &str, wanted: Option<Value>) -> Result<Value> {
+    let (subject, wanted) = (text(value)?, text(&wanted.unwrap_or(0.into()))?);
+    refuse_escapes(&wanted)?;
+    let name = wanted.trim_start_matches(r"\g<").trim_matches(['\\', '>']);
+    let groups = matcher(state, pattern, &subject)?.regex.captures(&subject);
+    Ok(groups.and_then(|groups| group(&groups, name)).into())
 }
 
 fn dns_name(state: &State, value: &Value, max: Option<usize>, named: Kwargs) -> Result<String> {

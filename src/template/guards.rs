@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use minijinja::value::{Kwargs, ValueKind};
+use minijinja::value::{Kwargs, Serde, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 use regex::Regex;
 
@@ -75,7 +75,6 @@ fn tojson(state: &State, value: &Value, indent: Option<Value>, named: Kwargs) ->
     if asked.is_some_and(|asked| asked.is_number() && asked > Value::from(limits::JSON_INDENT)) {
         return Err(invalid(format!("tojson: the indent must be at most {}", limits::JSON_INDENT)));
     }
-    data(value)?;
-    let json = minijinja::filters::tojson(value, indent, named)?;
+    let json = minijinja::filters::tojson(&Serde(data(value)?).into(), indent, named)?;
     weigh(state, &json).map(|_| json)
 }

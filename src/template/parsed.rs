@@ -9,8 +9,11 @@ use crate::yaml::{self, Node};
 /// About this much memory is used. When it is full, all is forgotten.
 const BYTES: usize = 2 << 20;
 
+/// The documents by their text, and the bytes that they take.
+type Known = (HashMap<String, Rc<[Node]>>, usize);
+
 thread_local! {
-    static KNOWN: RefCell<(HashMap<String, Rc<[Node]>>, usize)> = RefCell::default();
+    static KNOWN: RefCell<Known> = RefCell::default();
 }
 
 pub fn parse(text: &str) -> Result<Rc<[Node]>, yaml::Error> {

@@ -40,7 +40,11 @@ pub fn objects(name: &str, files: &Files) -> Vec<Spelled> {
             }
             let (before, after) = (text[..tag.range.start].trim_end_matches(' '), &text[tag.range.end..]);
             let wraps_line = tag.sort == b'%'
-                && (before.ends_with('\n') || starts_line || after.is_empty() || after.starts_with('\n'));
+                && (before.ends_with('\n')
+                    || starts_line
+                    || after.is_empty()
+                    || after.starts_with('\n')
+                    || after.starts_with("{#"));
             let code = scan::without_strings(tag.body(text));
             let only_fails = code.starts_with("fail(") && !code.contains(" else ");
             let dropped = lines.filter(|_| tag.sort != b'{' || is_whole_document);
@@ -61,14 +65,15 @@ pub fn objects(name: &str, files: &Files) -> Vec<Spelled> {
         masked += &text[copied..];
         let mut lines_above = 0;
         for document in format!("\n{masked}").split("\n---") {
-            // Branches side by side may not parse. Then only the two keys at the margin are read.
+            // Branches side by side may not parse. Flow maps are then read apart, and else only the two keys at the margin.
+            let apart = || yaml::parse(&document.replace("\n{", "\n--- {"));
             let at_margin = || {
                 let keys = document
                     .lines()
                     .map(|line| if line.starts_with("apiVersion:") || line.starts_with("kind:") { line } else { "" });
                 yaml::parse(&keys.collect::<Vec<_>>().join("\n"))
             };
-            for mut node in yaml::parse(document).or_else(|_| at_margin()).unwrap_or_default() {
+            for mut node in yaml::parse(document).or_else(|_| apart()).or_else(|_| at_margin()).unwrap_or_default() {
                 // The line break that was put first counts for one.
                 node.renumber(&|line| (line + lines_above).saturating_sub(1));
                 collect(&node, names[next], &mut objects);

@@ -125,6 +125,9 @@ fn filters_give_what_their_names_say() {
         (r"'a-1' | regex_replace('(\\w)-(?P<n>\\d)', '\\g<n>$\\1')", json!("1$a")),
         (r"'v1.22' | regex_search('\\.(\\d+)', 1)", json!("22")),
         ("'x' | regex_search('y') is none", json!(true)),
+        (r"'a1' | regex_search('a(?P<n>.)', 'n') ~ 'a2' | regex_search('a(.)', '\\1')", json!("12")),
+        ("{'a': omit, 'b': 1} | tojson | from_json", json!({"b": 1})),
+        ("','.join([true, 1])", json!("true,1")),
         ("('A_' * 9) | dns_name(max=12)", json!(format!("a-a-{}", &crate::object::sha256("A_".repeat(9))[..8]))),
         ("'a,b'.split(',')", json!(["a", "b"])),
         ("spec.get('x', 3)", json!(3)),
@@ -164,6 +167,10 @@ fn errors_name_the_line_of_the_template() {
         "a: {{ ['x', spec.missing] | join }}",
         "a: {{ spec.missing | join }}",
         "a: {{ 'x' ~ }}",
+        "a: {{ omit | upper | urlencode }}",
+        "a: {{ 'x{}'.format(spec.missing) }}",
+        "a: {{ 'x%s' | format(spec.missing) }}",
+        r"a: {{ 'a' | regex_replace('(a)', '\1') }}",
         "a: {{ spec.x | required('spec.x must be set') }}",
         "\n\na: {{ fail('no way') }}",
         "{% if false %}\na: {{ 1 | b64enc }}\n{% endif %}",
@@ -206,6 +213,7 @@ fn kinds_are_read_from_every_branch_but_not_from_references() {
         ---\napiVersion: v1\nkind: List\nitems:\n{% for x in y %}\n  - apiVersion: v1\n    kind: Secret\n{% endfor %}\n\
         ---\n{% if a %}{\"apiVersion\": \"v1\", \"kind\": \"Service\"}{% endif %}\n\
         ---\n{apiVersion: v1, kind: Endpoints}\n  {% if a %}{{ fail('a') }}{% endif %}\n\
+        ---\n{% if a %}\n{apiVersion: v1, kind: Event}\n{% else %}\n{apiVersion: v1, kind: LimitRange}\n{% endif %}{# c #}\n\
         ---\napiVersion: v1\nkind: Pod\nbroken: {% if a %}[{% endif %}: x\n\
         ---\napiVersion: v1\nkind: {{ dynamic }}\n---\n{{ render('_map.yaml') }}\n";
     let files = [
@@ -214,5 +222,8 @@ fn kinds_are_read_from_every_branch_but_not_from_references() {
         ("_map.yaml", "apiVersion: v1\nkind: ConfigMap"),
     ];
     let kinds: Vec<String> = compile(&files).unwrap().spelled_kinds("t.yaml").iter().map(Kind::qualified).collect();
-    assert_eq!(kinds, ["Deployment.apps", "Job.batch", "ConfigMap", "Endpoints", "Pod", "Secret", "Service"]);
+    assert_eq!(
+        kinds,
+        ["Deployment.apps", "Job.batch", "ConfigMap", "Endpoints", "Event", "LimitRange", "Pod", "Secret", "Service"]
+    );
 }

@@ -10,8 +10,9 @@ use serde_json::Value as Json;
 use super::invalid;
 use crate::limits;
 
-/// What `omit` turns into when it is joined to text with `~`, so that the mistake can be caught on output.
-const OMIT_AS_TEXT: &str = "<omit 5f1c0e7a>";
+/// What `omit` turns into when it is used as text, so that the mistake can be caught on output. No filter that changes
+/// case or escapes touches digits.
+const OMIT_AS_TEXT: &str = "70419358260193746528";
 
 /// Drops the key or the list item that holds it.
 #[derive(Debug)]
