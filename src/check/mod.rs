@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::Value;
 use shapes::Shapes;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, suggest};
 use crate::engine::{MISSING_INPUT, Preview};
 use crate::load::{Environment, Project, Source, Template, Watch, objects_in, read, yaml_files};
 use crate::object::Object;
@@ -39,7 +39,7 @@ pub fn check(source: &dyn Source, watches: &str, environment: Environment) -> Fi
         if broken.iter().any(|problem| problem.file.starts_with(&bundle.path(""))) {
             findings.notes.push(format!("{} does not load, so nothing is rendered with it", bundle.folder));
         } else {
-            findings.problems.extend(crds::check(&project, watch));
+            findings.problems.extend(crds::check(&project, watch).into_iter().chain(idle_patches(watch)));
             Trials { project: &project, watch, shapes: &shapes, findings: &mut findings }.run(source);
         }
     }
@@ -51,6 +51,16 @@ pub fn check(source: &dyn Source, watches: &str, environment: Environment) -> Fi
     });
     findings.problems.sort();
     findings
+}
+
+/// The patches for a kind that no template can render.
+fn idle_patches(watch: &Watch) -> impl Iterator<Item = Diagnostic> {
+    let kinds = || watch.bundle.kinds.iter().map(|kind| kind.kind.as_str());
+    watch.patches.iter().filter_map(move |patch| {
+        let kind = patch.target.kind.as_ref().filter(|kind| !kinds().any(|known| known == *kind))?;
+        let message = format!("this patch never applies, as no template can render a {kind}");
+        Some(Diagnostic { message, ..patch.place.clone() }.help(suggest(kind, kinds())))
+    })
 }
 
 /// Others wait for this template, but a custom kind with no rules counts as ready before its controller has seen it.
@@ -93,7 +103,7 @@ impl Trials<'_> {
                     }
                     Ok(None) if located.object.kind().group() == watch.kind.group() => {
                         let message = format!("watches.yaml does not serve {}", located.object.kind());
-                        let help = crate::diagnostic::suggest(
+                        let help = suggest(
                             located.object.field("kind"),
                             project.watches.iter().map(|watch| watch.kind.kind.as_str()),
                         );

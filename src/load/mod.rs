@@ -8,6 +8,7 @@ mod environment;
 mod inputs;
 pub mod manifest;
 mod outputs;
+mod overrides;
 mod resources;
 mod rules;
 mod source;

@@ -10,12 +10,12 @@ use serde_json::{Map, Value, json};
 
 use super::document::{Document, at};
 use super::manifest::Scope;
-use super::{Bundle, Environment, Source, source};
+use super::{Bundle, Environment, Source, overrides, source};
 use crate::diagnostic::{Diagnostic, suggest};
-use crate::object::{Kind, Object, as_text, dns_name, map_at, merge};
+use crate::object::{Kind, Object, dns_name, merge};
 use crate::path::Step;
 use crate::selector::Selector;
-use crate::{kinds, quantity, yaml};
+use crate::{kinds, quantity};
 
 /// Which bundle serves a kind.
 #[derive(Deserialize, JsonSchema)]
@@ -207,11 +207,10 @@ fn compile(
     let bundle = Bundle::load(source, if folder.is_empty() { "." } else { folder }, place, problems)?;
     let mut overrides = json!({});
     for (key, value) in entry.override_values {
-        let keys: Vec<&str> = key.split('.').collect();
-        let (last, outer) = keys.split_last()?;
-        let mut nested = Value::Null;
-        map_at(&mut nested, outer).insert(last.to_string(), retype(value, &keys, &bundle));
-        merge(&mut overrides, &nested);
+        match overrides::nested(&key, value, &bundle) {
+            Ok(nested) => merge(&mut overrides, &nested),
+            Err(message) => problems.push(document.problem(&at![index, "overrideValues", key.as_str()], message)),
+        }
     }
     let mut patches = Vec::new();
     for (number, PatchEntry { target, patch }) in entry.patches.into_iter().enumerate() {
@@ -238,17 +237,4 @@ fn compile(
         patches,
         crd: None,
     })
-}
-
-/// The environment holds only text, so an override of a number or a boolean takes the type of its field.
-fn retype(value: Value, keys: &[&str], bundle: &Bundle) -> Value {
-    let field = bundle.spec.iter().map(|spec| keys.iter().fold(spec, |schema, key| &schema["properties"][key])).next();
-    let default = keys.iter().fold(&bundle.values, |values, key| &values[key]);
-    let typed = field.is_some_and(|field| ["integer", "number", "boolean"].contains(&field.field("type")));
-    match typed || default.is_number() || default.is_boolean() {
-        true if value.is_string() => {
-            yaml::plain(&as_text(&value)).ok().filter(|typed| !typed.is_null()).unwrap_or(value)
-        }
-        _ => value,
-    }
 }

@@ -149,3 +149,11 @@ fn without_a_schema_a_near_miss_of_a_key_in_values_yaml_is_reported() {
     ]);
     assert_has(project.transcript("check"), &["`spec.tls.enbled` is not in values.yaml", "Found 1 problem,"]);
 }
+
+#[test]
+fn a_patch_for_a_kind_that_is_never_rendered_is_found() {
+    let watches = "- {group: t.example.com, version: v1, kind: App, bundle: b, patches: [{target: {kind: Configmap}, patch: []}]}";
+    let template = ("b/templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}");
+    let seen = transcript(&Project::new(&[("watches.yaml", watches), template]).command("check").output().unwrap());
+    assert_has(seen, &["exit 1", "watches.yaml:1", "never applies", "did you mean `ConfigMap`?"]);
+}
