@@ -201,6 +201,18 @@ pub fn merge(base: &mut Value, over: &Value) {
     json_patch::merge(base, over);
 }
 
+/// Whether `live` holds all that `desired` sets. It may hold defaults too.
+pub fn is_within(desired: &Value, live: &Value) -> bool {
+    match (desired, live) {
+        (Value::Null, _) => true,
+        (Value::Object(map), _) => map.iter().all(|(key, value)| is_within(value, &live[key])),
+        (Value::Array(ours), Value::Array(theirs)) => {
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| is_within(a, b))
+        }
+        _ => desired == live,
+    }
+}
+
 pub fn is_list(document: &Value) -> bool {
     document["kind"] == "List" || (document.field("kind").ends_with("List") && document["items"].is_array())
 }

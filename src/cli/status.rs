@@ -82,7 +82,8 @@ pub async fn tree(cluster: &Cluster, resource: &Value) -> String {
     let mut text =
         format!("{}  {}\n", palette.paint(Color::Bold, &resource.id().to_string()), palette.paint(color, &verdict));
     if !is_current {
-        text += "│  the operator has not seen the latest change; is it running, and does it serve this resource?\n";
+        let change = if resource.is_terminating() { "the deletion" } else { "the latest change" };
+        text += &format!("│  the operator has not seen {change}; is it running, and does it serve this resource?\n");
     } else if ready["status"] != "True" {
         text += &format!("│  {}\n", ready.field("message"));
     }

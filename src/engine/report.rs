@@ -81,7 +81,8 @@ pub(super) fn early(pass: &Pass) -> Option<Report> {
         // A change to the resource is no trouble, only a reason to start over.
         return Some(Report { trouble: report.trouble.clone().filter(|_| fault.cause != Cause::Stale), ..report });
     }
-    let mut report = pass.concluded.take()?;
+    let is_to_be_redone = pass.world.status_refusal().is_some_and(|(_, redone)| !redone);
+    let mut report = pass.concluded.take().filter(|_| !is_to_be_redone)?;
     if let Some(Err(fault)) = pass.world.outcome(&pass.world.parent.id(), STATUS) {
         let blocker = fault.blocker("write the status");
         report.retry = report.retry.min(blocker.retry);
@@ -93,13 +94,21 @@ pub(super) fn early(pass: &Pass) -> Option<Report> {
 const STATUS: &str = "status";
 
 /// Concludes the pass, after writing the status if that differs.
-pub(super) fn conclude(pass: &Pass, survey: Survey) -> Step {
+pub(super) fn conclude(pass: &Pass, mut survey: Survey) -> Step {
     let parent = &pass.world.parent;
     let mut report = Report::inconclusive(pass, &survey, None);
     if survey.released {
         return Step::Done(Box::new(report));
     }
-    let status = status(pass, &survey, &mut report).into_json(parent, pass.world.now);
+    // An old Ready must not stand because of a field of the bundle's, so a status that is refused is written without those.
+    let refusal = pass.world.status_refusal().map(|(fault, _)| fault.blocker("write the status"));
+    survey.blockers.extend(refusal.iter().map(|blocker| {
+        let message = format!("{}; apply the CRD that `yopctl generate crds` prints", blocker.message);
+        Blocker { message, retry: Retry::Later, ..blocker.clone() }
+    }));
+    let mut status = status(pass, &survey, &mut report);
+    status.fields.retain(|_, _| refusal.is_none());
+    let status = status.into_json(parent, pass.world.now);
     let mut after = Value::from_iter([("status", status)]);
     report.notices.extend(transition(parent, &after));
     let status = after["status"].take();

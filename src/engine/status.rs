@@ -171,8 +171,10 @@ fn observe(pass: &Pass, survey: &Survey, name: &str) -> Observed {
     let Some(ids) = survey.rendered.get(name) else {
         let why = if pass.world.parent.is_terminating() {
             "the resource is being deleted".to_owned()
+        } else if pass.template(name).hook.is_some() {
+            format!("the hook {name} runs only when the resource is deleted")
         } else {
-            format!("the template {name} is not applied; see Ready")
+            format!("the template {name} has not rendered, so its objects are not judged; see Ready")
         };
         return Observed { objects, verdict: Verdict::Waiting(why), current: false };
     };

@@ -181,6 +181,13 @@ impl World {
         Some(last.fault.as_ref().map_or(Ok(()), Err))
     }
 
+    /// Why the server found the status invalid, if it did, and whether another one has been tried since.
+    pub(super) fn status_refusal(&self) -> Option<(&Fault, bool)> {
+        let attempts = self.attempts.get(&(self.parent.id(), "status"))?;
+        let fault = attempts.first()?.fault.as_ref().filter(|fault| fault.cause == Cause::Invalid)?;
+        Some((fault, attempts.len() > 1))
+    }
+
     /// Whether the server has refused a write because its namespace is being deleted.
     pub(super) fn namespace_is_terminating(&self) -> bool {
         let faults = self.attempts.values().flatten().filter_map(|attempt| attempt.fault.as_ref());

@@ -6,7 +6,7 @@ use super::marks::{self, Mark};
 use super::removal::replacing_loses_volumes;
 use super::{Desired, Purpose, Write, delete, edit, fields};
 use crate::load::{Template, Update};
-use crate::object::{Object, take};
+use crate::object::{Object, is_within, take};
 
 /// Everything that the decision about one child rests on.
 pub struct Situation<'a> {
@@ -61,7 +61,8 @@ pub fn decide(situation: &Situation) -> Decision {
         return Decision::Wait("is being deleted, and will be made anew once it is gone");
     }
     // An object that is not applied in full keeps the parts of its mark that describe its contents.
-    let Mark { hash, run, .. } = mark.clone().unwrap_or_else(|| Mark { hash: String::new(), ..desired.mark.clone() });
+    let (hash, run) =
+        mark.clone().map_or_else(|| (String::new(), adopted_run(situation, live)), |mark| (mark.hash, mark.run));
     let remark = || {
         edit(live, |object| Mark { hash, run: run.clone(), ..desired.mark.clone() }.write(object, parent))
             .map(Decision::Write)
@@ -96,6 +97,12 @@ pub fn decide(situation: &Situation) -> Decision {
             wrong_owner.then(remark).flatten().unwrap_or_else(|| update(situation, live, mark.as_ref()))
         }
     }
+}
+
+/// A Job that is taken over stands for the wanted run if it does what is rendered, or if only `onceKey` tells runs apart.
+fn adopted_run(Situation { template, desired, .. }: &Situation, live: &Value) -> Option<String> {
+    let stands_for_it = template.once_key.is_some() || is_within(&desired.object["spec"], &live["spec"]);
+    desired.mark.run.clone().map(|run| if stands_for_it { run } else { "adopted".to_owned() })
 }
 
 fn absent(situation: &Situation) -> Decision {

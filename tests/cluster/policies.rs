@@ -147,6 +147,19 @@ fn a_once_job_that_is_switched_off_and_on_does_not_run_again() {
 }
 
 #[test]
+fn an_adopted_job_counts_as_the_run_only_if_it_is_as_rendered() {
+    let case = with_policy(JOB, "update: once, adopt: true");
+    let _operator = case.start();
+    for (name, image) in [("same", "job:1"), ("other", "job:2")] {
+        case.write("old.yaml", &format!("{{apiVersion: '@group/v1', kind: App, metadata: {{name: {name}}}}}"));
+        let old = case.apply(&case.project.run(&case.fill("render old.yaml -n @ns")));
+        case.put(&format!("App/{name}"), json!({"image": image}));
+        case.ready(&format!("App/{name}"));
+        assert_eq!(case.uid(&format!("Job/{name}-job")) == old["metadata"]["uid"], name == "same");
+    }
+}
+
+#[test]
 fn a_once_job_that_finishes_and_goes_between_two_passes_is_not_run_again() {
     let case = with_policy(JOB, "update: once");
     case.write("watches.yaml", "- {group: @group, version: v1, kind: App, bundle: b, watchDependentResources: false}");

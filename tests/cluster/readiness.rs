@@ -83,3 +83,17 @@ fn a_resource_that_cannot_render_names_the_line_and_holds_up_no_other() {
     case.stalls("App/bad", "RenderFailed", &["b/templates/c.yaml:4: `spec.needed` is undefined"]);
     case.ready("App/good");
 }
+
+#[test]
+fn a_status_field_that_the_crd_refuses_leaves_no_old_ready_standing() {
+    let case = Case::new(&[CONFIG, ("b/bundle.yaml", "status: {n: {value: '{{ 1 }}'}}")]);
+    let operator = case.start();
+    case.put("App/a", json!({}));
+    case.ready("App/a");
+    operator.stop();
+    case.write("b/bundle.yaml", "status: {n: {value: '{{ 1 }}', type: integer}}");
+    let _operator = case.run("");
+    case.stalls("App/a", "ApplyFailed", &["cannot write the status", "must be of type string", "generate crds"]);
+    case.install_crds();
+    assert_eq!(case.ready("App/a")["status"]["n"], 1);
+}

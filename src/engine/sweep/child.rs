@@ -11,7 +11,7 @@ use crate::engine::pass::State;
 use crate::engine::world::Progress;
 use crate::engine::{Action, Cause, Fault, Notice, Query};
 use crate::load::{Template, defines};
-use crate::object::{Id, Object, take};
+use crate::object::{Id, Object, is_within, take};
 use crate::plan::{self, Decision, Desired, Situation, Write, fields, marks};
 use crate::render;
 
@@ -171,16 +171,4 @@ fn changed(refused: &[String], desired: &Value, live: Option<&Value>) -> String 
     let precise: Vec<String> =
         FIXED_IN_STATEFUL_SET.into_iter().filter(differs).map(|key| format!("spec.{key}")).collect();
     if precise.is_empty() { refused.join(", ") } else { precise.join(", ") }
-}
-
-/// Whether `live` holds all that `desired` sets. It may hold defaults too.
-fn is_within(desired: &Value, live: &Value) -> bool {
-    match (desired, live) {
-        (Value::Null, _) => true,
-        (Value::Object(map), _) => map.iter().all(|(key, value)| is_within(value, &live[key])),
-        (Value::Array(ours), Value::Array(theirs)) => {
-            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| is_within(a, b))
-        }
-        _ => desired == live,
-    }
 }
