@@ -1,20 +1,26 @@
 # Tests mostly wait for the cluster, so many run at once.
 THREADS ?= 12
+# `release` is the profile that `cargo install` uses.
+PROFILE ?= dev
 YOPCTL = cargo run --quiet --locked --
 KOPF_FOLDER = benches/workload/kopf
 VENV = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/yop/python
 
-.PHONY: demo test lint generate e2e soak fuzz bench
+.PHONY: demo test test-upgrade lint generate e2e soak fuzz bench
 
 demo:
 	cargo run --locked -- dev --apply bundles/webapp/examples/shop.yaml --once
 
 test:
-	cargo test --locked -- --test-threads $(THREADS)
+	cargo test --locked --profile $(PROFILE) -- --test-threads $(THREADS)
+
+# This needs the git history.
+test-upgrade:
+	cargo test --locked --profile $(PROFILE) --test upgrade
 
 lint: $(VENV)/requirements.txt
 	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --test upgrade -- -D warnings
 	cargo deny --locked check licenses bans
 	shellcheck .ci/run tests/e2e/*.sh bundles/*/templates/*.sh
 	$(VENV)/bin/ruff check --no-cache $(KOPF_FOLDER)
