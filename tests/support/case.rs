@@ -111,7 +111,7 @@ impl Case {
             .to_owned()
     }
 
-    fn kubeconfig(&self, url: &str) -> String {
+    pub fn kubeconfig(&self, url: &str) -> String {
         let token = self.token();
         self.api
             .plane

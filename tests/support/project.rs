@@ -1,18 +1,28 @@
 //! A project in a temporary folder, and `yopctl` run in it.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use tempfile::TempDir;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-pub struct Project(TempDir);
+pub const YOPCTL: &str = env!("CARGO_BIN_EXE_yopctl");
+
+pub struct Project {
+    folder: TempDir,
+    /// The `yopctl` that commands run. The upgrade test puts an earlier release here.
+    pub program: PathBuf,
+}
 
 /// `yopctl` in a folder, with nothing from the environment that would change what it does.
 pub fn yopctl(folder: impl AsRef<Path>) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_yopctl"));
+    isolated(YOPCTL.as_ref(), folder.as_ref())
+}
+
+fn isolated(program: &Path, folder: &Path) -> Command {
+    let mut command = Command::new(program);
     command.current_dir(folder).env("KUBECONFIG", "/nonexistent/kubeconfig");
     for name in ["WATCH_NAMESPACE", "POSTGRES_IMAGE", "CLICOLOR_FORCE", "NO_COLOR"] {
         command.env_remove(name);
@@ -36,13 +46,14 @@ pub fn transcript(output: &Output) -> String {
 
 impl Project {
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let project = Self(tempfile::Builder::new().prefix("yop test ").tempdir().unwrap());
+        let folder = tempfile::Builder::new().prefix("yop test ").tempdir().unwrap();
+        let project = Self { folder, program: YOPCTL.into() };
         files.iter().for_each(|(name, text)| project.write(name, text));
         project
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        self.folder.path()
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -68,7 +79,7 @@ impl Project {
 
     /// `yopctl` with these arguments, which are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = yopctl(self.path());
+        let mut command = isolated(&self.program, self.path());
         command.args(arguments.split_whitespace());
         command
     }

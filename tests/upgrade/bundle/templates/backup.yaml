@@ -1,0 +1,1 @@
+{{ render('_job.yaml', task='backup', outcome=spec.hook) }}
