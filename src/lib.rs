@@ -1,59 +1,26 @@
 //! yop turns a folder of YAML templates into a Kubernetes operator. Its interface is the `yopctl` command, and this
 //! library offers nothing else that is stable.
 //!
-//! A module imports only from those listed above it. `docs/architecture.md` explains them.
-
-// Base types.
-mod limits;
-
-mod diagnostic;
-
-mod object;
-
-mod difference;
-mod kinds;
-mod matcher;
-mod path;
-mod quantity;
-mod redact;
-mod selector;
-
-mod yaml;
-
-mod schema;
-mod template;
+//! Each folder imports only from those listed above it. `docs/architecture.md` explains them, and `tests/structure`
+//! enforces the order.
 
 // The pure core: no runtime, client, file system or clock.
-mod load;
+mod model;
 
-mod render;
+mod jinja;
 
-mod plan;
+mod project;
 
-mod assess;
+mod reconcile;
 
-mod engine;
+mod tools;
 
-mod generate;
-
-mod cases;
-mod changes;
-
-mod check;
-mod scaffold;
-
-// The shell.
-mod disk;
-mod metrics;
-mod terminal;
-mod web;
-
+// Everything from here on may do I/O.
 mod cluster;
 
 mod operator;
 
-mod image;
-mod local;
+mod host;
 
 mod cli;
 
@@ -62,5 +29,5 @@ pub use cli::main;
 /// The control plane of `yopctl dev`, for yop's own tests and benchmark. It may change in any release.
 #[doc(hidden)]
 pub mod testing {
-    pub use crate::local::{ControlPlane, Options, Process, find_programs};
+    pub use crate::host::control_plane::{ControlPlane, Options, Process, find_programs};
 }

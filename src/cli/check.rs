@@ -2,8 +2,8 @@
 
 use super::flags::{ProjectArgs, environment};
 use super::outcome::{Failure, Outcome, note, print};
-use crate::check::check;
-use crate::terminal::{Color, Palette, counted, say};
+use crate::host::terminal::{Color, Palette, counted, say};
+use crate::tools::check::check;
 
 /// Find the mistakes in a project, without a cluster
 #[derive(clap::Args)]

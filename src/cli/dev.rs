@@ -15,16 +15,17 @@ use super::outcome::{Failure, Outcome, note, print};
 use super::signals::shutdown_signal;
 use super::status::tree;
 use crate::cluster::{Cluster, block_on};
-use crate::diagnostic::SourceFile;
-use crate::disk::Disk;
-use crate::engine::Cause;
-use crate::generate::crds_to_install;
-use crate::load::{Project, objects_in};
-use crate::local::{self, ControlPlane};
-use crate::object::{Object, Target, map_at, take};
+use crate::host::control_plane;
+use crate::host::control_plane::ControlPlane;
+use crate::host::disk::Disk;
+use crate::host::terminal::say;
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::diagnostic::TextFile;
+use crate::model::object::{Object, ObjectRef, map_at, take};
+use crate::model::quantity::duration;
 use crate::operator::{Operator, Options};
-use crate::quantity::duration;
-use crate::terminal::say;
+use crate::project::{Project, objects_in};
+use crate::tools::generate::crds_to_install;
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -70,7 +71,7 @@ fn is_stdin(path: &std::path::Path) -> bool {
     path.as_os_str() == "-"
 }
 
-fn read(project: &ProjectArgs, args: &Args, stdin: Option<&SourceFile>) -> (Sources, Outcome<Version>) {
+fn read(project: &ProjectArgs, args: &Args, stdin: Option<&TextFile>) -> (Sources, Outcome<Version>) {
     let (disk, name) = project.open();
     let files: Vec<_> = args
         .apply
@@ -107,7 +108,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
     let stdin = args.apply.iter().find(|path| is_stdin(path)).map(|path| read_file(path)).transpose()?;
     let (sources, version) = read(project, args, stdin.as_ref());
     let version = version?;
-    if args.once && !version.objects.iter().any(|object| version.project.watch(&object.kind()).is_some()) {
+    if args.once && !version.objects.iter().any(|object| version.project.served_kind(&object.kind()).is_some()) {
         return Err(Failure::new("--once has nothing to wait for: no applied object is of a kind in watches.yaml"));
     }
     let mut plane =
@@ -146,7 +147,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
 
 fn start_locally() -> Outcome<ControlPlane> {
     say!("Starting etcd, kube-apiserver and kube-controller-manager on 127.0.0.1.");
-    let plane = ControlPlane::start(&local::Options::default())?;
+    let plane = ControlPlane::start(&control_plane::Options::default())?;
     note(
         "this cluster has no kubelet, so one is simulated: pods turn ready or succeed and claims bind, but no container runs",
     );
@@ -162,7 +163,7 @@ fn start_locally() -> Outcome<ControlPlane> {
 async fn reload_for_ever(
     project: &ProjectArgs,
     args: &Args,
-    stdin: Option<&SourceFile>,
+    stdin: Option<&TextFile>,
     cluster: &Cluster,
     operator: &Operator,
     mut sources: Sources,
@@ -190,19 +191,20 @@ async fn reload_for_ever(
 }
 
 /// Applies the CRDs and then the objects, and returns the served resources among them.
-async fn install(cluster: &Cluster, Version { project, objects }: &Version) -> Outcome<Vec<Target>> {
+async fn install(cluster: &Cluster, Version { project, objects }: &Version) -> Outcome<Vec<ObjectRef>> {
     let mut resources = Vec::new();
     for object in crds_to_install(project).iter().chain(objects) {
         let target = apply(cluster, object)
             .await
-            .map_err(|fault| Failure::new(format!("cannot apply {}: {fault}", object.id())))?;
-        resources.extend(project.watch(&target.kind).map(|_| target));
+            .map_err(|error| Failure::new(format!("cannot apply {}: {error}", object.id())))?;
+        resources.extend(project.served_kind(&target.kind).map(|_| target));
     }
     Ok(resources)
 }
 
-async fn apply(cluster: &Cluster, object: &Value) -> Result<Target, crate::engine::Fault> {
-    let (mut object, started) = (object.clone(), Instant::now());
+async fn apply(cluster: &Cluster, object: &Value) -> Result<ObjectRef, ApiError> {
+    let mut object = object.clone();
+    let started = Instant::now();
     for field in ["uid", "resourceVersion", "managedFields"] {
         take(&mut object, "/metadata", field);
     }
@@ -222,8 +224,8 @@ async fn apply(cluster: &Cluster, object: &Value) -> Result<Target, crate::engin
         };
         match attempt.await {
             // A CRD that was just applied takes a moment to be served, and a changed one to take effect.
-            Err(fault) if fault.cause == Cause::NoKind && started.elapsed() < 100 * POLL => sleep(POLL).await,
-            Err(fault) if fault.cause == Cause::Invalid && started.elapsed() < 10 * POLL && !object.is_crd() => {
+            Err(error) if error.kind == ApiErrorKind::NotServed && started.elapsed() < 100 * POLL => sleep(POLL).await,
+            Err(error) if error.kind == ApiErrorKind::Invalid && started.elapsed() < 10 * POLL && !object.is_crd() => {
                 sleep(POLL).await
             }
             result => return result.map(|applied| applied.target()),
@@ -231,8 +233,9 @@ async fn apply(cluster: &Cluster, object: &Value) -> Result<Target, crate::engin
     }
 }
 
-async fn wait_until_ready(cluster: &Cluster, resources: &[Target], timeout: Duration) -> Outcome {
-    let (started, mut problem) = (Instant::now(), None);
+async fn wait_until_ready(cluster: &Cluster, resources: &[ObjectRef], timeout: Duration) -> Outcome {
+    let started = Instant::now();
+    let mut problem = None;
     for target in resources {
         let resource = loop {
             let resource =

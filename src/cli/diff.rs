@@ -9,14 +9,16 @@ use serde_json::Value;
 use super::files::read_resources;
 use super::flags::{ClusterArgs, ProjectArgs, dns_label};
 use super::outcome::{Failure, Outcome, note, print};
-use crate::assess::Reason;
-use crate::changes::{Change, Verb};
-use crate::cluster::{Cluster, Collection, DryRun, Fleet, block_on};
-use crate::engine::{self, Cause, PLACEHOLDER_UID, Pass, World};
-use crate::load::{Project, Watch};
-use crate::object::{Id, Object, merge, take};
-use crate::plan::marks;
-use crate::terminal::{Color, Palette, counted, progress, say};
+use crate::cluster::{Cluster, Collection, DryRunBackend, Fleet, block_on};
+use crate::host::terminal::{Color, Palette, counted, progress, say};
+use crate::model::api_error::ApiErrorKind;
+use crate::model::marks;
+use crate::model::object::{Object, ObjectId, merge, take};
+use crate::project::{Project, ServedKind};
+use crate::reconcile::assess::Reason;
+use crate::reconcile::engine;
+use crate::reconcile::engine::{PLACEHOLDER_UID, Pass, World};
+use crate::tools::diff::{Change, Verb};
 
 /// Resources that are compared at once.
 const PARALLEL: usize = 16;
@@ -44,7 +46,7 @@ pub struct Args {
 /// Changes that are alike, in the order in which they were first seen.
 #[derive(Default)]
 struct Summary {
-    groups: Vec<(Change, Vec<Id>)>,
+    groups: Vec<(Change, Vec<ObjectId>)>,
     by_likeness: HashMap<String, usize>,
     errors: Vec<String>,
     compared: usize,
@@ -63,29 +65,30 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
 }
 
 async fn compare_all(project: &Project, args: &Args) -> Outcome<Summary> {
-    let (cluster, mut resources) = (args.cluster.connect().await?, Vec::new());
+    let cluster = args.cluster.connect().await?;
+    let mut resources = Vec::new();
     let namespace = args.namespace.as_deref();
-    for (watch, resource) in read_resources(project, &args.files, namespace.unwrap_or(cluster.default_namespace()))? {
+    for (served, resource) in read_resources(project, &args.files, namespace.unwrap_or(cluster.default_namespace()))? {
         let live = cluster.get(&resource.target()).await;
-        let live = live.or_else(|fault| if fault.cause == Cause::NoKind { Ok(None) } else { Err(fault) })?;
-        resources.push((watch, as_applied(resource, live)));
+        let live = live.or_else(|error| if error.kind == ApiErrorKind::NotServed { Ok(None) } else { Err(error) })?;
+        resources.push((served, as_applied(resource, live)));
     }
-    for watch in project.watches.iter().filter(|_| args.files.is_empty()) {
-        match cluster.resource(&watch.kind).await {
-            Err(fault) if fault.cause == Cause::NoKind => note(&fault.message),
+    for served in project.served_kinds.iter().filter(|_| args.files.is_empty()) {
+        match cluster.resource(&served.kind).await {
+            Err(error) if error.kind == ApiErrorKind::NotServed => note(&error.message),
             Ok(resource) if namespace.is_some() && !resource.namespaced => {}
             resource => {
-                let collection = Collection::new(resource?, namespace.unwrap_or_default(), &watch.selector);
-                resources.extend(cluster.list(&collection).await?.into_iter().map(|resource| (watch, resource)));
+                let collection = Collection::new(resource?, namespace.unwrap_or_default(), &served.selector);
+                resources.extend(cluster.list(&collection).await?.into_iter().map(|resource| (served, resource)));
             }
         }
     }
-    resources.retain(|(watch, resource)| is_served(watch, resource));
-    let fleets: HashMap<_, _> = project.watches.iter().map(|watch| (&watch.kind, Fleet::default())).collect();
+    resources.retain(|(served, resource)| is_served(served, resource));
+    let fleets: HashMap<_, _> = project.served_kinds.iter().map(|served| (&served.kind, Fleet::default())).collect();
     let mut results = stream::iter(&resources)
-        .map(async |(watch, resource)| {
-            let fleet = args.files.is_empty().then(|| (&fleets[&watch.kind], namespace.unwrap_or_default()));
-            (resource.id(), compare(&cluster, fleet, project, watch, resource).await)
+        .map(async |(served, resource)| {
+            let fleet = args.files.is_empty().then(|| (&fleets[&served.kind], namespace.unwrap_or_default()));
+            (resource.id(), compare(&cluster, fleet, project, served, resource).await)
         })
         .buffered(PARALLEL);
     let mut summary = Summary::default();
@@ -113,11 +116,11 @@ fn as_applied(mut resource: Value, live: Option<Value>) -> Value {
     live
 }
 
-fn is_served(watch: &Watch, resource: &Value) -> bool {
+fn is_served(served: &ServedKind, resource: &Value) -> bool {
     let reasons = [
         (resource.is_terminating(), "is being deleted"),
         (marks::is_set(resource, marks::PAUSED), "is paused"),
-        (!watch.selector.matches(resource), "does not match the `selector` in watches.yaml"),
+        (!served.selector.matches(resource), "does not match the `selector` in watches.yaml"),
     ];
     let reason = reasons.iter().find(|(holds, _)| *holds);
     reason.inspect(|(_, why)| note(&format!("{} {why}, so it is left out", place(&resource.id())))).is_none()
@@ -127,13 +130,13 @@ async fn compare(
     cluster: &Cluster,
     fleet: Option<(&Fleet, &str)>,
     project: &Project,
-    watch: &Watch,
+    served: &ServedKind,
     resource: &Value,
 ) -> (Vec<Change>, Vec<String>) {
-    let (backend, mut world) =
-        (DryRun::new(cluster, fleet, watch, resource), World::new(resource.clone(), jiff::Timestamp::now()));
+    let backend = DryRunBackend::new(cluster, fleet, served, resource);
+    let mut world = World::new(resource.clone(), jiff::Timestamp::now());
     world.preview = true;
-    let mut report = engine::run(Pass::new(project, watch, world), &backend).await;
+    let mut report = engine::run(Pass::new(project, served, world), &backend).await;
     let edits = backend.finish();
     edits.values().for_each(|edit| report.redactor.add_secret(&edit.before));
     for (template, _) in &report.unknown {
@@ -152,7 +155,7 @@ async fn compare(
 }
 
 impl Summary {
-    fn add(&mut self, parent: &Id, changes: Vec<Change>, errors: Vec<String>) {
+    fn add(&mut self, parent: &ObjectId, changes: Vec<Change>, errors: Vec<String>) {
         self.compared += 1;
         self.changing += usize::from(!changes.is_empty());
         self.errors.extend(errors);
@@ -166,7 +169,7 @@ impl Summary {
     }
 }
 
-fn place(id: &Id) -> String {
+fn place(id: &ObjectId) -> String {
     if id.namespace.is_empty() { id.to_string() } else { format!("{id} in {}", id.namespace) }
 }
 

@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::outcome::{Failure, Outcome, note};
-use crate::diagnostic::{Diagnostic, SourceFile};
-use crate::disk::read_bounded;
-use crate::load::{Project, Watch, objects_in};
-use crate::object::Object;
+use crate::host::disk::read_bounded;
+use crate::model::diagnostic::{Diagnostic, TextFile};
+use crate::model::object::Object;
+use crate::project::{Project, ServedKind, objects_in};
 
 /// A file that the user named. `-` is stdin.
-pub fn read_file(path: &Path) -> Result<SourceFile, Diagnostic> {
+pub fn read_file(path: &Path) -> Result<TextFile, Diagnostic> {
     let (name, bytes) = match path.to_str() {
         Some("-") => ("stdin".into(), read_bounded(std::io::stdin())),
         _ => (path.to_string_lossy(), File::open(path).and_then(read_bounded)),
     };
-    SourceFile::decode(&name, &bytes.map_err(|error| Diagnostic::new(&*name, format!("cannot read this: {error}")))?)
+    TextFile::decode(&name, &bytes.map_err(|error| Diagnostic::new(&*name, format!("cannot read this: {error}")))?)
 }
 
 pub fn read_objects(paths: &[PathBuf]) -> Outcome<Vec<Value>> {
@@ -33,11 +33,13 @@ pub fn read_resources<'a>(
     project: &'a Project,
     paths: &[PathBuf],
     namespace: &str,
-) -> Outcome<Vec<(&'a Watch, Value)>> {
-    let (mut resources, mut problems) = (Vec::new(), Vec::new());
+) -> Outcome<Vec<(&'a ServedKind, Value)>> {
+    let mut resources = Vec::new();
+    let mut problems = Vec::new();
     for path in paths {
         let file = read_file(path)?;
-        let (objects, mut others) = (objects_in(&file)?, Vec::new());
+        let objects = objects_in(&file)?;
+        let mut others = Vec::new();
         for located in &objects {
             match project.admit(located, namespace) {
                 Ok(Some(resource)) => resources.push(resource),
@@ -46,7 +48,7 @@ pub fn read_resources<'a>(
             }
         }
         if others.len() == objects.len() {
-            let served: Vec<String> = project.watches.iter().map(|watch| watch.kind.to_string()).collect();
+            let served: Vec<String> = project.served_kinds.iter().map(|served| served.kind.to_string()).collect();
             let message = "this file holds no resource of a kind in watches.yaml";
             let problem = others
                 .first()

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use super::outcome::{Failure, Outcome};
 use crate::cluster::Cluster;
-use crate::disk::Disk;
-use crate::load::{Environment, Project};
+use crate::host::disk::Disk;
+use crate::model::object::dns_name;
+use crate::project::{Environment, Project};
 
 #[derive(clap::Args)]
 pub struct ProjectArgs {
@@ -59,7 +60,7 @@ impl ClusterArgs {
 
 /// A flag's value as the name of a namespace or of an operator.
 pub fn dns_label(text: &str) -> Result<String, String> {
-    if crate::object::dns_name(text, 63) == text {
+    if dns_name(text, 63) == text {
         Ok(text.to_owned())
     } else {
         Err("use lower-case letters, digits and -".to_owned())

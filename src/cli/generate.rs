@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::flags::{ProjectArgs, dns_label, load};
 use super::outcome::{Failure, Outcome, note, print};
-use crate::generate::{self, File, HEADER, Site};
-use crate::load::Project;
-use crate::object::dns_name;
-use crate::terminal::say;
+use crate::host::disk;
+use crate::host::terminal::say;
+use crate::model::object::dns_name;
+use crate::project::Project;
+use crate::tools::generate;
+use crate::tools::generate::{File, HEADER, Site};
 
 /// Print or write the CRDs, the RBAC, the operator's deployment or schemas for editors
 #[derive(clap::Args)]
@@ -60,8 +62,10 @@ struct SiteArgs {
 
 impl SiteArgs {
     fn site(&self, project: &Project) -> Site {
-        let name =
-            self.name.clone().unwrap_or_else(|| dns_name(&format!("{}-operator", project.watches[0].kind.kind), 50));
+        let name = self
+            .name
+            .clone()
+            .unwrap_or_else(|| dns_name(&format!("{}-operator", project.served_kinds[0].kind.kind), 50));
         Site {
             namespace: self.namespace.clone().unwrap_or_else(|| format!("{name}-system")),
             name,
@@ -81,7 +85,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
     let files = match &args.what {
         What::Crds => {
             let project = project()?;
-            if project.watches.iter().any(generate::is_hand_written) {
+            if project.served_kinds.iter().any(generate::is_hand_written) {
                 note("a kind whose bundle has no `spec` and whose CRD in crds/ is written by hand is left out");
             }
             generate::crd_files(&project)
@@ -127,7 +131,7 @@ fn write(folder: &Path, files: &[File]) -> Outcome {
     }
     for file in files {
         let path = folder.join(&file.name);
-        crate::disk::write(&path, &file.text)?;
+        disk::write(&path, &file.text)?;
         say!("wrote {}", path.display());
     }
     Ok(())

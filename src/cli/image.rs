@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::flags::{ProjectArgs, load};
 use super::outcome::{Failure, Outcome, print};
-use crate::image::{Image, Reference, Runtime, push};
-use crate::terminal::say;
+use crate::host::image::{Image, ImageName, Runtime, push};
+use crate::host::terminal::say;
 
 /// Build the operator's image, without Docker
 #[derive(clap::Args)]
@@ -14,8 +14,8 @@ use crate::terminal::say;
   yopctl image --tag shop-operator:dev --output image.tar && kind load image-archive image.tar")]
 pub struct Args {
     /// The image's name
-    #[arg(short, long, value_name = "NAME:TAG", value_parser = Reference::parse)]
-    tag: Reference,
+    #[arg(short, long, value_name = "NAME:TAG", value_parser = ImageName::parse)]
+    tag: ImageName,
     /// Write a tarball for `docker load`, `ctr import` or `kind load image-archive` [default: image.tar, unless --push]
     #[arg(short, long, value_name = "FILE.tar")]
     output: Option<PathBuf>,

@@ -7,11 +7,12 @@ use std::path::PathBuf;
 use super::files::read_objects;
 use super::flags::{ProjectArgs, environment};
 use super::outcome::{Failure, Outcome, note};
-use crate::disk::{self, Disk};
-use crate::load::{Files, Project, Source};
-use crate::object::Kind;
-use crate::scaffold::{Scaffold, WATCHES_HEAD};
-use crate::terminal::say;
+use crate::host::disk;
+use crate::host::disk::Disk;
+use crate::host::terminal::say;
+use crate::model::object::Gvk;
+use crate::project::{FileSystem, MemoryFiles, Project, naming_faults};
+use crate::tools::init::{Scaffold, WATCHES_HEAD};
 
 /// Start a project, or add a kind to one
 #[derive(clap::Args)]
@@ -37,16 +38,17 @@ pub struct Args {
 }
 
 pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
-    if let Some((flag, why)) = crate::load::naming_faults(&args.group, &args.version, &args.kind).next() {
+    if let Some((flag, why)) = naming_faults(&args.group, &args.version, &args.kind).next() {
         return Err(Failure::usage(format!("--{flag}: {why}")));
     }
-    let kind = Kind::new(&format!("{}/{}", args.group, args.version), &args.kind);
+    let kind = Gvk::new(&format!("{}/{}", args.group, args.version), &args.kind);
     let manifests = (!args.from.is_empty()).then(|| read_objects(&args.from)).transpose()?;
     let Scaffold { entry, bundle, mut files, shared, notes } = Scaffold::new(&kind, manifests).map_err(Failure::new)?;
-    let (disk, (_, watches)) = (Disk::new(&args.folder), project.open());
+    let disk = Disk::new(&args.folder);
+    let (_, watches) = project.open();
     let exists = |name: &str| args.folder.join(name).symlink_metadata().is_ok();
     let existing = disk.read(&watches).map_err(|cause| Failure::new(format!("{watches}: {cause}")))?;
-    if Project::load_partly(&disk, &watches, environment(false), &mut Vec::new()).watch(&kind).is_some() {
+    if Project::load_partly(&disk, &watches, environment(false), &mut Vec::new()).served_kind(&kind).is_some() {
         return Err(Failure::new(format!(
             "{watches} already serves {}\n  help: choose another --kind",
             kind.qualified()
@@ -80,7 +82,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
 }
 
 /// What to append to a watches.yaml for it to hold one more entry, if appending can do that.
-fn addition(existing: &[u8], entry: &str, files: &Files) -> Option<String> {
+fn addition(existing: &[u8], entry: &str, files: &MemoryFiles) -> Option<String> {
     let existing = str::from_utf8(existing).ok()?;
     let indent = existing.lines().find_map(|line| {
         line.split_once('-')
@@ -93,6 +95,6 @@ fn addition(existing: &[u8], entry: &str, files: &Files) -> Option<String> {
     let mut trial = files.clone();
     trial.insert("watches.yaml".into(), format!("{existing}{text}"));
     // Only the new bundle is among these files, so it is the one that loads.
-    (!Project::load_partly(&trial, "watches.yaml", environment(false), &mut Vec::new()).watches.is_empty())
+    (!Project::load_partly(&trial, "watches.yaml", environment(false), &mut Vec::new()).served_kinds.is_empty())
         .then_some(text)
 }

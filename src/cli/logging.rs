@@ -13,14 +13,13 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::terminal::Palette;
+use crate::host::terminal::Palette;
 
 /// Only yop's own lines are logged. kube's can quote the body of a Secret.
 pub fn start_logging(level: LevelFilter, json: bool) {
-    let (layer, only_ours) = (
-        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false),
-        Targets::new().with_target("yop", level),
-    );
+    let layer =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    let only_ours = Targets::new().with_target("yop", level);
     let registry = tracing_subscriber::registry().with(only_ours);
     match json {
         true => registry.with(layer.fmt_fields(JsonFields::new()).event_format(FlatJson)).init(),

@@ -20,6 +20,7 @@ mod test;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+
 use flags::ProjectArgs;
 use outcome::Failure;
 

@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
-use crate::diagnostic::Diagnostic;
-use crate::terminal::{Color, Palette, say};
+use crate::host::terminal;
+use crate::host::terminal::{Color, Palette, say};
+use crate::model::diagnostic::Diagnostic;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
@@ -54,5 +55,5 @@ pub fn note(message: &str) {
 
 /// Prints data to stdout.
 pub fn print(text: &str) -> Outcome {
-    crate::terminal::print(text).map(drop).map_err(|error| Failure::new(format!("cannot write to stdout: {error}")))
+    terminal::print(text).map(drop).map_err(|error| Failure::new(format!("cannot write to stdout: {error}")))
 }

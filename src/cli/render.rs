@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::files::{read_objects, read_resources};
 use super::flags::{ProjectArgs, dns_label};
 use super::outcome::{Failure, Outcome, note, print};
-use crate::engine::{Preview, Rendered};
-use crate::load::Watch;
-use crate::object::Object;
-use crate::template::UNKNOWN;
-use crate::yaml;
+use crate::jinja::UNKNOWN;
+use crate::model::object::Object;
+use crate::model::yaml;
+use crate::project::ServedKind;
+use crate::reconcile::engine::{Preview, Rendered};
 
 /// Print the children of resources, without a cluster
 #[derive(clap::Args)]
@@ -47,11 +47,13 @@ enum Format {
 }
 
 pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
-    let (project, given) = (project.load()?, read_objects(&args.with)?);
-    let (mut documents, mut problems) = (Vec::new(), Vec::new());
+    let project = project.load()?;
+    let given = read_objects(&args.with)?;
+    let mut documents = Vec::new();
+    let mut problems = Vec::new();
     let resources = read_resources(&project, &args.files, &args.namespace)?;
-    for (watch, resource) in &resources {
-        if !watch.selector.matches(resource) {
+    for (served, resource) in &resources {
+        if !served.selector.matches(resource) {
             note(&format!(
                 "{} does not match the `selector` in watches.yaml, so the operator would leave it alone",
                 resource.id()
@@ -59,7 +61,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
         }
         let preview = Preview {
             project: &project,
-            watch,
+            served,
             resource,
             given: &given,
             deleting: args.deleting,
@@ -71,9 +73,10 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
         }
         match preview.objects() {
             Ok(rendered) => {
-                explain(watch, &rendered);
-                documents
-                    .extend(rendered.objects.into_iter().map(|(mark, object)| (source(watch, &mark.template), object)));
+                explain(served, &rendered);
+                documents.extend(
+                    rendered.objects.into_iter().map(|(mark, object)| (source(served, &mark.template), object)),
+                );
             }
             Err(found) if resources.len() == 1 => problems.extend(found),
             Err(found) => problems.extend(found.into_iter().map(|mut problem| {
@@ -95,25 +98,25 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
     })
 }
 
-fn source(watch: &Watch, template: &str) -> String {
-    let bundle = &watch.bundle;
+fn source(served: &ServedKind, template: &str) -> String {
+    let bundle = &served.bundle;
     bundle
-        .template(template)
+        .source(template)
         .map_or(&bundle.document.file, |template| bundle.jinja.file(&template.file))
         .name
         .replace(['\n', '\r'], " ")
 }
 
 /// Says where the preview differs from what a cluster would get.
-fn explain(watch: &Watch, rendered: &Rendered) {
-    if rendered.objects.iter().any(|(mark, _)| !mark.secrets.is_empty()) && !watch.bundle.secrets.is_empty() {
+fn explain(served: &ServedKind, rendered: &Rendered) {
+    if rendered.objects.iter().any(|(mark, _)| !mark.secrets.is_empty()) && !served.bundle.secrets.is_empty() {
         note("a generated secret shows as PLACEHOLDER, unless --with supplies its Secret");
     }
     for (template, shown) in &rendered.unknown {
         let effect = if *shown { format!("which shows as {UNKNOWN}") } else { "so it is left out".to_owned() };
         note(&format!(
             "{} reads a field that the cluster sets, {effect}; supply the live child with --with",
-            source(watch, template)
+            source(served, template)
         ));
     }
 }

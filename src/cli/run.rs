@@ -11,11 +11,11 @@ use super::flags::{ClusterArgs, ProjectArgs, dns_label};
 use super::logging::start_logging;
 use super::outcome::{Failure, Outcome};
 use super::signals::shutdown_signal;
-use crate::cluster::{Cluster, Scope, Shard, block_on, random_text};
-use crate::load::Project;
-use crate::object::{digest, dns_name};
+use crate::cluster::{Cluster, Partition, Shard, block_on, random_text};
+use crate::model::object::{digest, dns_name};
+use crate::model::quantity::duration;
 use crate::operator::{Election, Operator, Options};
-use crate::quantity::duration;
+use crate::project::Project;
 
 /// Run the operator
 #[derive(clap::Args)]
@@ -112,18 +112,20 @@ pub fn run(project: &ProjectArgs, args: Args) -> Outcome {
     }
     let project = Rc::new(project.load()?);
     start_logging(args.log_level, args.log_format == LogFormat::Json);
-    let scope = Scope { namespaces, shard: args.shard };
+    let partition = Partition { namespaces, shard: args.shard };
     block_on(async {
-        let (stop, cluster) = (shutdown_signal()?, args.cluster.connect().await?);
+        let stop = shutdown_signal()?;
+        let cluster = args.cluster.connect().await?;
         tracing::info!("yop {} is starting against {}", env!("CARGO_PKG_VERSION"), cluster.url());
         let election =
-            args.election.leader_elect.then(|| election(&args.election, &project, &scope, &cluster)).transpose()?;
+            args.election.leader_elect.then(|| election(&args.election, &project, &partition, &cluster)).transpose()?;
         let options = Options {
-            scope,
+            partition,
             reconcile_period: args.reconcile_period,
             max_concurrent_reconciles: args.max_concurrent_reconciles,
         };
-        let (operator, mut servers) = (Operator::new(cluster, options, election), Vec::new());
+        let operator = Operator::new(cluster, options, election);
+        let mut servers = Vec::new();
         for (flag, address, metrics) in
             [("metrics", &args.metrics_bind_address, true), ("health-probe", &args.health_probe_bind_address, false)]
         {
@@ -149,16 +151,16 @@ fn listen(address: &str) -> std::io::Result<TcpListener> {
     }
 }
 
-fn election(args: &ElectionArgs, project: &Project, scope: &Scope, cluster: &Cluster) -> Outcome<Election> {
-    let first = &project.watches[0];
+fn election(args: &ElectionArgs, project: &Project, partition: &Partition, cluster: &Cluster) -> Outcome<Election> {
+    let first = &project.served_kinds[0];
     // Operators that serve different parts of one kind must not wait for each other.
-    let part = format!("{} {} {}", first.kind.qualified(), first.selector, scope.namespaces.join(","));
+    let part = format!("{} {} {}", first.kind.qualified(), first.selector, partition.namespaces.join(","));
     let name = args
         .leader_election_id
         .clone()
         .unwrap_or_else(|| format!("yop-{}-{}", dns_name(&first.kind.kind, 30), &digest(part)[..8]));
     Ok(Election {
-        name: scope.shard.map_or(name.clone(), |Shard { index, count }| format!("{name}-shard-{index}-of-{count}")),
+        name: partition.shard.map_or(name.clone(), |Shard { index, count }| format!("{name}-shard-{index}-of-{count}")),
         namespace: args.leader_election_namespace.clone().unwrap_or_else(|| cluster.default_namespace().to_owned()),
         identity: format!("{}_{}", std::env::var("HOSTNAME").unwrap_or_else(|_| "yop".into()), random_text(10)?),
         lease_duration: args.leader_elect_lease_duration,

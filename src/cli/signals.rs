@@ -6,7 +6,8 @@ use super::outcome::Outcome;
 
 /// Resolves at the first SIGINT or SIGTERM. A second one ends the process at once.
 pub fn shutdown_signal() -> Outcome<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     let mut next = async move || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
     Ok(async move {
         next().await;

@@ -7,11 +7,12 @@ use serde_json::Value;
 
 use super::flags::{ClusterArgs, dns_label};
 use super::outcome::{Failure, Outcome, print};
-use crate::assess::Record;
 use crate::cluster::{Cluster, block_on};
-use crate::kinds;
-use crate::object::{Id, Object, Target};
-use crate::terminal::{self, Color, Palette};
+use crate::host::terminal;
+use crate::host::terminal::{Color, Palette};
+use crate::model::kinds;
+use crate::model::object::{Object, ObjectId, ObjectRef, as_text, check_name};
+use crate::reconcile::assess::Record;
 
 /// Show a resource as a tree of its children, and what it waits for
 #[derive(clap::Args)]
@@ -31,15 +32,16 @@ pub struct Args {
 }
 
 fn kind_and_name(text: &str) -> Result<(String, String), String> {
-    let parts = text.split_once('/').filter(|(kind, name)| !kind.is_empty() && crate::object::check_name(name).is_ok());
+    let parts = text.split_once('/').filter(|(kind, name)| !kind.is_empty() && check_name(name).is_ok());
     parts.map(|(kind, name)| (kind.to_owned(), name.to_owned())).ok_or_else(|| "write it as webapp/shop".to_owned())
 }
 
 pub fn run(args: &Args) -> Outcome {
     block_on(async {
-        let (cluster, (kind, name)) = (args.cluster.connect().await?, &args.resource);
+        let cluster = args.cluster.connect().await?;
+        let (kind, name) = &args.resource;
         let namespace = args.namespace.clone().unwrap_or_else(|| cluster.default_namespace().to_owned());
-        let target = Target { kind: cluster.kind_called(kind).await?, namespace, name: name.clone() };
+        let target = ObjectRef { kind: cluster.kind_called(kind).await?, namespace, name: name.clone() };
         let mut shown = String::new();
         loop {
             let Some(resource) = cluster.get(&target).await? else {
@@ -67,7 +69,8 @@ pub fn run(args: &Args) -> Outcome {
 
 /// The resource's verdict, its children with those of nested yop resources, and its own conditions and fields.
 pub async fn tree(cluster: &Cluster, resource: &Value) -> String {
-    let (palette, ready) = (Palette::of(std::io::stdout()), resource.condition("Ready"));
+    let palette = Palette::of(std::io::stdout());
+    let ready = resource.condition("Ready");
     let is_current = resource["status"]["observedGeneration"].as_i64() == resource.generation();
     let color = match (resource.condition("Stalled")["status"] == "True", ready["status"] == "True" && is_current) {
         (true, _) => Color::Red,
@@ -99,7 +102,7 @@ pub async fn tree(cluster: &Cluster, resource: &Value) -> String {
         .into_iter()
         .flatten()
         .filter(|(key, _)| !["observedGeneration", "conditions", "children"].contains(&key.as_str()));
-    text + &fields.map(|(key, value)| format!("{key}: {}\n", crate::object::as_text(value))).collect::<String>()
+    text + &fields.map(|(key, value)| format!("{key}: {}\n", as_text(value))).collect::<String>()
 }
 
 async fn branches(
@@ -107,12 +110,13 @@ async fn branches(
     parent: &Value,
     indent: &str,
     palette: Palette,
-    seen: &mut BTreeSet<Id>,
+    seen: &mut BTreeSet<ObjectId>,
     text: &mut String,
 ) {
     let records: Vec<Record> = Record::all(parent).collect();
     for (index, record) in records.iter().enumerate() {
-        let (id, is_last) = (record.target().id(), index + 1 == records.len());
+        let id = record.target().id();
+        let is_last = index + 1 == records.len();
         let is_stalled_on_it = parent.condition("Stalled").field("message").contains(&id.to_string());
         let (color, sign) = match (record.leftover, record.ready, is_stalled_on_it) {
             (true, ..) => (Color::Dim, "-"),

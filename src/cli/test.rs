@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::flags::ProjectArgs;
 use super::outcome::{Failure, Outcome, note, print};
-use crate::cases::{self, Miss};
-use crate::difference;
-use crate::disk::{self, Disk};
-use crate::load::{Case, Environment, Project, Suite, read, yaml_files};
-use crate::terminal::{Color, Palette, counted, say};
+use crate::host::disk;
+use crate::host::disk::Disk;
+use crate::host::terminal::{Color, Palette, counted, say};
+use crate::project::{Case, Environment, Project, Suite, read, yaml_files};
+use crate::tools::cases::Miss;
+use crate::tools::{cases, text_diff};
 
 /// Run the cases in each bundle's tests/, without a cluster
 #[derive(clap::Args)]
@@ -27,14 +28,18 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
         let environment = Environment { lookup: &|name| variables.get(name).cloned(), strict: false };
         Project::load(&disk, &name, environment).map_err(Failure::problems)
     };
-    let (project, mut problems, mut folders) = (load(&BTreeMap::new())?, Vec::new(), BTreeSet::new());
-    let bundles = project.watches.iter().enumerate().filter(|(_, watch)| folders.insert(&watch.bundle.folder));
+    let project = load(&BTreeMap::new())?;
+    let mut problems = Vec::new();
+    let mut folders = BTreeSet::new();
+    let bundles = project.served_kinds.iter().enumerate().filter(|(_, served)| folders.insert(&served.bundle.folder));
     let bundles: Vec<(usize, Vec<Suite>)> =
-        bundles.map(|(index, watch)| (index, watch.bundle.suites(&disk, &mut problems))).collect();
+        bundles.map(|(index, served)| (index, served.bundle.suites(&disk, &mut problems))).collect();
     if !problems.is_empty() {
         return Err(Failure::problems(problems));
     }
-    let (palette, mut passed, mut failed) = (Palette::of(std::io::stdout()), 0, 0);
+    let palette = Palette::of(std::io::stdout());
+    let mut passed = 0;
+    let mut failed = 0;
     for (index, suites) in &bundles {
         for (suite, case) in suites.iter().flat_map(|suite| suite.cases.iter().map(move |case| (suite, case))) {
             let title = format!("{}: {}", suite.document.file.name, case.name);
@@ -43,7 +48,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
             }
             let own = (!case.env.is_empty()).then(|| load(&case.env)).transpose()?;
             let project = own.as_ref().unwrap_or(&project);
-            let mut trial = cases::run(project, &project.watches[*index], suite, case);
+            let mut trial = cases::run(project, &project.served_kinds[*index], suite, case);
             if let Some(text) = &trial.snapshot {
                 trial.misses.extend(compare_snapshot(&disk, suite, case, text, args.update)?);
             }
@@ -66,7 +71,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
         let is_used = |path: &String| {
             suites.iter().flat_map(|suite| &suite.cases).any(|case| case.expect.snapshot && case.snapshot == *path)
         };
-        let snapshots = yaml_files(&disk, &project.watches[*index].bundle.path("tests/snapshots"), &mut problems);
+        let snapshots = yaml_files(&disk, &project.served_kinds[*index].bundle.path("tests/snapshots"), &mut problems);
         snapshots
             .iter()
             .filter(|path| !is_used(path))
@@ -95,6 +100,6 @@ fn compare_snapshot(disk: &Disk, suite: &Suite, case: &Case, text: &str, update:
     }
     let message = format!("{} {}", case.snapshot, if stored.is_some() { "differs" } else { "does not exist" });
     let problem = suite.document.problem(&[case.index.into(), "expect".into(), "snapshot".into()], message);
-    let diff = stored.map(|stored| difference::unified(&stored, text)).unwrap_or_default();
+    let diff = stored.map(|stored| text_diff::unified(&stored, text)).unwrap_or_default();
     Ok(Some(Miss { problem: problem.help("if the objects are right, run `yopctl test --update`"), diff }))
 }

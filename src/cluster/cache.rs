@@ -6,19 +6,23 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::discovery::Resource;
+use super::connection::Cluster;
+use super::discovery::ApiResource;
 use super::inputs::Inputs;
+use super::objects::Collection;
 use super::store::{Key, Store, key_of, version_of};
-use super::{Cluster, Collection, Feed, Sink};
-use crate::engine::{Fault, Listing};
-use crate::load::{Update, Watch};
-use crate::object::{Kind, Object, digest, take};
-use crate::plan::{Mark, fields, marks};
-use crate::selector::Selector;
+use super::watch::{Sink, Watch};
+use crate::model::api_error::ApiError;
+use crate::model::marks::Mark;
+use crate::model::object::{Gvk, Object, digest, take};
+use crate::model::selector::Selector;
+use crate::model::{managed_fields, marks};
+use crate::project::{ServedKind, Update};
+use crate::reconcile::engine::Listing;
 
 /// The part of a cluster that one operator serves.
 #[derive(Clone, Default)]
-pub struct Scope {
+pub struct Partition {
     /// Empty means all.
     pub namespaces: Vec<String>,
     pub shard: Option<Shard>,
@@ -30,7 +34,7 @@ pub struct Shard {
     pub count: u64,
 }
 
-impl Scope {
+impl Partition {
     /// Which resource falls to which shard must never change: shards of two releases run side by side in an upgrade.
     fn serves(&self, identity: &str) -> bool {
         self.shard.is_none_or(|shard| {
@@ -51,7 +55,7 @@ impl Scope {
 
 /// Why a parent is woken. A version lets a pass know the echo of its own write.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Change {
+pub enum Trigger {
     Parent(u64),
     Child(u64),
     Input,
@@ -59,13 +63,13 @@ pub enum Change {
     Resync,
 }
 
-type Wake = Box<dyn Fn(&Key, Change)>;
+type Wake = Box<dyn Fn(&Key, Trigger)>;
 
 /// What the watches of one cache share.
 pub(super) struct Shared {
-    kind: Kind,
+    kind: Gvk,
     selector: Selector,
-    pub scope: Scope,
+    pub partition: Partition,
     pub wake: Wake,
     pub wake_all: Box<dyn Fn()>,
     /// The templates with `update: recreate`.
@@ -85,20 +89,22 @@ pub struct Tracked {
 impl Tracked {
     /// The parent that an object is, or is a child of, if it belongs here. The object loses what nothing reads.
     fn admit(&self, object: &mut Value) -> Option<Key> {
-        let Shared { kind, selector, scope, .. } = &*self.shared;
+        let Shared { kind, selector, partition, .. } = &*self.shared;
         if self.holds_parents {
             take(object, "/metadata", "managedFields");
-            return (selector.matches(object) && (scope.shard.is_none() || scope.serves(&object.id().qualified())))
-                .then(|| key_of(object));
+            return (selector.matches(object)
+                && (partition.shard.is_none() || partition.serves(&object.id().qualified())))
+            .then(|| key_of(object));
         }
-        fields::slim(object);
+        managed_fields::slim(object);
         let (identity, _) =
             Mark::read(object).filter(|_| object.label(marks::PARENT_KIND) == Some(&marks::kind_label(kind)))?;
-        let place = identity.strip_prefix(&kind.qualified())?.strip_prefix('/').filter(|_| scope.serves(identity))?;
+        let place =
+            identity.strip_prefix(&kind.qualified())?.strip_prefix('/').filter(|_| partition.serves(identity))?;
         Some(if place.contains('/') { place.into() } else { format!("/{place}").into() })
     }
 
-    fn wake(&self, parents: Vec<Key>, change: Change) {
+    fn wake(&self, parents: Vec<Key>, change: Trigger) {
         parents.iter().for_each(|parent| (self.shared.wake)(parent, change));
     }
 }
@@ -111,12 +117,12 @@ impl Sink for Tracked {
     fn listed(&self, mut object: Value) {
         let Some(parent) = self.admit(&mut object) else { return };
         let news = self.store.borrow_mut().listed(parent, &object);
-        self.wake(news, Change::Resync);
+        self.wake(news, Trigger::Resync);
     }
 
     fn list_ended(&self, version: &str) {
         let news = self.store.borrow_mut().list_ended(version);
-        self.wake(news, Change::Resync);
+        self.wake(news, Trigger::Resync);
     }
 
     fn take_echo(&self, key: &str, version: u64) -> bool {
@@ -124,7 +130,8 @@ impl Sink for Tracked {
     }
 
     fn changed(&self, mut object: Value, deleted: bool) {
-        let (parent, version) = (self.admit(&mut object), version_of(&object));
+        let parent = self.admit(&mut object);
+        let version = version_of(&object);
         let news = self.store.borrow_mut().changed(parent.clone().filter(|_| !deleted), &object);
         if let Some(parent) =
             parent.clone().filter(|_| self.holds_parents && object.is_terminating() && object.has_finalizer("orphan"))
@@ -139,7 +146,7 @@ impl Sink for Tracked {
             self.shared.departed.borrow_mut().entry(parent).or_default().push(object);
         }
         let version = if deleted { 0 } else { version };
-        self.wake(news, if self.holds_parents { Change::Parent(version) } else { Change::Child(version) });
+        self.wake(news, if self.holds_parents { Trigger::Parent(version) } else { Trigger::Child(version) });
     }
 
     fn availability_changed(&self) {
@@ -148,36 +155,43 @@ impl Sink for Tracked {
 }
 
 /// Feeds by qualified kind and namespace.
-pub(super) type Feeds<S> = RefCell<HashMap<(String, String), Rc<Feed<S>>>>;
+pub(super) type Watches<S> = RefCell<HashMap<(String, String), Rc<Watch<S>>>>;
 
-pub(super) fn feed<S: Sink + 'static>(
-    feeds: &Feeds<S>,
+pub(super) fn watch<S: Sink + 'static>(
+    watches: &Watches<S>,
     cluster: &Rc<Cluster>,
     collection: Collection,
     sink: impl FnOnce() -> S,
-) -> Rc<Feed<S>> {
-    let (mut feeds, key) = (feeds.borrow_mut(), (collection.resource.kind.qualified(), collection.namespace.clone()));
-    if let Some(running) = feeds.get(&key).filter(|feed| !feed.has_ended()) {
+) -> Rc<Watch<S>> {
+    let mut watches = watches.borrow_mut();
+    let key = (collection.resource.kind.qualified(), collection.namespace.clone());
+    if let Some(running) = watches.get(&key).filter(|watch| !watch.has_ended()) {
         return running.clone();
     }
-    feeds.entry(key).insert_entry(Rc::new(Feed::start(cluster.clone(), collection, sink()))).get().clone()
+    watches.entry(key).insert_entry(Rc::new(Watch::start(cluster.clone(), collection, sink()))).get().clone()
 }
 
 pub struct Cache {
     pub cluster: Rc<Cluster>,
     pub(super) shared: Rc<Shared>,
-    parents: Feeds<Tracked>,
-    children: Feeds<Tracked>,
+    parents: Watches<Tracked>,
+    children: Watches<Tracked>,
     pub(super) inputs: Inputs,
 }
 
 impl Cache {
-    pub fn new(cluster: Rc<Cluster>, watch: &Watch, scope: Scope, wake: Wake, wake_all: Box<dyn Fn()>) -> Self {
-        let recreated = watch.bundle.templates.iter().filter(|template| template.update == Update::Recreate);
+    pub fn new(
+        cluster: Rc<Cluster>,
+        served: &ServedKind,
+        partition: Partition,
+        wake: Wake,
+        wake_all: Box<dyn Fn()>,
+    ) -> Self {
+        let recreated = served.bundle.sources.iter().filter(|template| template.update == Update::Recreate);
         let shared = Rc::new(Shared {
-            kind: watch.kind.clone(),
-            selector: watch.selector.clone(),
-            scope,
+            kind: served.kind.clone(),
+            selector: served.selector.clone(),
+            partition,
             wake,
             wake_all,
             recreated: recreated.map(|template| template.name.clone()).collect(),
@@ -188,55 +202,57 @@ impl Cache {
             inputs: Inputs::new(cluster.clone(), shared.clone()),
             cluster,
             shared,
-            parents: Feeds::default(),
-            children: Feeds::default(),
+            parents: Watches::default(),
+            children: Watches::default(),
         }
     }
 
-    fn feeds(&self, holds_parents: bool, resource: &Resource, only: Option<&str>) -> Vec<Rc<Feed<Tracked>>> {
-        let (feeds, labels) = match holds_parents {
+    fn watches(&self, holds_parents: bool, resource: &ApiResource, only: Option<&str>) -> Vec<Rc<Watch<Tracked>>> {
+        let (watches, labels) = match holds_parents {
             true => (&self.parents, self.shared.selector.to_string()),
             false => (&self.children, format!("{}={}", marks::PARENT_KIND, marks::kind_label(&self.shared.kind))),
         };
         let sink = || Tracked { shared: self.shared.clone(), holds_parents, store: RefCell::default() };
-        let lanes = self.shared.scope.lanes(resource.namespaced, only).into_iter();
+        let lanes = self.shared.partition.lanes(resource.namespaced, only).into_iter();
         lanes
-            .map(|namespace| feed(feeds, &self.cluster, Collection::new(resource.clone(), &namespace, &labels), sink))
+            .map(|namespace| {
+                watch(watches, &self.cluster, Collection::new(resource.clone(), &namespace, &labels), sink)
+            })
             .collect()
     }
 
     /// Watches the served kind, and returns when it is no longer served.
-    pub async fn follow_parents(&self, resource: &Resource) {
-        let feeds = self.feeds(true, resource, None);
-        futures::future::select_all(feeds.iter().map(|feed| Box::pin(feed.ended()))).await;
+    pub async fn follow_parents(&self, resource: &ApiResource) {
+        let watches = self.watches(true, resource, None);
+        futures::future::select_all(watches.iter().map(|watch| Box::pin(watch.ended()))).await;
     }
 
     /// The watches of a child kind, which are started if need be.
-    pub async fn watch_children(&self, kind: &Kind, only: Option<&str>) -> Result<Vec<Rc<Feed<Tracked>>>, Fault> {
-        Ok(self.feeds(false, &self.cluster.resource_at_any_version(kind).await?, only))
+    pub async fn watch_children(&self, kind: &Gvk, only: Option<&str>) -> Result<Vec<Rc<Watch<Tracked>>>, ApiError> {
+        Ok(self.watches(false, &self.cluster.resource_at_any_version(kind).await?, only))
     }
 
     pub fn parent(&self, key: &Key) -> Option<Value> {
-        self.parents.borrow().values().find_map(|feed| feed.sink.store.borrow().of(key).pop())
+        self.parents.borrow().values().find_map(|watch| watch.sink.store.borrow().of(key).pop())
     }
 
     pub fn parent_keys(&self) -> Vec<Key> {
-        self.parents.borrow().values().flat_map(|feed| feed.sink.store.borrow().parents()).collect()
+        self.parents.borrow().values().flat_map(|watch| watch.sink.store.borrow().parents()).collect()
     }
 
-    pub(super) async fn children(&self, kind: &Kind, parent: &Key, only: Option<&str>) -> Result<Listing, Fault> {
-        let feeds = self.watch_children(kind, only).await?;
-        for feed in &feeds {
-            feed.ready().await?;
+    pub(super) async fn children(&self, kind: &Gvk, parent: &Key, only: Option<&str>) -> Result<Listing, ApiError> {
+        let watches = self.watch_children(kind, only).await?;
+        for watch in &watches {
+            watch.ready().await?;
         }
         let departed = self.shared.departed.borrow();
         let departed = departed.get(parent).into_iter().flatten().filter(|object| object.kind().same(kind));
         Ok(Listing {
-            live: feeds.iter().flat_map(|feed| feed.sink.store.borrow().of(parent)).collect(),
+            live: watches.iter().flat_map(|watch| watch.sink.store.borrow().of(parent)).collect(),
             departed: departed.cloned().collect(),
-            namespaced: feeds
+            namespaced: watches
                 .first()
-                .map(|feed| &feed.collection.resource)
+                .map(|watch| &watch.collection.resource)
                 .filter(|resource| resource.kind == *kind)
                 .map(|resource| resource.namespaced),
         })
@@ -263,25 +279,27 @@ impl Cache {
 
     /// Stores the answer to a write, which loses what nothing reads.
     pub(super) fn written(&self, is_parent: bool, object: &mut Value) {
-        let (feeds, kind) =
-            (if is_parent { self.parents.borrow() } else { self.children.borrow() }, object.kind().qualified());
-        let feed =
-            feeds.get(&(kind.clone(), String::new())).or_else(|| feeds.get(&(kind, object.namespace().to_owned())));
-        if let Some((feed, parent)) = feed.and_then(|feed| Some((feed, feed.sink.admit(object)?))) {
-            feed.sink.store.borrow_mut().written(parent, object);
+        let watches = if is_parent { self.parents.borrow() } else { self.children.borrow() };
+        let kind = object.kind().qualified();
+        let watch =
+            watches.get(&(kind.clone(), String::new())).or_else(|| watches.get(&(kind, object.namespace().to_owned())));
+        if let Some((watch, parent)) = watch.and_then(|watch| Some((watch, watch.sink.admit(object)?))) {
+            watch.sink.store.borrow_mut().written(parent, object);
         }
     }
 
     /// What is wrong with the watches, and whether one of them is stuck for good.
     pub fn health(&self) -> (Vec<String>, bool) {
-        let (parents, children, inputs) = (self.parents.borrow(), self.children.borrow(), self.inputs.feeds.borrow());
+        let parents = self.parents.borrow();
+        let children = self.children.borrow();
+        let inputs = self.inputs.watches.borrow();
         let tracked = parents
             .values()
             .chain(children.values())
-            .filter(|feed| !feed.has_ended())
-            .map(|feed| (feed.trouble(), feed.is_stuck()));
+            .filter(|watch| !watch.has_ended())
+            .map(|watch| (watch.trouble(), watch.is_stuck()));
         let all: Vec<_> = tracked
-            .chain(inputs.values().filter(|feed| !feed.has_ended()).map(|feed| (feed.trouble(), feed.is_stuck())))
+            .chain(inputs.values().filter(|watch| !watch.has_ended()).map(|watch| (watch.trouble(), watch.is_stuck())))
             .collect();
         (all.iter().filter_map(|(trouble, _)| trouble.clone()).collect(), all.iter().any(|(_, stuck)| *stuck))
     }

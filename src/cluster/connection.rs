@@ -16,8 +16,9 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
 use super::discovery::Discovery;
-use crate::engine::{Cause, Fault};
-use crate::metrics::{METRICS, labels};
+use crate::host::web;
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::operator::metrics::{METRICS, labels};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(15);
 /// An admission webhook may take 30 s.
@@ -60,7 +61,7 @@ impl Cluster {
         config
             .headers
             .push((header::USER_AGENT, header::HeaderValue::from_static(concat!("yop/", env!("CARGO_PKG_VERSION")))));
-        if crate::web::is_loopback(&config.cluster_url.to_string()) && !asks_for_proxy(&config) {
+        if web::is_loopback(&config.cluster_url.to_string()) && !asks_for_proxy(&config) {
             config.proxy_url = None;
         }
         Ok(Rc::new(Self {
@@ -113,25 +114,25 @@ impl Cluster {
     }
 
     /// A request that keeps to the server's wish for a pause, and to the fence.
-    pub(super) async fn call(&self, request: Request<Vec<u8>>) -> Result<Bytes, Fault> {
+    pub(super) async fn call(&self, request: Request<Vec<u8>>) -> Result<Bytes, ApiError> {
         self.pause().await;
         let writes = request.method() != Method::GET;
         tokio::select! {
             biased;
-            () = self.fenced(), if writes => Err(Fault::new(Cause::Passing, "this replica is not the leader")),
-            () = self.reconnected.notified() => Err(Fault::new(Cause::Passing, "the connection went silent")),
+            () = self.fenced(), if writes => Err(ApiError::new(ApiErrorKind::Transient, "this replica is not the leader")),
+            () = self.reconnected.notified() => Err(ApiError::new(ApiErrorKind::Transient, "the connection went silent")),
             result = self.call_within(request, if writes { WRITE_TIMEOUT } else { READ_TIMEOUT }) => result,
         }
     }
 
     /// A request that waits for nothing else. The Lease is kept with this.
-    pub async fn call_within(&self, request: Request<Vec<u8>>, limit: Duration) -> Result<Bytes, Fault> {
+    pub async fn call_within(&self, request: Request<Vec<u8>>, limit: Duration) -> Result<Bytes, ApiError> {
         let exchange = async {
             self.open(request).await?.into_body().collect_bytes().await.map_err(|error| self.unreachable(&error))
         };
         tokio::time::timeout(limit, exchange).await.unwrap_or_else(|_| {
             self.reconnect();
-            Err(Fault::new(Cause::Passing, format!("the API server did not answer within {limit:?}")))
+            Err(ApiError::new(ApiErrorKind::Transient, format!("the API server did not answer within {limit:?}")))
         })
     }
 
@@ -142,12 +143,14 @@ impl Cluster {
     }
 
     /// Sends a request and returns a successful response, whose body is still to be read.
-    pub(super) async fn open(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, Fault> {
-        let (client, method) = (self.client.borrow().clone(), request.method().clone());
+    pub(super) async fn open(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, ApiError> {
+        let client = self.client.borrow().clone();
+        let method = request.method().clone();
         let result = client.send(request.map(Body::from)).await;
-        let (code, host) = (result.as_ref().map(Response::status).ok(), self.config.cluster_url.authority());
-        let (code, host) =
-            (code.as_ref().map_or("<error>", |code| code.as_str()), host.map_or("", |host| host.as_str()));
+        let code = result.as_ref().map(Response::status).ok();
+        let host = self.config.cluster_url.authority();
+        let code = code.as_ref().map_or("<error>", |code| code.as_str());
+        let host = host.map_or("", |host| host.as_str());
         METRICS.requests.get_or_create(&labels([("code", code), ("host", host), ("method", method.as_str())])).inc();
         let response = result.map_err(|error| self.unreachable(&error))?;
         let code = response.status();
@@ -160,22 +163,25 @@ impl Cluster {
         let body = response.into_body().collect_bytes().await.unwrap_or_default();
         let status: Value =
             serde_json::from_slice(&body).unwrap_or_else(|_| json!({"message": String::from_utf8_lossy(&body).trim()}));
-        let fault = Fault::from_status(code.as_u16(), &status);
+        let error = ApiError::from_status(code.as_u16(), &status);
         if let Some(seconds) = asked.filter(|_| code == http::StatusCode::TOO_MANY_REQUESTS) {
             self.quiet_for(Duration::from_secs(seconds.min(30)));
-        } else if fault.cause == Cause::Passing {
+        } else if error.kind == ApiErrorKind::Transient {
             // A new client reads the token again at once. The old one would go on for up to a minute.
             if code == http::StatusCode::UNAUTHORIZED {
                 self.reconnect();
             }
             self.count_failure();
         }
-        Err(fault)
+        Err(error)
     }
 
-    pub(super) fn unreachable(&self, error: &dyn Error) -> Fault {
+    pub(super) fn unreachable(&self, error: &dyn Error) -> ApiError {
         self.count_failure();
-        Fault::new(Cause::Passing, format!("cannot reach the API server at {}: {}", self.url(), innermost(error)))
+        ApiError::new(
+            ApiErrorKind::Transient,
+            format!("cannot reach the API server at {}: {}", self.url(), innermost(error)),
+        )
     }
 
     /// Each resource backs off by itself, but thousands of them together would still flood a server that is down.
@@ -201,6 +207,7 @@ fn innermost(error: &dyn Error) -> String {
 }
 
 fn chain(error: &dyn Error) -> String {
-    let (outer, inner) = (error.to_string(), innermost(error));
+    let outer = error.to_string();
+    let inner = innermost(error);
     if outer.contains(&inner) { outer } else { format!("{outer}: {inner}") }
 }

@@ -9,13 +9,15 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::Cluster;
-use crate::engine::{Cause, Fault};
-use crate::object::{Kind, Object};
+use super::connection::Cluster;
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::diagnostic::suggest;
+use crate::model::kinds;
+use crate::model::object::{Gvk, Object};
 
 #[derive(Debug, Clone)]
-pub struct Resource {
-    pub kind: Kind,
+pub struct ApiResource {
+    pub kind: Gvk,
     pub plural: String,
     pub namespaced: bool,
     pub has_status: bool,
@@ -27,7 +29,7 @@ pub(super) struct Discovery(RefCell<HashMap<String, Rc<Mutex<Option<Document>>>>
 
 struct Document {
     read_at: Instant,
-    content: Result<Rc<Value>, Fault>,
+    content: Result<Rc<Value>, ApiError>,
 }
 
 /// A document this young is not asked for again, however badly a kind is missed.
@@ -39,27 +41,27 @@ pub(super) fn api_path(api_version: &str) -> String {
 
 impl Cluster {
     /// The resource for a kind. One that was missing is looked for again.
-    pub async fn resource(&self, kind: &Kind) -> Result<Resource, Fault> {
+    pub async fn resource(&self, kind: &Gvk) -> Result<ApiResource, ApiError> {
         match self.find(kind, false).await {
-            Err(fault) if fault.cause == Cause::NoKind => self.find(kind, true).await,
+            Err(error) if error.kind == ApiErrorKind::NotServed => self.find(kind, true).await,
             found => found,
         }
     }
 
     /// The resource for a kind as the server has it now.
-    pub async fn rediscover(&self, kind: &Kind) -> Result<Resource, Fault> {
+    pub async fn rediscover(&self, kind: &Gvk) -> Result<ApiResource, ApiError> {
         self.find(kind, true).await
     }
 
     /// The resource for a kind at this version or else at another. One that was missing costs no request.
-    pub(super) async fn resource_at_any_version(&self, kind: &Kind) -> Result<Resource, Fault> {
+    pub(super) async fn resource_at_any_version(&self, kind: &Gvk) -> Result<ApiResource, ApiError> {
         let missing = match self.find(kind, false).await {
-            Err(fault) if fault.cause == Cause::NoKind && !kind.group().is_empty() => fault,
+            Err(error) if error.kind == ApiErrorKind::NotServed && !kind.group().is_empty() => error,
             found => return found,
         };
         for version in self.document(&api_path(kind.group()), false).await?.list("/versions") {
-            match self.find(&Kind::new(version.field("groupVersion"), &kind.kind), false).await {
-                Err(fault) if fault.cause == Cause::NoKind => {}
+            match self.find(&Gvk::new(version.field("groupVersion"), &kind.kind), false).await {
+                Err(error) if error.kind == ApiErrorKind::NotServed => {}
                 found => return found,
             }
         }
@@ -67,12 +69,14 @@ impl Cluster {
     }
 
     /// The custom kind that kubectl would take this for: a kind, plural or short name, with or without `.group`.
-    pub async fn kind_called(&self, text: &str) -> Result<Kind, Fault> {
+    pub async fn kind_called(&self, text: &str) -> Result<Gvk, ApiError> {
         let (name, group) = text.split_once('.').map_or((text, None), |(name, group)| (name, Some(group)));
-        let (groups, mut found, mut known) = (self.read("/apis").await?, Vec::new(), Vec::new());
+        let groups = self.read("/apis").await?;
+        let mut found = Vec::new();
+        let mut known = Vec::new();
         let versions = groups.list("/groups").iter().filter(|one| group.is_none_or(|group| one["name"] == group));
         let versions = versions.map(|group| group.text("/preferredVersion/groupVersion"));
-        for version in versions.filter(|version| !crate::kinds::is_builtin(&Kind::new(version, ""))) {
+        for version in versions.filter(|version| !kinds::is_builtin(&Gvk::new(version, ""))) {
             // One group that is down must not hide the others.
             let Ok(document) = self.document(&api_path(version), false).await else { continue };
             for resource in document.list("/resources").iter().filter(|resource| !resource.field("name").contains('/'))
@@ -84,40 +88,39 @@ impl Cluster {
                 found.extend(
                     names
                         .any(|one| one.text("").eq_ignore_ascii_case(name))
-                        .then(|| Kind::new(version, resource.field("kind"))),
+                        .then(|| Gvk::new(version, resource.field("kind"))),
                 );
                 known.push(resource.field("kind").to_lowercase());
             }
         }
         let advice = match &found[..] {
             [kind] => return Ok(kind.clone()),
-            [] => format!(
-                "the cluster has no custom kind `{text}`; {}",
-                crate::diagnostic::suggest(name, known.iter().map(String::as_str))
-            ),
+            [] => {
+                format!("the cluster has no custom kind `{text}`; {}", suggest(name, known.iter().map(String::as_str)))
+            }
             several => format!(
                 "`{text}` is ambiguous; write one of: {}",
-                several.iter().map(Kind::qualified).collect::<Vec<_>>().join(", ")
+                several.iter().map(Gvk::qualified).collect::<Vec<_>>().join(", ")
             ),
         };
-        Err(Fault::new(Cause::NoKind, advice))
+        Err(ApiError::new(ApiErrorKind::NotServed, advice))
     }
 
     /// Makes the next look-up ask the server, after a request has shown that the kind is gone.
-    pub(super) fn forget(&self, kind: &Kind) {
+    pub(super) fn forget(&self, kind: &Gvk) {
         for name in [&kind.api_version, kind.group()] {
             self.discovery.0.borrow_mut().remove(&api_path(name));
         }
     }
 
-    async fn find(&self, kind: &Kind, again: bool) -> Result<Resource, Fault> {
+    async fn find(&self, kind: &Gvk, again: bool) -> Result<ApiResource, ApiError> {
         let document = self.document(&api_path(&kind.api_version), again).await?;
         let resources = document.list("/resources");
         let found =
             resources.iter().find(|resource| resource["kind"] == kind.kind && !resource.field("name").contains('/'));
         let missing = || {
-            Fault::new(
-                Cause::NoKind,
+            ApiError::new(
+                ApiErrorKind::NotServed,
                 format!("the cluster does not serve {kind}; install its CustomResourceDefinition"),
             )
         };
@@ -125,10 +128,10 @@ impl Cluster {
             found.map(|found| (found.field("name"), found["namespaced"] == true)).ok_or_else(missing)?;
         let has_status =
             resources.iter().any(|resource| resource.field("name").strip_prefix(plural) == Some("/status"));
-        Ok(Resource { kind: kind.clone(), plural: plural.to_owned(), namespaced, has_status })
+        Ok(ApiResource { kind: kind.clone(), plural: plural.to_owned(), namespaced, has_status })
     }
 
-    async fn document(&self, path: &str, again: bool) -> Result<Rc<Value>, Fault> {
+    async fn document(&self, path: &str, again: bool) -> Result<Rc<Value>, ApiError> {
         let slot = self.discovery.0.borrow_mut().entry(path.to_owned()).or_default().clone();
         let mut slot = slot.lock().await;
         let usable = |known: &&Document| known.read_at.elapsed() < YOUNG || (known.content.is_ok() && !again);
@@ -136,7 +139,9 @@ impl Cluster {
             return known.content.clone();
         }
         let content = match self.read(path).await {
-            Err(fault) if matches!(fault.cause, Cause::NoKind | Cause::Stale) => Ok(Rc::new(Value::Null)),
+            Err(error) if matches!(error.kind, ApiErrorKind::NotServed | ApiErrorKind::Stale) => {
+                Ok(Rc::new(Value::Null))
+            }
             result => result.map(Rc::new),
         };
         slot.insert(Document { read_at: Instant::now(), content }).content.clone()

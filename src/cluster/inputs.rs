@@ -8,11 +8,14 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::cache::{Feeds, Shared, feed};
+use super::cache::{Shared, Trigger, Watches, watch};
+use super::connection::Cluster;
+use super::objects::Collection;
 use super::store::Key;
-use super::{Change, Cluster, Collection, Sink};
-use crate::engine::{Fault, Lookup, Pick};
-use crate::object::{Kind, Object, Target, encode, take};
+use super::watch::Sink;
+use crate::model::api_error::ApiError;
+use crate::model::object::{Gvk, Object, ObjectRef, encode, take};
+use crate::reconcile::engine::{Lookup, Pick};
 
 #[derive(Default)]
 struct Subscription {
@@ -28,13 +31,13 @@ type Subscriptions = Rc<RefCell<BTreeMap<Lookup, Subscription>>>;
 pub(super) struct Inputs {
     cluster: Rc<Cluster>,
     shared: Rc<Shared>,
-    pub feeds: Feeds<Dispatcher>,
+    pub watches: Watches<Dispatcher>,
     subscriptions: Subscriptions,
     by_reader: RefCell<HashMap<Key, Vec<Lookup>>>,
 }
 
 pub(super) struct Dispatcher {
-    kind: Kind,
+    kind: Gvk,
     shared: Rc<Shared>,
     subscriptions: Subscriptions,
 }
@@ -43,7 +46,7 @@ impl Dispatcher {
     fn invalidate(&self, subscription: &mut Subscription) {
         subscription.found = None;
         subscription.changes.set(subscription.changes.get() + 1);
-        subscription.readers.iter().for_each(|reader| (self.shared.wake)(reader, Change::Input));
+        subscription.readers.iter().for_each(|reader| (self.shared.wake)(reader, Trigger::Input));
     }
 }
 
@@ -85,20 +88,26 @@ impl Sink for Dispatcher {
 
 impl Inputs {
     pub fn new(cluster: Rc<Cluster>, shared: Rc<Shared>) -> Self {
-        Self { cluster, shared, feeds: Feeds::default(), subscriptions: Rc::default(), by_reader: RefCell::default() }
+        Self {
+            cluster,
+            shared,
+            watches: Watches::default(),
+            subscriptions: Rc::default(),
+            by_reader: RefCell::default(),
+        }
     }
 
     /// What a lookup finds. From now on a change to that wakes `reader`.
-    pub async fn read(&self, reader: &Key, lookup: &Lookup) -> Result<Vec<Value>, Fault> {
+    pub async fn read(&self, reader: &Key, lookup: &Lookup) -> Result<Vec<Value>, ApiError> {
         let resource = self.cluster.resource(&lookup.kind).await?;
-        for namespace in self.shared.scope.lanes(resource.namespaced, Some(&lookup.namespace)) {
+        for namespace in self.shared.partition.lanes(resource.namespaced, Some(&lookup.namespace)) {
             let collection = Collection { metadata_only: true, ..Collection::new(resource.clone(), &namespace, "") };
             let sink = || Dispatcher {
                 kind: lookup.kind.clone(),
                 shared: self.shared.clone(),
                 subscriptions: self.subscriptions.clone(),
             };
-            feed(&self.feeds, &self.cluster, collection, sink).ready().await?;
+            watch(&self.watches, &self.cluster, collection, sink).ready().await?;
         }
         let changes = {
             let mut subscriptions = self.subscriptions.borrow_mut();
@@ -124,7 +133,8 @@ impl Inputs {
 
     /// Ends a reader's subscriptions to all but `used`.
     pub fn keep_only(&self, reader: &Key, used: &[Lookup]) {
-        let (mut by_reader, mut subscriptions) = (self.by_reader.borrow_mut(), self.subscriptions.borrow_mut());
+        let mut by_reader = self.by_reader.borrow_mut();
+        let mut subscriptions = self.subscriptions.borrow_mut();
         let (kept, ended): (Vec<_>, Vec<_>) =
             by_reader.remove(reader).into_iter().flatten().partition(|lookup| used.contains(lookup));
         by_reader.extend((!kept.is_empty()).then(|| (reader.clone(), kept)));
@@ -140,10 +150,10 @@ impl Inputs {
 }
 
 impl Cluster {
-    pub(super) async fn look_up(&self, Lookup { kind, namespace, pick }: &Lookup) -> Result<Vec<Value>, Fault> {
+    pub(super) async fn look_up(&self, Lookup { kind, namespace, pick }: &Lookup) -> Result<Vec<Value>, ApiError> {
         let mut objects = match pick {
             Pick::Name(name) => Vec::from_iter(
-                self.get(&Target { kind: kind.clone(), namespace: namespace.clone(), name: name.clone() }).await?,
+                self.get(&ObjectRef { kind: kind.clone(), namespace: namespace.clone(), name: name.clone() }).await?,
             ),
             Pick::Selector(selector) => {
                 self.list(&Collection::new(self.resource(kind).await?, namespace, selector)).await?

@@ -12,13 +12,13 @@ mod objects;
 mod store;
 mod watch;
 
-pub use cache::{Cache, Change, Scope, Shard};
+pub use cache::{Cache, Partition, Shard, Trigger};
 pub use connection::Cluster;
-pub use dry_run::{DryRun, Fleet};
-pub use live::{Live, Trace, random_text};
+pub use dry_run::{DryRunBackend, Fleet};
+pub use live::{LiveBackend, Trace, random_text};
 pub use objects::{Collection, object_path};
 pub use store::Key;
-pub use watch::{Feed, Sink};
+pub use watch::{Sink, Watch};
 
 /// A task that ends when this is dropped.
 pub struct Task(tokio::task::JoinHandle<()>);

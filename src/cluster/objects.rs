@@ -9,13 +9,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::Cluster;
-use super::discovery::{Resource, api_path};
-use crate::engine::{Cause, Fault};
-use crate::limits;
-use crate::object::{Object, Target, encode};
-use crate::plan::Write;
-use crate::plan::fields::MANAGER;
+use super::connection::Cluster;
+use super::discovery::{ApiResource, api_path};
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::limits;
+use crate::model::managed_fields::MANAGER;
+use crate::model::object::{Object, ObjectRef, encode, map_at};
+use crate::model::write::Write;
 
 const JSON: &str = "application/json";
 const PAGE: &str = "250";
@@ -23,7 +23,7 @@ const PAGE: &str = "250";
 /// Which objects a list or a watch is about.
 #[derive(Clone)]
 pub struct Collection {
-    pub resource: Resource,
+    pub resource: ApiResource,
     /// Empty means all.
     pub namespace: String,
     pub labels: String,
@@ -31,13 +31,13 @@ pub struct Collection {
 }
 
 impl Collection {
-    pub fn new(resource: Resource, namespace: &str, labels: impl ToString) -> Self {
+    pub fn new(resource: ApiResource, namespace: &str, labels: impl ToString) -> Self {
         let namespace = if resource.namespaced { namespace.to_owned() } else { String::new() };
         Self { resource, namespace, labels: labels.to_string(), metadata_only: false }
     }
 
     /// A list, or with a `watch` parameter a watch.
-    pub(super) fn request(&self, parameters: &[(&str, &str)]) -> Result<Request<Vec<u8>>, Fault> {
+    pub(super) fn request(&self, parameters: &[(&str, &str)]) -> Result<Request<Vec<u8>>, ApiError> {
         let given = parameters
             .iter()
             .copied()
@@ -64,26 +64,29 @@ pub fn object_path(api_version: &str, plural: &str, namespace: &str, name: &str)
 }
 
 /// A missing namespace is an obstacle to what is in it, but of a Namespace itself it only says that it is not there.
-fn about(target: &Target, fault: Fault) -> Fault {
+fn about(target: &ObjectRef, error: ApiError) -> ApiError {
     let is_absent =
-        target.kind.qualified() == "Namespace" && fault.message == format!("namespaces \"{}\" not found", target.name);
-    if is_absent { Fault { cause: Cause::Stale, ..fault } } else { fault }
+        target.kind.qualified() == "Namespace" && error.message == format!("namespaces \"{}\" not found", target.name);
+    if is_absent { ApiError { kind: ApiErrorKind::Stale, ..error } } else { error }
 }
 
-fn unsendable(error: http::Error) -> Fault {
-    Fault::new(Cause::Invalid, format!("cannot build the request: {error}"))
+fn unsendable(error: http::Error) -> ApiError {
+    ApiError::new(ApiErrorKind::Invalid, format!("cannot build the request: {error}"))
 }
 
 /// The error gives a position and never the text, which may be a Secret.
-fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Fault> {
+fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, ApiError> {
     serde_json::from_slice(bytes).map_err(|error| {
-        Fault::new(Cause::Passing, format!("cannot decode the API server's answer at column {}", error.column()))
+        ApiError::new(
+            ApiErrorKind::Transient,
+            format!("cannot decode the API server's answer at column {}", error.column()),
+        )
     })
 }
 
 /// The server stores objects that nest deeper than serde_json reads, and one of them must not stop its whole watch.
 /// What lies too deep reads as null. That is still past [`limits::NESTING`], so no template gets to use the object.
-pub(super) fn decode(bytes: &[u8]) -> Result<Value, Fault> {
+pub(super) fn decode(bytes: &[u8]) -> Result<Value, ApiError> {
     parse(bytes).or_else(|_| Ok(shallow(parse(bytes)?, limits::NESTING + 20)))
 }
 
@@ -108,11 +111,11 @@ struct Page<'a> {
 }
 
 impl Cluster {
-    pub async fn read(&self, path: &str) -> Result<Value, Fault> {
+    pub async fn read(&self, path: &str) -> Result<Value, ApiError> {
         decode(&self.call(Request::get(path).body(Vec::new()).map_err(unsendable)?).await?)
     }
 
-    pub async fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Result<Value, Fault> {
+    pub async fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Result<Value, ApiError> {
         decode(&self.send_bytes(method, path, content_type, encode(body)).await?)
     }
 
@@ -122,12 +125,12 @@ impl Cluster {
         path: &str,
         content_type: &str,
         body: Vec<u8>,
-    ) -> Result<Bytes, Fault> {
+    ) -> Result<Bytes, ApiError> {
         let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content_type);
         self.call(request.body(body).map_err(unsendable)?).await
     }
 
-    async fn path_of(&self, target: &Target, name: &str) -> Result<String, Fault> {
+    async fn path_of(&self, target: &ObjectRef, name: &str) -> Result<String, ApiError> {
         let resource = self.resource(&target.kind).await?;
         Ok(object_path(
             &target.kind.api_version,
@@ -137,9 +140,9 @@ impl Cluster {
         ))
     }
 
-    pub async fn get(&self, target: &Target) -> Result<Option<Value>, Fault> {
-        match self.read(&self.path_of(target, &target.name).await?).await.map_err(|fault| about(target, fault)) {
-            Err(fault) if fault.cause == Cause::Stale => Ok(None),
+    pub async fn get(&self, target: &ObjectRef) -> Result<Option<Value>, ApiError> {
+        match self.read(&self.path_of(target, &target.name).await?).await.map_err(|error| about(target, error)) {
+            Err(error) if error.kind == ApiErrorKind::Stale => Ok(None),
             found => found.map(Some),
         }
     }
@@ -149,7 +152,7 @@ impl Cluster {
         &self,
         collection: &Collection,
         mut each: impl FnMut(Value),
-    ) -> Result<String, Fault> {
+    ) -> Result<String, ApiError> {
         let mut next = String::new();
         loop {
             let limit = if collection.metadata_only { "1" } else { PAGE };
@@ -157,7 +160,7 @@ impl Cluster {
             let page: Page = parse(&bytes)?;
             for item in page.items.into_iter().flatten() {
                 let mut object = decode(item.get().as_bytes())?;
-                let typed = crate::object::map_at(&mut object, &[]);
+                let typed = map_at(&mut object, &[]);
                 typed.insert("apiVersion".into(), collection.resource.kind.api_version.as_str().into());
                 typed.insert("kind".into(), collection.resource.kind.kind.as_str().into());
                 each(object);
@@ -170,13 +173,13 @@ impl Cluster {
         }
     }
 
-    pub async fn list(&self, collection: &Collection) -> Result<Vec<Value>, Fault> {
+    pub async fn list(&self, collection: &Collection) -> Result<Vec<Value>, ApiError> {
         let mut objects = Vec::new();
         self.list_each(collection, |object| objects.push(object)).await.map(|_| objects)
     }
 
     /// Server-side apply of an object that is no child, such as a CRD under `yopctl dev`.
-    pub async fn apply(&self, object: &Value) -> Result<Value, Fault> {
+    pub async fn apply(&self, object: &Value) -> Result<Value, ApiError> {
         let path = self.path_of(&object.target(), object.name()).await?;
         self.send(
             Method::PATCH,
@@ -188,7 +191,7 @@ impl Cluster {
     }
 
     /// Returns the object as the write left it, if it is still there.
-    pub async fn write(&self, target: &Target, write: &Write, dry_run: bool) -> Result<Option<Value>, Fault> {
+    pub async fn write(&self, target: &ObjectRef, write: &Write, dry_run: bool) -> Result<Option<Value>, ApiError> {
         let path = self.path_of(target, if matches!(write, Write::Probe(_)) { "" } else { &target.name }).await?;
         let query = format!("fieldManager={MANAGER}{}", if dry_run { "&dryRun=All" } else { "" });
         let apply = async |body: &Value| {
@@ -212,7 +215,7 @@ impl Cluster {
             }
             // The server validates before it finds that the name is taken.
             Write::Probe(object) => match self.send(Method::POST, &format!("{path}?dryRun=All"), JSON, object).await {
-                Err(fault) if fault.cause != Cause::Stale => Err(fault),
+                Err(error) if error.kind != ApiErrorKind::Stale => Err(error),
                 _ => Ok(None),
             },
             Write::Delete { uid, resource_version, propagation } => {
@@ -222,7 +225,7 @@ impl Cluster {
                     "dryRun": if dry_run { json!(["All"]) } else { json!([]) },
                 });
                 let left =
-                    self.send(Method::DELETE, &path, JSON, &options).await.map_err(|fault| about(target, fault))?;
+                    self.send(Method::DELETE, &path, JSON, &options).await.map_err(|error| about(target, error))?;
                 Ok(Some(left).filter(|left| left.is_terminating() && !dry_run))
             }
         }

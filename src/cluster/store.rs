@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::object::{Object, encode};
+use crate::model::object::{Object, encode};
 
 /// `namespace/name`, of an object or of a parent.
 pub type Key = Rc<str>;
@@ -54,7 +54,8 @@ impl Store {
 
     /// Stores the answer to a write, unless the watch is already past it: the object may since have been deleted.
     pub fn written(&mut self, parent: Key, object: &Value) {
-        let (key, version) = (key_of(object), version_of(object));
+        let key = key_of(object);
+        let version = version_of(object);
         if version > self.seen && self.entries.get(&key).is_none_or(|entry| entry.version < version) {
             self.replace(key, Some(parent), object);
         }
@@ -62,7 +63,8 @@ impl Store {
 
     /// Takes in a watch event, and returns the parents that it is news to. With no `parent`, the object is removed.
     pub fn changed(&mut self, parent: Option<Key>, object: &Value) -> Vec<Key> {
-        let (key, version) = (key_of(object), version_of(object));
+        let key = key_of(object);
+        let version = version_of(object);
         self.seen = version;
         let is_old =
             |entry: &Entry| version != 0 && (entry.version > version || (entry.version == version && parent.is_some()));
@@ -82,7 +84,9 @@ impl Store {
 
     /// Takes in an object of a list. It beats all but a newer write that was made while the list ran.
     pub fn listed(&mut self, parent: Key, object: &Value) -> Vec<Key> {
-        let (key, version, epoch) = (key_of(object), version_of(object), self.epoch);
+        let key = key_of(object);
+        let version = version_of(object);
+        let epoch = self.epoch;
         let stands = |entry: &Entry| {
             version != 0 && (entry.version == version || (entry.epoch == epoch && entry.version > version))
         };
@@ -130,6 +134,7 @@ impl Store {
 
 #[cfg(test)]
 mod tests {
+
     use serde_json::json;
 
     use super::*;
@@ -140,7 +145,8 @@ mod tests {
 
     #[test]
     fn a_write_is_seen_at_once_and_neither_its_echo_nor_an_older_event_is_news() {
-        let (mut store, parent) = (Store::default(), Key::from("p"));
+        let mut store = Store::default();
+        let parent = Key::from("p");
         store.written(parent.clone(), &object("a", 5));
         assert!(store.changed(None, &object("a", 4)).is_empty());
         assert!(store.changed(Some(parent.clone()), &object("a", 5)).is_empty());
@@ -149,7 +155,8 @@ mod tests {
 
     #[test]
     fn a_late_answer_does_not_bring_back_what_the_watch_saw_deleted() {
-        let (mut store, parent) = (Store::default(), Key::from("p"));
+        let mut store = Store::default();
+        let parent = Key::from("p");
         store.changed(None, &object("a", 6));
         store.written(parent.clone(), &object("a", 5));
         assert!(store.of(&parent).is_empty());
@@ -157,7 +164,8 @@ mod tests {
 
     #[test]
     fn a_new_list_reports_missed_deletions_and_spares_writes_made_meanwhile() {
-        let (mut store, parent) = (Store::default(), Key::from("p"));
+        let mut store = Store::default();
+        let parent = Key::from("p");
         store.changed(Some("other".into()), &object("gone", 1));
         store.changed(Some(parent.clone()), &object("same", 2));
         store.list_started();

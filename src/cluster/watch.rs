@@ -13,12 +13,13 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::connection::Cluster;
 use super::objects::{Collection, decode};
-use super::{Cluster, Task, backoff};
-use crate::engine::{Cause, Fault};
-use crate::object::Object;
+use super::{Task, backoff};
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::object::Object;
 
-/// Receives what a [`Feed`] sees.
+/// Receives what a [`Watch`] sees.
 pub trait Sink {
     fn list_started(&self) {}
     fn listed(&self, object: Value);
@@ -36,15 +37,15 @@ pub trait Sink {
 #[derive(Default)]
 struct Health {
     synced: bool,
-    fault: Option<Fault>,
+    error: Option<ApiError>,
 }
 
 impl Health {
     /// `None` while the first list is under way. What was seen stays usable through a fault that may pass.
-    fn usable(&self) -> Option<Result<(), Fault>> {
-        match &self.fault {
-            Some(fault) if !self.synced || matches!(fault.cause, Cause::Forbidden | Cause::NoKind) => {
-                Some(Err(fault.clone()))
+    fn usable(&self) -> Option<Result<(), ApiError>> {
+        match &self.error {
+            Some(error) if !self.synced || matches!(error.kind, ApiErrorKind::Forbidden | ApiErrorKind::NotServed) => {
+                Some(Err(error.clone()))
             }
             _ => self.synced.then_some(Ok(())),
         }
@@ -52,7 +53,7 @@ impl Health {
 }
 
 /// A running watch. It ends when it is dropped, or when its kind stops being served.
-pub struct Feed<S> {
+pub struct Watch<S> {
     pub sink: Rc<S>,
     pub collection: Collection,
     health: watch::Receiver<Health>,
@@ -60,10 +61,11 @@ pub struct Feed<S> {
     task: Task,
 }
 
-impl<S: Sink + 'static> Feed<S> {
+impl<S: Sink + 'static> Watch<S> {
     pub fn start(cluster: Rc<Cluster>, collection: Collection, sink: S) -> Self {
-        let (sink, (report, health), last_attempt) =
-            (Rc::new(sink), watch::channel(Health::default()), Rc::new(Cell::new(Instant::now())));
+        let sink = Rc::new(sink);
+        let (report, health) = watch::channel(Health::default());
+        let last_attempt = Rc::new(Cell::new(Instant::now()));
         let follower = Follower {
             cluster,
             collection: collection.clone(),
@@ -75,7 +77,7 @@ impl<S: Sink + 'static> Feed<S> {
     }
 
     /// Waits for the first list to end, one way or the other.
-    pub async fn ready(&self) -> Result<(), Fault> {
+    pub async fn ready(&self) -> Result<(), ApiError> {
         let usable = self
             .health
             .clone()
@@ -83,7 +85,7 @@ impl<S: Sink + 'static> Feed<S> {
             .await
             .ok()
             .and_then(|health| health.usable());
-        usable.unwrap_or_else(|| Err(Fault::new(Cause::Passing, "the watch has ended")))
+        usable.unwrap_or_else(|| Err(ApiError::new(ApiErrorKind::Transient, "the watch has ended")))
     }
 
     pub async fn ended(&self) {
@@ -99,9 +101,9 @@ impl<S: Sink + 'static> Feed<S> {
     pub fn trouble(&self) -> Option<String> {
         let health = self.health.borrow();
         let why = health
-            .fault
+            .error
             .as_ref()
-            .map(Fault::to_string)
+            .map(ApiError::to_string)
             .or_else(|| (!health.synced).then(|| "still listing".to_owned()))?;
         Some(format!("the watch of {}: {why}", self.collection.resource.kind))
     }
@@ -143,7 +145,8 @@ struct Follower<S> {
 
 impl<S: Sink> Follower<S> {
     async fn run(self) {
-        let (mut version, mut failures) = (None, 0);
+        let mut version = None;
+        let mut failures = 0;
         loop {
             let started = Instant::now();
             self.last_attempt.set(started);
@@ -151,41 +154,41 @@ impl<S: Sink> Follower<S> {
                 None => self.list().await.map(|listed| version = Some(listed)),
                 Some(version) => self.follow(version).await,
             };
-            let Err(fault) = result else { continue };
+            let Err(error) = result else { continue };
             failures = if started.elapsed() > Duration::from_secs(20) { 1 } else { failures + 1 };
-            match fault.cause {
-                Cause::NoKind => {
+            match error.kind {
+                ApiErrorKind::NotServed => {
                     self.cluster.forget(&self.collection.resource.kind);
                     self.sink.list_started();
                     self.sink.list_ended("");
-                    return self.set_health(false, Some(fault));
+                    return self.set_health(false, Some(error));
                 }
-                Cause::Expired => version = None,
+                ApiErrorKind::Expired => version = None,
                 _ => {
                     // The server may have been restored to an earlier state, which it would never call expired.
-                    version = version.filter(|_| !fault.message.contains("Too large resource version"));
-                    self.set_health(false, Some(fault));
+                    version = version.filter(|_| !error.message.contains("Too large resource version"));
+                    self.set_health(false, Some(error));
                 }
             }
             sleep(backoff(Duration::from_millis(100), Duration::from_secs(10), failures)).await;
         }
     }
 
-    fn set_health(&self, synced: bool, fault: Option<Fault>) {
-        let (kind, before) =
-            (&self.collection.resource.kind, self.report.borrow().usable().map(|usable| usable.is_ok()));
-        match (&self.report.borrow().fault, &fault) {
-            (None, Some(fault)) => tracing::warn!("cannot watch {kind}: {fault}"),
+    fn set_health(&self, synced: bool, error: Option<ApiError>) {
+        let kind = &self.collection.resource.kind;
+        let before = self.report.borrow().usable().map(|usable| usable.is_ok());
+        match (&self.report.borrow().error, &error) {
+            (None, Some(error)) => tracing::warn!("cannot watch {kind}: {error}"),
             (Some(_), None) => tracing::info!("the watch of {kind} works again"),
             _ => {}
         }
-        self.report.send_modify(|health| *health = Health { synced: synced || health.synced, fault });
+        self.report.send_modify(|health| *health = Health { synced: synced || health.synced, error });
         if before.is_some() && before != self.report.borrow().usable().map(|usable| usable.is_ok()) {
             self.sink.availability_changed();
         }
     }
 
-    async fn list(&self) -> Result<String, Fault> {
+    async fn list(&self) -> Result<String, ApiError> {
         self.sink.list_started();
         let version = self.cluster.list_each(&self.collection, |object| self.sink.listed(object)).await?;
         self.sink.list_ended(&version);
@@ -194,9 +197,10 @@ impl<S: Sink> Follower<S> {
     }
 
     /// One watch request. The server is asked to end it soon, so one that outlasts that has gone silent.
-    async fn follow(&self, version: &mut String) -> Result<(), Fault> {
+    async fn follow(&self, version: &mut String) -> Result<(), ApiError> {
         self.cluster.pause().await;
-        let (seconds, started) = (fastrand::u64(28..38), Instant::now());
+        let seconds = fastrand::u64(28..38);
+        let started = Instant::now();
         let parameters = [
             ("watch", "true"),
             ("allowWatchBookmarks", "true"),
@@ -206,11 +210,12 @@ impl<S: Sink> Follower<S> {
         let request = self.collection.request(&parameters)?;
         let silent = |_| {
             self.cluster.abandon_connections();
-            Fault::new(Cause::Passing, "the connection went silent")
+            ApiError::new(ApiErrorKind::Transient, "the connection went silent")
         };
         let mut body = timeout(Duration::from_secs(10), self.cluster.open(request)).await.map_err(silent)??.into_body();
         self.set_health(false, None);
-        let (deadline, mut buffer) = (started + Duration::from_secs(seconds + 5), Vec::new());
+        let deadline = started + Duration::from_secs(seconds + 5);
+        let mut buffer = Vec::new();
         // A backlog that is still arriving at the deadline is not silence.
         let patience = || deadline.saturating_duration_since(Instant::now()).max(Duration::from_secs(5));
         while let Some(frame) = timeout(patience(), body.frame()).await.map_err(silent)? {
@@ -228,7 +233,7 @@ impl<S: Sink> Follower<S> {
         Ok(())
     }
 
-    fn handle(&self, line: &[u8], version: &mut String) -> Result<(), Fault> {
+    fn handle(&self, line: &[u8], version: &mut String) -> Result<(), ApiError> {
         if let Ok(Glance { r#type: "ADDED" | "MODIFIED", object: Head { metadata } }) = serde_json::from_slice(line)
             && self.sink.take_echo(
                 &format!("{}/{}", metadata.namespace, metadata.name),
@@ -241,7 +246,7 @@ impl<S: Sink> Follower<S> {
         let mut event = decode(line)?;
         let object = event.get_mut("object").map(Value::take).unwrap_or_default();
         if event["type"] == "ERROR" {
-            return Err(Fault::from_status(object["code"].as_u64().map_or(500, |code| code as u16), &object));
+            return Err(ApiError::from_status(object["code"].as_u64().map_or(500, |code| code as u16), &object));
         }
         object.resource_version().clone_into(version);
         if event["type"] != "BOOKMARK" {

@@ -11,8 +11,9 @@ use tokio::sync::Notify;
 use tokio::time::sleep;
 
 use crate::cluster::{Cluster, object_path};
-use crate::engine::{Cause, Notice};
-use crate::object::{Object, encode};
+use crate::model::api_error::ApiErrorKind;
+use crate::model::object::{Object, dns_name, encode};
+use crate::reconcile::engine::Event;
 
 /// Events that may wait. Beyond that the newest are dropped; the log still has them.
 const CAPACITY: usize = 20_000;
@@ -38,7 +39,7 @@ impl Events {
     }
 
     /// Logs a notice and queues its event.
-    pub fn publish(&self, resource: &Value, Notice { warning, reason, message }: &Notice) {
+    pub fn publish(&self, resource: &Value, Event { warning, reason, message }: &Event) {
         if *warning {
             tracing::warn!(reason, "{message}")
         } else {
@@ -46,7 +47,7 @@ impl Events {
         }
         let now = format!("{:.0}", Timestamp::now());
         let event = json!({
-            "metadata": {"name": format!("{}.{:x}", crate::object::dns_name(resource.name(), 63), Timestamp::now().as_nanosecond() + fastrand::i128(0..1000))},
+            "metadata": {"name": format!("{}.{:x}", dns_name(resource.name(), 63), Timestamp::now().as_nanosecond() + fastrand::i128(0..1000))},
             "involvedObject": {
                 "apiVersion": resource["apiVersion"], "kind": resource["kind"],
                 "namespace": resource.namespace(), "name": resource.name(), "uid": resource.uid(),
@@ -57,8 +58,8 @@ impl Events {
         });
         // That is where Kubernetes keeps the events of cluster-scoped objects.
         let namespace = Some(resource.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");
-        let (mut waiting, entry) =
-            (self.waiting.borrow_mut(), (namespace.to_owned(), encode(&event).as_slice().into()));
+        let mut waiting = self.waiting.borrow_mut();
+        let entry = (namespace.to_owned(), encode(&event).as_slice().into());
         if *warning {
             waiting.push_front(entry)
         } else {
@@ -81,10 +82,10 @@ impl Events {
             self.sending.set(true);
             let path = object_path("v1", "events", &namespace, "");
             match self.cluster.send_bytes(http::Method::POST, &path, "application/json", event.into()).await {
-                Err(fault) if fault.cause == Cause::Forbidden && !std::mem::replace(&mut warned, true) => {
-                    tracing::warn!("cannot record events: {fault}")
+                Err(error) if error.kind == ApiErrorKind::Forbidden && !std::mem::replace(&mut warned, true) => {
+                    tracing::warn!("cannot record events: {error}")
                 }
-                Err(fault) => tracing::debug!("an event was lost: {fault}"),
+                Err(error) => tracing::debug!("an event was lost: {error}"),
                 Ok(_) => {}
             }
             if is_busy() {

@@ -6,10 +6,10 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::assess::Retry;
 use crate::cluster::backoff;
-use crate::engine::World;
-use crate::object::{Id, Object};
+use crate::model::object::{Object, ObjectId};
+use crate::reconcile::assess::Retry;
+use crate::reconcile::engine::World;
 
 /// Passes in a row that rewrite the same child before that counts as a fight.
 const FIGHT: u32 = 12;
@@ -54,7 +54,7 @@ impl History {
     }
 
     /// Notes the children that a pass wrote. It is true when that turns out to be a fight, and now and then after.
-    pub fn wrote(&mut self, children: &[Id], generation: Option<i64>) -> bool {
+    pub fn wrote(&mut self, children: &[ObjectId], generation: Option<i64>) -> bool {
         if children.is_empty() {
             return false;
         }

@@ -11,10 +11,10 @@ use http::{Method, Request, header};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::metrics::{METRICS, labels};
 use crate::cluster::{Cluster, object_path};
-use crate::engine::{Cause, Fault};
-use crate::metrics::{METRICS, labels};
-use crate::object::{Object, merge};
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::object::{Object, merge};
 
 pub struct Election {
     pub namespace: String,
@@ -91,7 +91,7 @@ impl Leader {
             merge(&mut lease, &json!({"spec": {"holderIdentity": "", "leaseDurationSeconds": 1}}));
             match self.call(Method::PUT, &lease).await {
                 Ok(_) => return tracing::info!("released the lease"),
-                Err(fault) => tracing::warn!("cannot release the lease: {fault}"),
+                Err(error) => tracing::warn!("cannot release the lease: {error}"),
             }
         }
     }
@@ -107,8 +107,8 @@ impl Leader {
         let trouble = result
             .as_ref()
             .err()
-            .filter(|fault| fault.cause != Cause::Stale)
-            .map(|fault| format!("the lease {}: {fault}", self.election.name));
+            .filter(|error| error.kind != ApiErrorKind::Stale)
+            .map(|error| format!("the lease {}: {error}", self.election.name));
         if let (None, Some(trouble)) =
             (self.trouble.replace(trouble.clone()).filter(|before| Some(before) == trouble.as_ref()), trouble)
         {
@@ -120,10 +120,10 @@ impl Leader {
         result.ok()
     }
 
-    async fn take_or_renew(&self) -> Result<bool, Fault> {
+    async fn take_or_renew(&self) -> Result<bool, ApiError> {
         let now = format!("{:.6}", jiff::Timestamp::now());
         let (mut lease, method) = match self.call(Method::GET, &Value::Null).await {
-            Err(fault) if fault.cause == Cause::Stale => {
+            Err(error) if error.kind == ApiErrorKind::Stale => {
                 (json!({"metadata": {"name": self.election.name}}), Method::POST)
             }
             found => (found?, Method::PUT),
@@ -149,7 +149,7 @@ impl Leader {
         self.call(method, &lease).await.map(|_| true)
     }
 
-    async fn call(&self, method: Method, lease: &Value) -> Result<Value, Fault> {
+    async fn call(&self, method: Method, lease: &Value) -> Result<Value, ApiError> {
         let name = if method == Method::POST { "" } else { &self.election.name };
         let body = if lease.is_null() { Vec::new() } else { lease.to_string().into_bytes() };
         let request = Request::builder().method(method).uri(object_path(
@@ -161,11 +161,11 @@ impl Leader {
         let request = request
             .header(header::CONTENT_TYPE, "application/json")
             .body(body)
-            .map_err(|error| Fault::new(Cause::Invalid, error.to_string()))?;
+            .map_err(|error| ApiError::new(ApiErrorKind::Invalid, error.to_string()))?;
         let answer = self.cluster.call_within(request, self.election.renew_deadline / 3).await?;
         serde_json::from_slice(&answer)
             .ok()
             .filter(Value::is_object)
-            .ok_or_else(|| Fault::new(Cause::Passing, "the answer is not a Lease"))
+            .ok_or_else(|| ApiError::new(ApiErrorKind::Transient, "the answer is not a Lease"))
     }
 }

@@ -1,10 +1,11 @@
 //! The long-running operator: a controller for each kind, under leader election, with events, probes and metrics.
 
 mod controller;
+mod endpoints;
 mod events;
 mod history;
-mod http;
 mod leader;
+pub mod metrics;
 mod queue;
 
 use std::cell::RefCell;
@@ -13,20 +14,20 @@ use std::num::NonZeroUsize;
 use std::rc::Rc;
 use std::time::Duration;
 
+use crate::cluster::{Cluster, Partition, Task};
+use crate::project::Project;
+
 use controller::Controller;
 use events::Events;
 pub use leader::Election;
 use leader::Leader;
-
-use crate::cluster::{Cluster, Scope, Task};
-use crate::load::Project;
 
 /// How long passes that are under way may go on after the order to stop. What is cut off is picked up again safely.
 const DRAIN: Duration = Duration::from_millis(700);
 
 #[derive(Clone)]
 pub struct Options {
-    pub scope: Scope,
+    pub partition: Partition,
     pub reconcile_period: Duration,
     pub max_concurrent_reconciles: NonZeroUsize,
 }
@@ -34,7 +35,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            scope: Scope::default(),
+            partition: Partition::default(),
             reconcile_period: Duration::from_secs(36_000),
             max_concurrent_reconciles: NonZeroUsize::MIN.saturating_add(15),
         }
@@ -61,7 +62,7 @@ impl Operator {
 
     /// Serves /healthz, /readyz and /metrics until the task is dropped.
     pub fn serve(self: &Rc<Self>, listener: TcpListener, metrics: bool) -> std::io::Result<Task> {
-        http::serve(self.clone(), listener, metrics)
+        endpoints::serve(self.clone(), listener, metrics)
     }
 
     /// Runs until `stop` resolves, and then lets the passes that are under way end.
@@ -87,7 +88,7 @@ impl Operator {
         let events = Rc::new(Events::new(self.cluster.clone()));
         let start =
             |index| Controller::new(self.cluster.clone(), project.clone(), index, &self.options, events.clone());
-        let controllers: Vec<_> = (0..project.watches.len()).map(start).collect();
+        let controllers: Vec<_> = (0..project.served_kinds.len()).map(start).collect();
         self.controllers.replace(controllers.clone());
         let working = futures::future::join_all(controllers.iter().map(Controller::run));
         let is_busy = || controllers.iter().any(|controller| controller.is_busy());

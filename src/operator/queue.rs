@@ -103,6 +103,7 @@ impl Queue {
 
 #[cfg(test)]
 mod tests {
+
     use std::time::Duration;
 
     use super::*;
@@ -125,7 +126,8 @@ mod tests {
 
     #[test]
     fn a_change_during_a_pass_asks_for_another_unless_the_pass_made_it() {
-        let (mut queue, key) = (Queue::default(), Key::from("a"));
+        let mut queue = Queue::default();
+        let key = Key::from("a");
         for (version, expected) in [(7, None), (8, Some(Lane::Reaction))] {
             queue.wake(&key, Lane::Edit, 0);
             queue.start();
@@ -137,7 +139,9 @@ mod tests {
 
     #[test]
     fn the_earliest_timer_wins_and_a_pass_clears_it() {
-        let (mut queue, key, now) = (Queue::default(), Key::from("a"), Instant::now());
+        let mut queue = Queue::default();
+        let key = Key::from("a");
+        let now = Instant::now();
         [60, 0, 30].into_iter().for_each(|seconds| queue.wake_at(&key, now + Duration::from_secs(seconds)));
         queue.fire_timers();
         assert_eq!((drain(&mut queue), queue.next_timer()), (vec!["a".to_owned()], None));

@@ -3,18 +3,19 @@
 use serde_json::Value;
 
 use super::Controller;
-use crate::assess::Condition;
-use crate::engine::Report;
-use crate::metrics::{METRICS, labels};
-use crate::object::Object;
-use crate::plan::marks;
+use crate::model::marks;
+use crate::model::object::Object;
+use crate::operator::metrics::{METRICS, labels};
+use crate::reconcile::assess::Condition;
+use crate::reconcile::engine::Report;
 
 const STATES: [&str; 5] = ["ready", "progressing", "stalled", "paused", "deleting"];
 
 impl Controller {
     pub fn measure(&self) {
-        let (mut queue, [controller, workqueue], kind) =
-            (self.queue.borrow_mut(), &self.labels, &self.watch().kind.kind);
+        let mut queue = self.queue.borrow_mut();
+        let [controller, workqueue] = &self.labels;
+        let kind = &self.served().kind.kind;
         let ages: Vec<f64> = queue.running().map(|since| since.elapsed().as_secs_f64()).collect();
         METRICS.max_workers.get_or_create(controller).set(self.options.max_concurrent_reconciles.get() as f64);
         METRICS.active_workers.get_or_create(controller).set(ages.len() as f64);

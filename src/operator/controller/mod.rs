@@ -13,12 +13,13 @@ use futures::stream::FuturesUnordered;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::Options;
+use super::events::Events;
 use super::history::History;
+use super::metrics::{Labels, METRICS, labels};
 use super::queue::{Lane, Queue};
-use super::{Events, Options};
-use crate::cluster::{Cache, Change, Cluster, Key};
-use crate::load::{Project, Watch};
-use crate::metrics::{Labels, METRICS, labels};
+use crate::cluster::{Cache, Cluster, Key, Trigger};
+use crate::project::{Project, ServedKind};
 
 pub struct Controller {
     project: Rc<Project>,
@@ -46,20 +47,21 @@ impl Controller {
         options: &Options,
         events: Rc<Events>,
     ) -> Rc<Self> {
-        let watch = &project.watches[index];
-        let name = format!("{}-controller", watch.kind.kind.to_lowercase());
+        let served = &project.served_kinds[index];
+        let name = format!("{}-controller", served.kind.kind.to_lowercase());
         let options = Options {
-            scope: options.scope.clone(),
-            reconcile_period: watch.reconcile_period.unwrap_or(options.reconcile_period),
-            max_concurrent_reconciles: watch.max_concurrent_reconciles.unwrap_or(options.max_concurrent_reconciles),
+            partition: options.partition.clone(),
+            reconcile_period: served.reconcile_period.unwrap_or(options.reconcile_period),
+            max_concurrent_reconciles: served.max_concurrent_reconciles.unwrap_or(options.max_concurrent_reconciles),
         };
         Rc::new_cyclic(|this: &Weak<Self>| {
-            let (one, all) = (this.clone(), this.clone());
+            let one = this.clone();
+            let all = this.clone();
             let wake = Box::new(move |key: &Key, change| one.upgrade().iter().for_each(|this| this.wake(key, change)));
             let wake_all = Box::new(move || all.upgrade().iter().for_each(|this| this.wake_all()));
             Self {
-                cache: Cache::new(cluster, watch, options.scope.clone(), wake, wake_all),
-                absence: RefCell::new(Some(format!("{}: starting", watch.kind))),
+                cache: Cache::new(cluster, served, options.partition.clone(), wake, wake_all),
+                absence: RefCell::new(Some(format!("{}: starting", served.kind))),
                 labels: [labels([("controller", &name)]), labels([("controller", &name), ("name", &name)])],
                 project: project.clone(),
                 index,
@@ -74,17 +76,17 @@ impl Controller {
         })
     }
 
-    fn watch(&self) -> &Watch {
-        &self.project.watches[self.index]
+    fn served(&self) -> &ServedKind {
+        &self.project.served_kinds[self.index]
     }
 
-    fn wake(&self, key: &Key, change: Change) {
+    fn wake(&self, key: &Key, change: Trigger) {
         match change {
-            Change::Parent(version) => self.queue.borrow_mut().wake(key, Lane::Edit, version),
-            Change::Child(_) if !self.watch().watch_dependent_resources => {}
-            Change::Child(version) => self.react(key, version),
-            Change::Input => self.react(key, 0),
-            Change::Resync => self.queue.borrow_mut().wake(key, Lane::Backlog, 0),
+            Trigger::Parent(version) => self.queue.borrow_mut().wake(key, Lane::Edit, version),
+            Trigger::Child(_) if !self.served().watch_dependent_resources => {}
+            Trigger::Child(version) => self.react(key, version),
+            Trigger::Input => self.react(key, 0),
+            Trigger::Resync => self.queue.borrow_mut().wake(key, Lane::Backlog, 0),
         }
         self.bell.notify_one();
     }
@@ -98,7 +100,7 @@ impl Controller {
     }
 
     fn wake_all(&self) {
-        self.cache.parent_keys().iter().for_each(|key| self.wake(key, Change::Resync));
+        self.cache.parent_keys().iter().for_each(|key| self.wake(key, Trigger::Resync));
     }
 
     /// Starts no more passes. [`Self::run`] returns when those under way have ended.

@@ -9,13 +9,14 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::{Controller, gauges};
-use crate::assess::{Condition, Reason, Retry};
-use crate::cluster::{Change, Key, Live, Trace};
-use crate::engine::{self, Notice, Pass, Report};
-use crate::metrics::{METRICS, labels};
-use crate::object::Object;
+use crate::cluster::{Key, LiveBackend, Trace, Trigger};
+use crate::model::object::Object;
 use crate::operator::history::dropped;
+use crate::operator::metrics::{METRICS, labels};
 use crate::operator::queue::Lane;
+use crate::reconcile::assess::{Condition, Reason, Retry};
+use crate::reconcile::engine;
+use crate::reconcile::engine::{Event, Pass, Report};
 
 /// With `watchDependentResources: false`, how often a resource that is not ready looks at the cache.
 const POLL: Duration = Duration::from_secs(2);
@@ -36,9 +37,9 @@ impl Controller {
         );
         let mut world = self.histories.borrow_mut().entry(key.clone()).or_default().world(parent.clone());
         world.orphaned = self.cache.was_orphaned(&key, &parent);
-        world.namespaces.clone_from(&self.options.scope.namespaces);
-        let backend = Live::new(&self.cache, self.watch(), &parent);
-        let pass = engine::run(Pass::new(&self.project, self.watch(), world), &backend).instrument(span.clone());
+        world.namespaces.clone_from(&self.options.partition.namespaces);
+        let backend = LiveBackend::new(&self.cache, self.served(), &parent);
+        let pass = engine::run(Pass::new(&self.project, self.served(), world), &backend).instrument(span.clone());
         // A bug that one resource sets off must not stop the others.
         let report = AssertUnwindSafe(pass).catch_unwind().await.ok();
         let trace = backend.finish();
@@ -53,7 +54,7 @@ impl Controller {
         if trace.parent.as_ref().is_some_and(|after| {
             after.resource_version() != parent.resource_version() && intent(after) != intent(&parent)
         }) {
-            self.wake(&key, Change::Parent(0));
+            self.wake(&key, Trigger::Parent(0));
         }
     }
 
@@ -79,15 +80,15 @@ impl Controller {
         };
         let in_fight = history.wrote(&trace.children_written, parent.generation());
         let fight = in_fight.then(|| {
-            let last = report.notices.iter().find(|notice| notice.reason == Notice::DRIFT).map_or("a child keeps changing", |notice| &notice.message);
-            Notice::warning("Fight", format!("{last}, again and again, so repairs are slowed; stop the other writer, or add the field to `ignore`"))
+            let last = report.notices.iter().find(|notice| notice.reason == Event::DRIFT).map_or("a child keeps changing", |notice| &notice.message);
+            Event::warning("Fight", format!("{last}, again and again, so repairs are slowed; stop the other writer, or add the field to `ignore`"))
         });
-        let kind = labels([("kind", &self.watch().kind.kind)]);
+        let kind = labels([("kind", &self.served().kind.kind)]);
         METRICS
             .drift_repairs
             .get_or_create(&kind)
-            .inc_by(report.notices.iter().filter(|notice| notice.reason == Notice::DRIFT).count() as u64);
-        let is_news = |notice: &&Notice| notice.reason != Notice::DRIFT || history.held_until().is_none();
+            .inc_by(report.notices.iter().filter(|notice| notice.reason == Event::DRIFT).count() as u64);
+        let is_news = |notice: &&Event| notice.reason != Event::DRIFT || history.held_until().is_none();
         report.notices.iter().filter(is_news).chain(&fight).for_each(|notice| self.events.publish(parent, notice));
         if let Some(status) = &report.status {
             let stored = &trace.parent.as_ref().unwrap_or(parent)["status"];
@@ -111,7 +112,7 @@ impl Controller {
                 tracing::warn!("{}", failure.message);
             }
         }
-        let poll = (!self.watch().watch_dependent_resources && !report.blockers.is_empty()).then_some(POLL);
+        let poll = (!self.served().watch_dependent_resources && !report.blockers.is_empty()).then_some(POLL);
         let retry =
             history.retry(report.retry).inspect(|_| _ = METRICS.queue_retries.get_or_create(&self.labels[1]).inc());
         let wait = [retry, report.wake_after, poll].into_iter().flatten().min();

@@ -10,11 +10,12 @@ use crate::cluster::backoff;
 impl Controller {
     /// Keeps the served kind watched, through its CRD being absent, deleted or made anew.
     pub(super) async fn follow(&self) {
-        let (kind, mut failures) = (&self.watch().kind, 0);
+        let kind = &self.served().kind;
+        let mut failures = 0;
         loop {
             match self.cache.cluster.resource(kind).await {
                 Ok(resource) => {
-                    tracing::info!("serving {kind} with {}", self.watch().bundle.folder);
+                    tracing::info!("serving {kind} with {}", self.served().bundle.folder);
                     if !resource.has_status && !self.warned_of_status.replace(true) {
                         tracing::warn!(
                             "the CRD of {kind} has no status subresource, so status is not written; add `subresources: {{status: {{}}}}`, or use `yopctl generate crds`"
@@ -22,7 +23,7 @@ impl Controller {
                     }
                     (failures, _) = (0, self.absence.take());
                     let children = futures::future::join_all(
-                        self.watch().bundle.kinds.iter().map(|kind| self.cache.watch_children(kind, None)),
+                        self.served().bundle.kinds.iter().map(|kind| self.cache.watch_children(kind, None)),
                     );
                     let latecomers = async {
                         self.await_latecomers(resource.has_status).await;
@@ -33,8 +34,8 @@ impl Controller {
                         () = latecomers => {}
                     }
                 }
-                Err(fault) if self.absence.replace(Some(fault.to_string())).as_ref() != Some(&fault.message) => {
-                    tracing::warn!("waiting: {fault}")
+                Err(error) if self.absence.replace(Some(error.to_string())).as_ref() != Some(&error.message) => {
+                    tracing::warn!("waiting: {error}")
                 }
                 Err(_) => {}
             }
@@ -45,8 +46,9 @@ impl Controller {
 
     /// Looks now and then for what no watch can report: the CRD of an optional input, or a status subresource.
     async fn await_latecomers(&self, has_status: bool) {
-        let (cluster, watch) = (&self.cache.cluster, self.watch());
-        let optional = watch.bundle.inputs.iter().filter(|input| input.optional).map(|input| (&input.kind, false));
+        let cluster = &self.cache.cluster;
+        let served = self.served();
+        let optional = served.bundle.inputs.iter().filter(|input| input.optional).map(|input| (&input.kind, false));
         let wait_for = async |(kind, needs_status): (_, bool)| {
             for failures in 0.. {
                 if cluster.rediscover(kind).await.is_ok_and(|resource| resource.has_status || !needs_status) {
@@ -59,6 +61,6 @@ impl Controller {
                 sleep(backoff(Duration::from_secs(2), Duration::from_secs(30), failures)).await;
             }
         };
-        futures::future::join_all(optional.chain((!has_status).then_some((&watch.kind, true))).map(wait_for)).await;
+        futures::future::join_all(optional.chain((!has_status).then_some((&served.kind, true))).map(wait_for)).await;
     }
 }

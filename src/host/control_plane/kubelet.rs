@@ -1,0 +1,101 @@
+//! Stands in for a node: pods turn ready or succeed, claims bind, and load balancers get an address. Nothing runs.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use crate::cluster::{Cluster, Collection, Sink, Watch, object_path};
+use crate::host::terminal;
+use crate::model::api_error::ApiErrorKind;
+use crate::model::object::{Gvk, Object};
+
+/// On a pod, claim or Service, `hold` keeps it from turning ready. On a pod, `fail` fails it.
+const OUTCOME: &str = "dev.yop.dev/outcome";
+
+/// Runs on a thread of its own until it is dropped.
+pub struct Simulator {
+    _stop: oneshot::Sender<()>,
+}
+
+impl Simulator {
+    pub fn start(kubeconfig: PathBuf) -> Self {
+        let (stop, stopped) = oneshot::channel();
+        let simulate = async move || {
+            let cluster = Cluster::connect(Some(&kubeconfig), None).await.map_err(|error| error.to_string())?;
+            let mut watches = Vec::new();
+            for kind in ["Pod", "PersistentVolumeClaim", "Service"] {
+                let resource = cluster.resource(&Gvk::new("v1", kind)).await.map_err(|error| error.message)?;
+                let node = Node { cluster: cluster.clone(), plural: resource.plural.clone() };
+                watches.push(Watch::start(cluster.clone(), Collection::new(resource, "", ""), node));
+            }
+            let _ = stopped.await;
+            Ok::<_, String>(())
+        };
+        std::thread::spawn(move || {
+            if let Err(error) = crate::cluster::block_on(simulate()) {
+                terminal::say!("the simulated kubelet did not start: {error}");
+            }
+        });
+        Self { _stop: stop }
+    }
+}
+
+struct Node {
+    cluster: Rc<Cluster>,
+    plural: String,
+}
+
+impl Sink for Node {
+    fn listed(&self, object: Value) {
+        self.changed(object, false);
+    }
+
+    fn changed(&self, object: Value, deleted: bool) {
+        let Some(status) = next_status(&object).filter(|_| !deleted && !object.is_terminating()) else { return };
+        let cluster = self.cluster.clone();
+        let path = object_path("v1", &self.plural, object.namespace(), object.name()) + "/status";
+        // If the object has changed meanwhile, the patch is refused and another event is on its way.
+        let patch = json!({"metadata": {"resourceVersion": object.resource_version()}, "status": status});
+        tokio::task::spawn_local(async move {
+            let send = async || cluster.send(http::Method::PATCH, &path, "application/merge-patch+json", &patch).await;
+            while send().await.is_err_and(|error| error.kind == ApiErrorKind::Transient) {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        });
+    }
+}
+
+fn next_status(object: &Value) -> Option<Value> {
+    let outcome = object.annotation(OUTCOME).unwrap_or_default();
+    let phase = object.text("/status/phase");
+    match object.field("kind") {
+        "Pod" if ["Succeeded", "Failed"].contains(&phase) => None,
+        "Pod" => {
+            let (wanted, ready) = match outcome {
+                "fail" => ("Failed", "False"),
+                "hold" => ("Running", "False"),
+                _ if object["spec"]["restartPolicy"] == "Always" => ("Running", "True"),
+                _ => ("Succeeded", "False"),
+            };
+            let now = format!("{:.0}", jiff::Timestamp::now());
+            let conditions = ["Ready", "ContainersReady"]
+                .map(|name| json!({"type": name, "status": ready, "lastTransitionTime": now}));
+            (phase != wanted || object.condition("Ready")["status"] != ready)
+                .then(|| json!({"phase": wanted, "conditions": conditions}))
+        }
+        _ if outcome == "hold" => None,
+        "PersistentVolumeClaim" => {
+            let modes = &object["spec"]["accessModes"];
+            let size = &object["spec"]["resources"]["requests"];
+            (phase != "Bound").then(|| json!({"phase": "Bound", "accessModes": modes, "capacity": size}))
+        }
+        _ => {
+            let lacks_address =
+                object["spec"]["type"] == "LoadBalancer" && object.list("/status/loadBalancer/ingress").is_empty();
+            lacks_address.then(|| json!({"loadBalancer": {"ingress": [{"hostname": "localhost"}]}}))
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Finds the control plane's programs, and installs them in the user's cache if they are nowhere.
+
+use std::env;
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::{Error, download};
+use crate::host::terminal::say;
+
+pub const KUBERNETES: &str = "1.34.3";
+const CONDA_ETCD: &str = "3.4.16";
+
+/// Looks in `KUBEBUILDER_ASSETS`, on PATH and in the cache. What is installed there also has kubectl.
+pub fn find_programs<const N: usize>(names: [&str; N]) -> Result<[PathBuf; N], Error> {
+    let cache = cache_folder();
+    let given: Vec<PathBuf> =
+        env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from).into_iter().chain(on_path()).collect();
+    let mut found = names.map(|name| find(name, &given));
+    if found.iter().any(Option::is_none) {
+        let cache = cache
+            .ok_or_else(|| Error("there is nowhere to install the control plane; set HOME or XDG_CACHE_HOME".into()))?;
+        install(&cache)?;
+        found = names.map(|name| find(name, &given).or_else(|| find(name, &[cache.join("bin")])));
+    }
+    match names.iter().zip(&found).find(|(_, path)| path.is_none()) {
+        Some((name, _)) => {
+            Err(Error(format!("{name} is missing; put it on PATH, or delete yop's cache to install it again")))
+        }
+        None => Ok(found.map(Option::unwrap_or_default)),
+    }
+}
+
+fn on_path() -> Vec<PathBuf> {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
+}
+
+fn find(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
+    let is_program =
+        |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
+    folders.iter().map(|folder| folder.join(name)).find(is_program)
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    let base = env::var_os("XDG_CACHE_HOME")
+        .filter(|path| !path.is_empty())
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cache")))?;
+    Some(base.join("yop").join(format!("kubernetes-{KUBERNETES}")))
+}
+
+/// Installs once. A second process waits for the first, and an install that was cut off starts over.
+fn install(folder: &Path) -> Result<(), Error> {
+    let complete = folder.join("complete");
+    let unwritable = || Error::during(format!("write to {}", folder.display()));
+    if complete.exists() {
+        return Ok(());
+    }
+    let lock = folder
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| File::create(folder.with_added_extension("lock")));
+    let lock = lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(unwritable())?;
+    if !complete.exists() {
+        let _ = fs::remove_dir_all(folder);
+        let result = match ["micromamba", "mamba", "conda"].into_iter().find_map(|name| find(name, &on_path())) {
+            Some(conda) => from_conda(&conda, folder),
+            None => download::install(&folder.join("bin")),
+        };
+        let way_out =
+            "put etcd, kube-apiserver and kube-controller-manager on PATH, or name their folder in KUBEBUILDER_ASSETS";
+        result.map_err(|error| Error(format!("{error}\n  help: {way_out}")))?;
+        fs::write(complete, "").map_err(unwritable())?;
+    }
+    drop(lock);
+    Ok(())
+}
+
+fn from_conda(conda: &Path, folder: &Path) -> Result<(), Error> {
+    say!("Installing Kubernetes {KUBERNETES} and etcd from conda-forge into {}. This happens once.", folder.display());
+    let packages = [
+        format!("kubernetes-server={KUBERNETES}"),
+        format!("kubernetes-client={KUBERNETES}"),
+        format!("etcd={CONDA_ETCD}"),
+    ];
+    let mut command = Command::new(conda);
+    command
+        .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
+        .arg(folder)
+        .args(packages);
+    let status = command
+        .stdin(Stdio::null())
+        .stdout(std::io::stderr())
+        .status()
+        .map_err(Error::during(format!("run {}", conda.display())))?;
+    if status.success() { Ok(()) } else { Err(Error(format!("{} ended with {status}", conda.display()))) }
+}

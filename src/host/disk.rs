@@ -1,0 +1,92 @@
+//! A project's files on disk.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use crate::model::limits;
+use crate::project::FileSystem;
+
+/// It remembers what it was asked for, so that a change can be noticed and an image can hold exactly that.
+pub struct Disk {
+    pub root: PathBuf,
+    files: RefCell<BTreeMap<String, Option<Vec<u8>>>>,
+    folders: RefCell<BTreeMap<String, Option<Vec<String>>>>,
+}
+
+impl Disk {
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into(), files: RefCell::default(), folders: RefCell::default() }
+    }
+
+    /// The files that were read.
+    pub fn contents(&self) -> Vec<(String, Vec<u8>)> {
+        self.files.borrow().iter().filter_map(|(path, bytes)| Some((path.clone(), bytes.clone()?))).collect()
+    }
+
+    /// Whether any read or listing would now give another result.
+    pub fn has_changed(&self) -> bool {
+        let now = Self::new(&self.root);
+        self.files.borrow().iter().any(|(path, bytes)| now.read(path).ok().flatten() != *bytes)
+            || self.folders.borrow().iter().any(|(path, names)| now.list(path).ok().flatten() != *names)
+    }
+}
+
+/// Everything in a reader, up to [`limits::FILE_BYTES`].
+pub fn read_bounded(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    let too_large = || io::Error::other(format!("it is larger than {} MiB; split it", limits::FILE_BYTES >> 20));
+    if bytes.len() > limits::FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Writes a file, and makes its folder if need be.
+pub fn write(path: &Path, text: &str) -> io::Result<()> {
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+    written.map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))
+}
+
+fn if_present<T>(result: io::Result<T>) -> Result<Option<T>, String> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        result => result.map(Some).map_err(|error| format!("cannot read this: {error}")),
+    }
+}
+
+/// Follows links, as a mounted ConfigMap is made of them. Its `..data` and the like are hidden, and so left out.
+fn walk(folder: &Path, prefix: &str, visited: &mut BTreeSet<PathBuf>, names: &mut Vec<String>) -> io::Result<()> {
+    if !visited.insert(folder.canonicalize()?) {
+        return Ok(());
+    }
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        match fs::metadata(&path) {
+            _ if name.starts_with('.') => {}
+            Ok(found) if found.is_dir() => walk(&path, &format!("{prefix}{name}/"), visited, names)?,
+            Ok(_) => names.push(format!("{prefix}{name}")),
+            // Passing over a broken link could drop a template, and with it prune its objects.
+            Err(error) => return Err(io::Error::other(format!("{prefix}{name}: {error}"))),
+        }
+    }
+    Ok(())
+}
+
+impl FileSystem for Disk {
+    fn read(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
+        let bytes = if_present(File::open(self.root.join(path)).and_then(read_bounded));
+        self.files.borrow_mut().insert(path.to_owned(), bytes.clone().ok().flatten());
+        bytes
+    }
+
+    fn list(&self, folder: &str) -> Result<Option<Vec<String>>, String> {
+        let mut names = Vec::new();
+        let walked = if_present(walk(&self.root.join(folder), "", &mut BTreeSet::new(), &mut names));
+        names.sort();
+        let names = walked.map(|present| present.map(|()| names));
+        self.folders.borrow_mut().insert(folder.to_owned(), names.clone().ok().flatten());
+        names
+    }
+}

@@ -1,0 +1,153 @@
+//! Pushes an image with the OCI distribution protocol, logged in as Docker is.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use docker_credential::{CredentialRetrievalError as Lookup, DockerCredential};
+use http::{Request, Response, StatusCode};
+use serde_json::Value;
+
+use super::reference::{DOCKER_HUB, ImageName};
+use super::{Error, Image};
+use crate::host::terminal::say;
+use crate::host::web;
+use crate::model::object::Object;
+
+struct Session<'a> {
+    name: &'a ImageName,
+    origin: String,
+    agent: ureq::Agent,
+    authorization: Option<String>,
+}
+
+pub fn push(image: &Image, name: &ImageName) -> Result<(), Error> {
+    let host = if name.registry == DOCKER_HUB { "registry-1.docker.io" } else { &name.registry };
+    let mut session = Session {
+        name,
+        origin: format!("https://{host}"),
+        agent: web::agent(&format!("https://{host}")),
+        authorization: None,
+    };
+    // As for Docker, only a registry on this machine may do without TLS.
+    let greeting = session.send("GET", "/v2/", None).or_else(|error| {
+        session.origin = format!("http://{host}");
+        if web::is_loopback(&session.origin) { session.send("GET", "/v2/", None) } else { Err(error) }
+    })?;
+    if greeting.status() == StatusCode::UNAUTHORIZED {
+        session.log_in(header(&greeting, "www-authenticate"))?;
+    }
+    let base = format!("/v2/{}", name.repository);
+    for blob in image.contents() {
+        if session.send("HEAD", &format!("{base}/blobs/{}", blob.digest), None)?.status().is_success() {
+            continue;
+        }
+        say!("pushing {} ({} kB)", &blob.digest[..19], blob.bytes.len().div_ceil(1000));
+        let upload = session.require("POST", &format!("{base}/blobs/uploads/"), None)?;
+        let location = header(&upload, "location");
+        let url = format!("{location}{}digest={}", if location.contains('?') { '&' } else { '?' }, blob.digest);
+        session.require("PUT", &url, Some(("application/octet-stream", &blob.bytes)))?;
+    }
+    session
+        .require(
+            "PUT",
+            &format!("{base}/manifests/{}", name.tag),
+            Some((image.manifest.media_type, &image.manifest.bytes)),
+        )
+        .map(drop)
+}
+
+fn header<'a>(response: &'a Response<Vec<u8>>, name: &str) -> &'a str {
+    response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+impl Session<'_> {
+    fn send(&self, method: &str, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Vec<u8>>, Error> {
+        let url = if url.starts_with('/') { format!("{}{url}", self.origin) } else { url.to_owned() };
+        // An upload may be sent to a storage host, which is not to see the login.
+        let authorization = self.authorization.as_deref().filter(|_| url.starts_with(&format!("{}/", self.origin)));
+        self.exchange(method, &url, authorization, body)
+    }
+
+    fn exchange(
+        &self,
+        method: &str,
+        url: &str,
+        authorization: Option<&str>,
+        body: Option<(&str, &[u8])>,
+    ) -> Result<Response<Vec<u8>>, Error> {
+        let failed = |cause: &dyn std::error::Error| Error(format!("cannot reach {}: {cause}", self.name.registry));
+        let headers = [("authorization", authorization), ("content-type", body.map(|(sort, _)| sort))]
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)));
+        let request = headers
+            .fold(Request::builder().method(method).uri(url), |request, (name, value)| request.header(name, value));
+        let response = match (method, body) {
+            ("GET" | "HEAD", _) => self.agent.run(request.body(()).map_err(|error| failed(&error))?),
+            _ => {
+                self.agent.run(request.body(body.map_or(&[][..], |(_, bytes)| bytes)).map_err(|error| failed(&error))?)
+            }
+        };
+        let (head, mut body) = response.map_err(|error| failed(&error))?.into_parts();
+        Ok(Response::from_parts(head, body.read_to_vec().map_err(|error| failed(&error))?))
+    }
+
+    fn require(&self, method: &str, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Vec<u8>>, Error> {
+        self.accepted(self.send(method, url, body)?)
+    }
+
+    fn accepted(&self, response: Response<Vec<u8>>) -> Result<Response<Vec<u8>>, Error> {
+        let code = response.status();
+        let detail = serde_json::from_slice::<Value>(response.body()).unwrap_or_default();
+        let refusal = format!("{} answered {code} {}", self.name.registry, detail["errors"][0].field("message"));
+        match code {
+            _ if code.is_success() => Ok(response),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                Err(Error(format!("{}\n  help: log in with `docker login {}`", refusal.trim_end(), self.name.registry)))
+            }
+            _ => Err(Error(refusal)),
+        }
+    }
+
+    fn log_in(&mut self, challenge: &str) -> Result<(), Error> {
+        let server = if self.name.registry == DOCKER_HUB { "https://index.docker.io/v1/" } else { &self.name.registry };
+        let credential = match docker_credential::get_credential(server) {
+            Ok(credential) => Some(credential),
+            Err(Lookup::ConfigNotFound | Lookup::ConfigReadError | Lookup::NoCredentialConfigured) => None,
+            Err(error) => {
+                return Err(Error(format!(
+                    "cannot get Docker's credentials for {server}: {error}\n  help: log in with `docker login {server}`"
+                )));
+            }
+        };
+        if let Some(DockerCredential::UsernamePassword(user, password)) = &credential {
+            self.authorization = Some(format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))));
+        }
+        let parameter = |name: &str| Some(challenge.split_once(&format!("{name}=\""))?.1.split_once('"')?.0);
+        let Some(realm) = parameter("realm").filter(|_| challenge.to_lowercase().starts_with("bearer")) else {
+            return Ok(());
+        };
+        if !realm.starts_with("https://") && !web::is_loopback(realm) {
+            return Err(Error(format!("{} asks for the login to be sent to {realm}, without TLS", self.name.registry)));
+        }
+        let mut form = form_urlencoded::Serializer::new(String::new());
+        form.append_pair("service", parameter("service").unwrap_or_default())
+            .append_pair("scope", &format!("repository:{}:pull,push", self.name.repository));
+        let answer = match &credential {
+            Some(DockerCredential::IdentityToken(token)) => {
+                let form = form
+                    .extend_pairs([("grant_type", "refresh_token"), ("client_id", "yop"), ("refresh_token", token)])
+                    .finish();
+                self.exchange("POST", realm, None, Some(("application/x-www-form-urlencoded", form.as_bytes())))
+            }
+            _ => self.exchange(
+                "GET",
+                &format!("{realm}{}{}", if realm.contains('?') { '&' } else { '?' }, form.finish()),
+                self.authorization.as_deref(),
+                None,
+            ),
+        };
+        let grant: Value = serde_json::from_slice(self.accepted(answer?)?.body()).unwrap_or_default();
+        self.authorization =
+            grant["token"].as_str().or(grant["access_token"].as_str()).map(|token| format!("Bearer {token}"));
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! The program of an image, with the shared libraries that it needs from this machine.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use elf::endian::AnyEndian;
+use elf::{ElfBytes, abi};
+
+use super::Error;
+
+pub struct Runtime {
+    /// As OCI names it.
+    pub architecture: &'static str,
+    pub(super) files: Vec<(String, Vec<u8>)>,
+}
+
+struct Program {
+    machine: u16,
+    interpreter: Option<String>,
+    needed: Vec<String>,
+}
+
+impl Runtime {
+    pub fn of(binary: &Path) -> Result<Self, Error> {
+        let bytes = fs::read(binary).map_err(|error| Error(format!("cannot read {}: {error}", binary.display())))?;
+        let unfit = || {
+            Error(format!(
+                "{} is not a Linux program for amd64 or arm64\n  help: pass --binary with a yopctl that is",
+                binary.display()
+            ))
+        };
+        let Program { machine, interpreter, mut needed } = inspect(&bytes).ok_or_else(unfit)?;
+        let (architecture, triple) = match machine {
+            abi::EM_X86_64 => ("amd64", "x86_64-linux-gnu"),
+            abi::EM_AARCH64 => ("arm64", "aarch64-linux-gnu"),
+            _ => return Err(unfit()),
+        };
+        let folders = library_folders(triple);
+        let mut files = vec![("yopctl".to_owned(), bytes)];
+        let mut places: Vec<String> = interpreter.into_iter().collect();
+        let mut next = 0;
+        loop {
+            places.extend(
+                needed
+                    .drain(..)
+                    .map(|name| format!("/lib/{name}"))
+                    .filter(|place| !places.iter().any(|known| name_of(known) == name_of(place)))
+                    .collect::<Vec<_>>(),
+            );
+            let Some(place) = places.get(next) else { return Ok(Self { architecture, files }) };
+            let mut candidates = folders.iter().filter_map(|folder| fs::read(folder.join(name_of(place))).ok());
+            let found = candidates
+                .find_map(|bytes| Some((inspect(&bytes).filter(|library| library.machine == machine)?, bytes)));
+            let advice = "pass --binary with a statically linked yopctl, or use the Dockerfile";
+            let (library, bytes) = found.ok_or_else(|| {
+                Error(format!(
+                    "{} needs {}, which this machine lacks for {architecture}\n  help: {advice}",
+                    binary.display(),
+                    name_of(place)
+                ))
+            })?;
+            files.push((place.clone(), bytes));
+            (needed, next) = (library.needed, next + 1);
+        }
+    }
+}
+
+fn name_of(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Where this process's own libraries came from, and then the usual places.
+fn library_folders(triple: &str) -> Vec<PathBuf> {
+    let maps = fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let loaded = maps
+        .lines()
+        .filter(|line| line.contains(".so"))
+        .filter_map(|line| Path::new(&line[line.find('/')?..]).parent().map(Path::to_owned));
+    let usual = [
+        format!("/usr/lib/{triple}"),
+        format!("/lib/{triple}"),
+        format!("/usr/{triple}/lib"),
+        "/usr/lib64".into(),
+        "/lib64".into(),
+        "/usr/lib".into(),
+        "/lib".into(),
+    ];
+    loaded.chain(usual.map(PathBuf::from)).collect()
+}
+
+fn inspect(bytes: &[u8]) -> Option<Program> {
+    let file = ElfBytes::<AnyEndian>::minimal_parse(bytes).ok()?;
+    let interpreter = file
+        .segments()?
+        .iter()
+        .find(|segment| segment.p_type == abi::PT_INTERP)
+        .and_then(|segment| file.segment_data(&segment).ok());
+    let data = file.find_common_data().ok()?;
+    let needed = data.dynamic.into_iter().flatten().filter(|entry| entry.d_tag == abi::DT_NEEDED);
+    Some(Program {
+        machine: file.ehdr.e_machine,
+        interpreter: interpreter.map(|path| String::from_utf8_lossy(path).trim_end_matches('\0').to_owned()),
+        needed: needed
+            .map(|entry| Some(data.dynsyms_strs.as_ref()?.get(entry.d_val() as usize).ok()?.to_owned()))
+            .collect::<Option<_>>()?,
+    })
+}

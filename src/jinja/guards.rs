@@ -1,0 +1,82 @@
+//! Bounds on the work that minijinja's fuel pays for only once it is done, by when it may have taken all memory.
+
+use std::sync::LazyLock;
+
+use minijinja::value::{Kwargs, Serde, ValueKind};
+use minijinja::{Environment, Error, State, Value};
+use regex::Regex;
+
+use super::values::{data, spend};
+use super::{invalid, scan};
+use crate::model::limits;
+
+pub fn install(env: &mut Environment<'static>) {
+    env.add_filter("_bounded", |state: &State, value: &Value| weigh(state, value).map(|_| value.clone()));
+    env.add_filter("tojson", tojson);
+}
+
+/// Checks each value that is stored in a namespace, which is how a loop hands one on from round to round.
+///
+/// Values share their parts, so forty rounds of `[a, a]` cost nothing until something prints or compares the result.
+pub fn bound_assignments(text: &str) -> String {
+    static ASSIGNMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)^set\s+((\w+\.)\w+)\s*=(.+)").expect("the pattern is tested"));
+    let mut out = String::new();
+    let mut copied = 0;
+    for tag in scan::tags(text).iter().filter(|tag| tag.sort == b'%' && tag.body(text).starts_with("set")) {
+        let Some((_, [target, namespace, value])) = ASSIGNMENT.captures(tag.body(text)).map(|found| found.extract())
+        else {
+            continue;
+        };
+        // Adding to a list cannot double it, and weighing it every time would be quadratic.
+        let added = value.trim_start().strip_prefix(target).and_then(|rest| rest.trim_start().strip_prefix('+'));
+        if added.is_none_or(|added| added.contains(namespace)) {
+            let start = tag.range.start + text[tag.range.clone()].rfind(value).unwrap_or_default();
+            out.extend([&text[copied..start], "(", value, ") | _bounded"]);
+            copied = start + value.len();
+        }
+    }
+    out + &text[copied..]
+}
+
+/// About how many bytes a value has when it is written out. Looking costs fuel.
+fn weigh(state: &State, value: &Value) -> Result<usize, Error> {
+    let mut pending = vec![(value.clone(), 0)];
+    let mut budget = limits::OUTPUT_BYTES;
+    while let Some((value, depth)) = pending.pop() {
+        if depth > limits::NESTING {
+            return Err(invalid(format!("this value is nested deeper than {} levels", limits::NESTING)));
+        }
+        let is_map = value.kind() == ValueKind::Map;
+        let has_parts = is_map || matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable);
+        for part in has_parts.then(|| value.try_iter().ok()).flatten().into_iter().flatten() {
+            let inner = if is_map { value.get_item(&part)? } else { part };
+            spend(&mut budget, 32 + inner.as_str().map_or(0, str::len))?;
+            pending.push((inner, depth + 1));
+        }
+    }
+    let bytes = limits::OUTPUT_BYTES - budget + value.as_str().map_or(0, str::len);
+    state.consume_fuel(bytes as u64 / 128).map(|()| bytes)
+}
+
+/// Each field of the text may be as long as its width, or as any of the arguments.
+pub fn pay_for_format(state: &State, text: &str, arguments: &[Value]) -> Result<(), Error> {
+    let each = weigh(state, &Value::from(arguments.to_vec()))? as u64;
+    let fields = text.split('{').skip(1).map(|rest| rest.split('}').next().unwrap_or_default());
+    let widths = |field: &'_ str| {
+        let numbers = field.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
+        numbers.map(|digits| digits.parse().unwrap_or(u64::MAX)).fold(each, u64::saturating_add)
+    };
+    let bytes = fields.map(widths).fold(0, u64::saturating_add);
+    spend(&mut { limits::OUTPUT_BYTES }, bytes.try_into().unwrap_or(usize::MAX))?;
+    state.consume_fuel(bytes / 64)
+}
+
+fn tojson(state: &State, value: &Value, indent: Option<Value>, named: Kwargs) -> Result<Value, Error> {
+    let asked = indent.clone().or(named.peek::<Option<Value>>("indent")?);
+    if asked.is_some_and(|asked| asked.is_number() && asked > Value::from(limits::JSON_INDENT)) {
+        return Err(invalid(format!("tojson: the indent must be at most {}", limits::JSON_INDENT)));
+    }
+    let json = minijinja::filters::tojson(&Serde(data(value)?).into(), indent, named)?;
+    weigh(state, &json).map(|_| json)
+}

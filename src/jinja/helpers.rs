@@ -1,0 +1,84 @@
+//! The functions `render()` and `file()`, and the stack of contexts that `render()` inherits from.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use minijinja::value::{Kwargs, Serde, merge_maps};
+use minijinja::{Environment, Error, State, Value};
+use serde_json::Value as Json;
+
+use super::slots::Output;
+use super::{TemplateFiles, invalid};
+use crate::model::diagnostic::suggest;
+use crate::model::limits;
+
+thread_local! {
+    static CONTEXTS: RefCell<Vec<Value>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Pops its context even if rendering unwinds.
+struct Frame;
+
+impl Drop for Frame {
+    fn drop(&mut self) {
+        CONTEXTS.with_borrow_mut(Vec::pop);
+    }
+}
+
+pub fn output(env: &Environment, name: &str, context: &Value) -> Result<Output, Error> {
+    if CONTEXTS.with_borrow(Vec::len) > limits::HELPER_DEPTH {
+        return Err(invalid(format!(
+            "render() is nested deeper than {}; does a helper render itself?",
+            limits::HELPER_DEPTH
+        )));
+    }
+    CONTEXTS.with_borrow_mut(|contexts| contexts.push(context.clone()));
+    let _frame = Frame;
+    Output::render(env, name, context)
+}
+
+/// A file's documents, and the fuel that they took.
+pub fn documents(env: &Environment, name: &str, context: &Value) -> Result<(Vec<Json>, u64), Error> {
+    let output = output(env, name, context)?;
+    Ok((output.documents(env, name)?, output.fuel_used))
+}
+
+pub fn install(env: &mut Environment<'static>, files: Arc<TemplateFiles>) {
+    let known = files.clone();
+    env.add_function("file", move |name: &str| find(name, &known).map(str::to_owned));
+    env.add_function("render", move |state: &State, name: &str, arguments: Kwargs| {
+        find(name, &files)?;
+        let inherited = CONTEXTS.with_borrow(|contexts| contexts.last().cloned()).unwrap_or_default();
+        let pairs = arguments.args().map(|key| arguments.peek::<Value>(key).map(|value| (key.to_owned(), value)));
+        let context = merge_maps([inherited, Value::from_pairs(pairs.collect::<Result<Vec<_>, _>>()?)]);
+        let (result, fuel) = if [".yaml", ".yml"].iter().any(|end| name.trim_end_matches(".j2").ends_with(end)) {
+            let (mut documents, fuel) = documents(state.env(), name, &context)?;
+            (if documents.len() > 1 { Some(documents.into()) } else { documents.pop() }, fuel)
+        } else {
+            let output = output(state.env(), name, &context)?;
+            (output.scalar(false)?, output.fuel_used)
+        };
+        state.consume_fuel(fuel)?;
+        Ok::<_, Error>(Value::from(Serde(result)))
+    });
+}
+
+fn find<'a>(name: &str, files: &'a TemplateFiles) -> Result<&'a str, Error> {
+    let missing =
+        || invalid(format!("templates/ has no file `{name}`; {}", suggest(name, files.keys().map(String::as_str))));
+    files.get(name).map(|file| file.text.as_str()).ok_or_else(missing)
+}
+
+/// Whether a file of templates/ is there for others to use, and renders no objects by itself.
+pub fn is_helper(name: &str) -> bool {
+    name.split('/').any(|part| part.starts_with('_'))
+}
+
+/// Whether a helper need not be valid Jinja, because nothing names it except to read it with `file()`.
+pub fn is_read_verbatim(name: &str, files: &TemplateFiles) -> bool {
+    let mut mentions = files.values().flat_map(|file| {
+        let quoted = file.text.match_indices(name).filter_map(|(at, _)| file.text[..at].strip_suffix(['\'', '"']));
+        quoted.map(|before| before.trim_end().ends_with("file("))
+    });
+    is_helper(name) && mentions.all(|verbatim| verbatim)
+}

@@ -1,0 +1,58 @@
+//! What yop knows about kinds without asking a server.
+
+use super::object::Gvk;
+
+const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
+    ("", &["Namespace", "Node", "PersistentVolume"]),
+    ("apiextensions.k8s.io", &["CustomResourceDefinition"]),
+    ("apiregistration.k8s.io", &["APIService"]),
+    ("certificates.k8s.io", &["CertificateSigningRequest"]),
+    ("flowcontrol.apiserver.k8s.io", &["FlowSchema", "PriorityLevelConfiguration"]),
+    ("networking.k8s.io", &["IngressClass", "IPAddress", "ServiceCIDR"]),
+    ("gateway.networking.k8s.io", &["GatewayClass"]),
+    ("node.k8s.io", &["RuntimeClass"]),
+    ("resource.k8s.io", &["DeviceClass", "ResourceSlice"]),
+    ("scheduling.k8s.io", &["PriorityClass"]),
+    ("snapshot.storage.k8s.io", &["VolumeSnapshotClass", "VolumeSnapshotContent"]),
+    ("storage.k8s.io", &["CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"]),
+];
+
+/// Exact for built-in kinds. Any other kind is taken to be cluster-scoped if its name starts with `Cluster`.
+pub fn is_namespaced(kind: &Gvk) -> bool {
+    let listed = CLUSTER_SCOPED.iter().any(|(group, kinds)| *group == kind.group() && kinds.contains(&&*kind.kind));
+    let by_name = kind.kind.strip_prefix("Cluster").is_some_and(|rest| !rest.is_empty());
+    !(listed || by_name || kind.group() == "admissionregistration.k8s.io")
+}
+
+/// Whether Kubernetes itself serves the kind's group.
+pub fn is_builtin(kind: &Gvk) -> bool {
+    let group = kind.group();
+    let add_on = ["gateway.networking.k8s.io", "snapshot.storage.k8s.io", "autoscaling.k8s.io"].contains(&group);
+    !group.contains('.') || (group.ends_with(".k8s.io") && !add_on)
+}
+
+/// The resource name that Kubernetes' conventions give a kind.
+pub fn plural(kind: &str) -> String {
+    let lower = kind.to_lowercase();
+    match lower.strip_suffix('y') {
+        _ if lower == "endpoints" => lower,
+        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
+        _ if ["s", "x", "z", "ch", "sh"].iter().any(|end| lower.ends_with(end)) => format!("{lower}es"),
+        _ => format!("{lower}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::*;
+
+    #[test]
+    fn plurals_follow_the_conventions() {
+        let kinds = ["Ingress", "NetworkPolicy", "Gateway", "Endpoints", "Sandbox", "WebApp"];
+        assert_eq!(
+            kinds.map(plural),
+            ["ingresses", "networkpolicies", "gateways", "endpoints", "sandboxes", "webapps"]
+        );
+    }
+}

@@ -1,0 +1,170 @@
+//! The one step that text passes before it reaches status, an event or a log.
+
+use std::collections::BTreeSet;
+use std::ops::Bound::{Included, Unbounded};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+
+use super::diagnostic::shorten;
+use super::limits;
+use super::object::{Object, as_text};
+use super::path::Segment;
+
+const MASK: &str = "[redacted]";
+
+/// Values shorter than this are masked only as whole words: `1` must not blot out every digit.
+const SHORT: usize = 8;
+
+/// Longer values are known in pieces of this length. That bounds the work at each place of a text, and also finds most
+/// of a value that was quoted only in part.
+const PIECE: usize = 256;
+
+/// Pieces that together cover a value. The last overlaps the one before it, lest it be so short that it shows by chance.
+fn pieces(value: &str) -> impl Iterator<Item = &str> {
+    let starts = (0..value.len()).step_by(PIECE).map(|start| start.min(value.len().saturating_sub(PIECE)));
+    starts.map(|start| &value[value.floor_char_boundary(start)..value.ceil_char_boundary(start + PIECE)])
+}
+
+/// The secret values that one resource has touched.
+#[derive(Debug, Default, Clone)]
+pub struct Redactor {
+    values: BTreeSet<String>,
+}
+
+impl Redactor {
+    /// Learns a value, in each form in which a server's or a template's error may quote it.
+    pub fn add(&mut self, value: &str) {
+        let escaped = Value::from(value).to_string();
+        let forms = [value, value.trim(), &escaped[1..escaped.len() - 1], &BASE64_STANDARD.encode(value)];
+        let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORT);
+        self.values.extend(forms.into_iter().chain(lines).flat_map(pieces).map(str::to_owned));
+    }
+
+    /// Learns the data of `object`, if it is a Secret.
+    pub fn add_secret(&mut self, object: &Value) {
+        if !object.is_secret() {
+            return;
+        }
+        for data in [&object["data"], &object["stringData"]].into_iter().filter(|data| !data.is_null()) {
+            let values = data.as_object().map_or_else(|| vec![data], |map| map.values().collect());
+            for text in values.into_iter().map(as_text) {
+                self.add(&text);
+                if let Ok(bytes) = BASE64_STANDARD.decode(&text) {
+                    self.add(&String::from_utf8_lossy(&bytes));
+                }
+            }
+        }
+    }
+
+    /// Learns whatever in `value` could be a generated secret of this length, for when the secret itself is lost.
+    pub fn add_lookalikes(&mut self, value: &Value, length: usize) {
+        let words = value.text("").split(|c: char| !c.is_ascii_alphanumeric());
+        words.filter(|word| word.len() >= length).for_each(|word| self.add(word));
+        Segment::below(value).for_each(|(_, inner)| self.add_lookalikes(inner, length));
+    }
+
+    /// Forgets a value that readers know anyway, such as the resource's own name.
+    pub fn allow(&mut self, value: &str) {
+        self.values.remove(value);
+    }
+
+    /// The values that a text starts with, the longest first. Each sorts before the text, and after all shorter ones.
+    fn values_at_start_of(&self, mut text: &str) -> impl Iterator<Item = &str> {
+        std::iter::from_fn(move || {
+            loop {
+                let value = self.values.range::<str, _>((Unbounded, Included(text))).next_back()?;
+                if text.starts_with(value) {
+                    text = &text[..text.floor_char_boundary(value.len() - 1)];
+                    return Some(value.as_str());
+                }
+                let shared = value.bytes().zip(text.bytes()).take_while(|(a, b)| a == b).count();
+                text = &text[..text.floor_char_boundary(shared)];
+            }
+        })
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        let mut hidden = vec![false; text.len()];
+        for (start, _) in text.char_indices() {
+            for value in self.values_at_start_of(&text[start..]) {
+                let end = start + value.len();
+                let in_word =
+                    text[..start].ends_with(char::is_alphanumeric) || text[end..].starts_with(char::is_alphanumeric);
+                if value.len() >= SHORT || !in_word {
+                    hidden[start..end].fill(true);
+                    break;
+                }
+            }
+        }
+        let mut out = String::with_capacity(text.len());
+        for (at, c) in text.char_indices() {
+            match hidden[at] {
+                false => out.push(c),
+                true if at == 0 || !hidden[at - 1] => out.push_str(MASK),
+                true => {}
+            }
+        }
+        out
+    }
+
+    /// Whether a text is a secret, or holds one that is too long to be there by chance.
+    pub fn holds_long_secret(&self, text: &str) -> bool {
+        self.values.iter().any(|value| if value.len() < SHORT { text == value } else { text.contains(value) })
+    }
+
+    /// Redacts, and only then truncates, so that a cut cannot leave half of a secret behind.
+    pub fn message(&self, text: &str) -> String {
+        shorten(&self.redact(text), limits::MESSAGE_CHARS)
+    }
+
+    /// Whether something was masked in a value.
+    pub fn has_masked(value: &Value) -> bool {
+        value.to_string().contains(MASK)
+    }
+
+    /// Redacts every string in a value.
+    pub fn redact_value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.redact(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_value(item)),
+            Value::Object(map) => map.values_mut().for_each(|item| self.redact_value(item)),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_masked_plain_encoded_and_escaped() {
+        let mut redactor = Redactor::default();
+        let data = json!({"a": BASE64_STANDARD.encode("hunter\"two!"), "pin": 4711});
+        redactor.add_secret(&json!({"apiVersion": "v1", "kind": "Secret", "data": data}));
+        let text = format!(r#"got hunter"two!, {}, "hunter\"two!" and 4711, not 147110"#, data.field("a"));
+        assert_eq!(redactor.message(&text), r#"got [redacted], [redacted], "[redacted]" and [redacted], not 147110"#);
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn no_value_is_left_in_a_text_that_joins_several(values in proptest::collection::vec("[xyé]{8,12}|[xyé]{250,600}", 1..6)) {
+            let mut redactor = Redactor::default();
+            values.iter().for_each(|value| redactor.add(value));
+            proptest::prop_assert_eq!(redactor.redact(&format!("<{}>", values.concat())), "<[redacted]>");
+        }
+    }
+
+    #[test]
+    fn a_secret_across_the_cut_leaves_no_part() {
+        let mut redactor = Redactor::default();
+        redactor.add("SSSSSSSSSSSSSSSSSSSSSSSS");
+        let message = redactor.message(&format!("{}{}", "x".repeat(limits::MESSAGE_CHARS - 6), "S".repeat(24)));
+        assert!(!message.contains('S') && message.chars().count() == limits::MESSAGE_CHARS);
+    }
+}

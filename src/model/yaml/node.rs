@@ -1,0 +1,172 @@
+//! YAML text to a tree, with aliases expanded.
+
+use std::collections::HashMap;
+
+use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle};
+
+use super::Error;
+use crate::model::limits;
+use crate::model::path::Segment;
+
+#[derive(Debug, Clone)]
+pub struct Node {
+    pub line: usize,
+    pub offset: usize,
+    pub shape: Shape,
+}
+
+#[derive(Debug, Clone)]
+pub enum Shape {
+    /// `plain` is set when the scalar's type is left to the reader: no quotes, no block, no `!!str`.
+    Scalar {
+        text: String,
+        plain: bool,
+    },
+    List(Vec<Node>),
+    Map(Vec<(Node, Node)>),
+}
+
+impl Node {
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error { line: self.line, offset: self.offset, message: message.into() }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Shape::Scalar { text, .. } = &self.shape { Some(text) } else { None }
+    }
+
+    pub fn items(&self) -> &[Node] {
+        if let Shape::List(items) = &self.shape { items } else { &[] }
+    }
+
+    pub fn entries(&self) -> &[(Node, Node)] {
+        if let Shape::Map(entries) = &self.shape { entries } else { &[] }
+    }
+
+    /// The value of each entry with this key. A tree may hold a key twice; only resolving it refuses that.
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &Node> {
+        self.entries().iter().filter(move |(key, _)| key.text() == Some(name)).map(|(_, value)| value)
+    }
+
+    /// The line of the key or item at `steps`, or of the last one on the way there that exists.
+    pub fn line_of(&self, steps: &[Segment]) -> usize {
+        let mut line = self.line;
+        let mut node = self;
+        for step in steps {
+            let Some(next) = node.step(step) else { break };
+            (line, node) = next;
+        }
+        line
+    }
+
+    fn step(&self, step: &Segment) -> Option<(usize, &Node)> {
+        match step {
+            Segment::Index(at) => self.items().get(*at).map(|item| (item.line, item)),
+            Segment::Key(name) => {
+                self.entries().iter().find(|(key, _)| key.text() == Some(name)).map(|(key, value)| (key.line, value))
+            }
+        }
+    }
+
+    pub fn renumber(&mut self, line: &impl Fn(usize) -> usize) {
+        self.line = line(self.line);
+        match &mut self.shape {
+            Shape::Scalar { .. } => {}
+            Shape::List(items) => items.iter_mut().for_each(|item| item.renumber(line)),
+            Shape::Map(entries) => {
+                entries.iter_mut().flat_map(|(key, value)| [key, value]).for_each(|node| node.renumber(line))
+            }
+        }
+    }
+
+    /// Roughly the bytes that a copy takes, and the levels that it nests.
+    pub fn weight(&self) -> (usize, usize) {
+        let inner = self.items().iter().chain(self.entries().iter().flat_map(|(key, value)| [key, value]));
+        let own = size_of::<Node>() + self.text().map_or(0, str::len);
+        inner.map(Node::weight).fold((own, 0), |(bytes, depth), inner| (bytes + inner.0, depth.max(inner.1 + 1)))
+    }
+}
+
+/// A list or map whose end has not been read yet.
+struct Open {
+    start: Marker,
+    anchor: usize,
+    inner: Vec<Node>,
+}
+
+fn explain(cause: &str) -> String {
+    let advice = if cause.starts_with("mapping values") {
+        "; check the indentation, and quote text that holds \": \""
+    } else {
+        ""
+    };
+    format!("invalid YAML: {cause}{advice}")
+}
+
+/// Every document in `text`.
+pub fn parse(text: &str) -> Result<Vec<Node>, Error> {
+    let at = |mark: Marker, shape| Node { line: mark.line(), offset: mark.byte_offset().unwrap_or(0), shape };
+    let error = |mark: Marker, message: String| at(mark, Shape::List(Vec::new())).error(message);
+    let too_deep = |mark| error(mark, format!("this is nested deeper than {} levels", limits::NESTING));
+    let (mut documents, mut open, mut anchors) = (Vec::new(), Vec::<Open>::new(), HashMap::<usize, Node>::new());
+    let mut copied = 0;
+    let mut copy = |node: &Node, depth: usize, mark| {
+        let (bytes, levels) = node.weight();
+        copied += bytes;
+        if copied > limits::ALIAS_BYTES {
+            return Err(error(
+                mark,
+                format!("anchors and aliases expand to more than {} MiB", limits::ALIAS_BYTES >> 20),
+            ));
+        }
+        if depth + levels > limits::NESTING { Err(too_deep(mark)) } else { Ok(node.clone()) }
+    };
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event.map_err(|cause| error(*cause.marker(), explain(&cause.info())))?;
+        let (node, anchor) = match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                let plain = match tag.as_ref().map(|tag| (tag, tag.core_suffix())) {
+                    None => style == ScalarStyle::Plain,
+                    Some((_, Some(core))) => core != "str",
+                    Some((tag, None)) => {
+                        let message = format!(
+                            "the YAML tag `{}` is not supported; quote text that starts with !",
+                            tag.original()
+                        );
+                        return Err(error(span.start, message));
+                    }
+                };
+                (at(span.start, Shape::Scalar { text: text.into_owned(), plain }), anchor)
+            }
+            Event::SequenceStart(_, anchor, _) | Event::MappingStart(_, anchor, _) => {
+                if open.len() == limits::NESTING {
+                    return Err(too_deep(span.start));
+                }
+                open.push(Open { start: span.start, anchor, inner: Vec::new() });
+                continue;
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                let Some(Open { start, anchor, inner }) = open.pop() else { continue };
+                let shape = if matches!(event, Event::SequenceEnd) {
+                    Shape::List(inner)
+                } else {
+                    let mut inner = inner.into_iter();
+                    Shape::Map(std::iter::from_fn(|| inner.next().zip(inner.next())).collect())
+                };
+                (at(start, shape), anchor)
+            }
+            Event::Alias(anchor) => {
+                let node = anchors
+                    .get(&anchor)
+                    .ok_or_else(|| error(span.start, "this alias is inside its own anchor".into()))?;
+                (copy(node, open.len(), span.start)?, 0)
+            }
+            _ => continue,
+        };
+        if anchor != 0 {
+            anchors.insert(anchor, copy(&node, 0, span.start)?);
+        }
+        open.last_mut().map_or(&mut documents, |open| &mut open.inner).push(node);
+    }
+    Ok(documents)
+}

@@ -1,0 +1,89 @@
+//! A tree of nodes to a JSON value.
+
+use serde_json::{Map, Value};
+
+use super::node::{Node, Shape};
+use super::{Error, scalar};
+use crate::model::object::as_text;
+
+/// Gives scalars their values. `None` drops the key or the list item.
+pub trait Scalars {
+    fn value(&self, text: &str, plain: bool) -> Result<Option<Value>, String>;
+
+    fn key(&self, text: &str, plain: bool) -> Result<Option<String>, String> {
+        match self.value(text, plain)? {
+            Some(Value::Null | Value::Array(_) | Value::Object(_)) => Err(NOT_A_KEY.to_owned()),
+            key => Ok(key.as_ref().map(as_text)),
+        }
+    }
+}
+
+const NOT_A_KEY: &str = "a key must be text, not null, a list or a map";
+
+/// Scalars that stand for themselves.
+pub enum Literal {
+    /// Keys too are read as kubectl reads them, so `on` becomes `true`.
+    Kubectl,
+    /// Keys stay as written, so that a schema can have a field called `on` or `y`.
+    Config,
+}
+
+impl Scalars for Literal {
+    fn value(&self, text: &str, plain: bool) -> Result<Option<Value>, String> {
+        Ok(Some(if plain { scalar::plain(text)? } else { text.into() }))
+    }
+
+    fn key(&self, text: &str, plain: bool) -> Result<Option<String>, String> {
+        match self.value(text, plain && matches!(self, Self::Kubectl))? {
+            Some(Value::Null) => Err(NOT_A_KEY.to_owned()),
+            key => Ok(key.as_ref().map(as_text)),
+        }
+    }
+}
+
+pub fn resolve(node: &Node, scalars: &impl Scalars) -> Result<Option<Value>, Error> {
+    match &node.shape {
+        Shape::Scalar { text, plain } => scalars.value(text, *plain).map_err(|message| node.error(message)),
+        Shape::List(items) => {
+            let items = items.iter().filter_map(|item| resolve(item, scalars).transpose());
+            items.collect::<Result<Value, _>>().map(Some)
+        }
+        Shape::Map(entries) => resolve_map(entries, scalars).map(|map| Some(Value::Object(map))),
+    }
+}
+
+fn resolve_map(entries: &[(Node, Node)], scalars: &impl Scalars) -> Result<Map<String, Value>, Error> {
+    let mut map = Map::new();
+    let mut merged = Vec::new();
+    for (key, value) in entries {
+        let Shape::Scalar { text, plain } = &key.shape else {
+            let braces = matches!(key.shape, Shape::Map(_));
+            return Err(key.error(if braces {
+                "a value that starts with {{ must be in quotes here"
+            } else {
+                NOT_A_KEY
+            }));
+        };
+        let Some(value) = resolve(value, scalars)? else { continue };
+        // Only a `<<` in the source text merges. One that a template value supplies is an ordinary key.
+        if *plain && text == "<<" {
+            for source in if let Value::Array(sources) = value { sources } else { vec![value] } {
+                match source {
+                    Value::Object(source) => merged.extend(source),
+                    Value::Null => {}
+                    _ => return Err(key.error("`<<` takes a map, or a list of maps")),
+                }
+            }
+        } else if let Some(name) = scalars.key(text, *plain).map_err(|message| key.error(message))? {
+            if map.contains_key(&name) {
+                let advice = if name == "apiVersion" { "; put a line with --- between two objects" } else { "" };
+                return Err(key.error(format!("the key `{name}` appears twice in one map{advice}")));
+            }
+            map.insert(name, value);
+        }
+    }
+    for (name, value) in merged {
+        map.entry(name).or_insert(value);
+    }
+    Ok(map)
+}

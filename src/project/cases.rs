@@ -1,0 +1,211 @@
+//! The cases of `yopctl test`. The comments on their fields are what editors show.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::bundle::{Bundle, Compiler};
+use super::document::{Document, at};
+use super::files::FileSystem;
+use super::rules::Rule;
+use super::{files, manifest, rules};
+use crate::jinja::Templates;
+use crate::model::diagnostic::{Diagnostic, suggest};
+use crate::model::object::{Object, dns_name, unlist};
+
+/// A resource, the cluster around it, and what must come of that.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WrittenCase {
+    /// What the case shows.
+    name: String,
+    /// The resource, or a file with it, relative to this one. apiVersion, kind and metadata.name (test) are optional.
+    #[serde(default)]
+    resource: Value,
+    /// Inputs and the live state of children: objects, or files with them.
+    #[serde(default)]
+    given: Vec<Value>,
+    /// The environment that watches.yaml is read with. The real one is never used.
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    /// The resource is being deleted, so its objects are those of its hooks.
+    #[serde(default)]
+    deleting: bool,
+    expect: Expectations,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Expectations {
+    /// Each entry must pick at least one rendered object, and holds for all that it picks.
+    pub objects: Vec<Expected>,
+    /// No rendered object may fit any of these.
+    pub absent: Vec<Pattern>,
+    /// Compare all objects with a file in tests/snapshots/, which `yopctl test --update` writes.
+    pub snapshot: bool,
+    /// Conditions of the resource, by type.
+    pub conditions: BTreeMap<String, ExpectedCondition>,
+    /// Fields that the resource's status holds. A null means that the field is absent.
+    pub status: Map<String, Value>,
+    /// The resource is refused or does not render, and the error holds this text.
+    pub error: Option<String>,
+}
+
+/// Picks objects. Every key that is given must match.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pattern {
+    pub kind: Option<String>,
+    pub name: Option<String>,
+    pub template: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Expected {
+    kind: Option<String>,
+    name: Option<String>,
+    template: Option<String>,
+    /// A part of the object. A null means that the key is absent, and a list must have as many items.
+    pub contains: Option<Map<String, Value>>,
+    /// Rules, as in bundle.yaml, that must all hold.
+    #[serde(default)]
+    rules: Vec<manifest::Rule>,
+    #[serde(skip)]
+    pub compiled: Vec<Rule>,
+}
+
+impl Expected {
+    pub fn pattern(&self) -> Pattern {
+        Pattern { kind: self.kind.clone(), name: self.name.clone(), template: self.template.clone() }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ExpectedCondition {
+    /// True or False.
+    pub status: Option<Value>,
+    pub reason: Option<String>,
+    /// A part of the message.
+    pub message: Option<String>,
+}
+
+/// The cases of one file.
+pub struct Suite {
+    pub document: Document,
+    pub cases: Vec<Case>,
+}
+
+pub struct Case {
+    /// Its place in the file's list.
+    pub index: usize,
+    pub name: String,
+    /// The objects of `resource`. The first of a served kind, or of no kind, is the resource.
+    pub resource: Vec<Value>,
+    pub given: Vec<Value>,
+    pub env: BTreeMap<String, String>,
+    pub deleting: bool,
+    pub expect: Expectations,
+    /// The path of its snapshot in the project.
+    pub snapshot: String,
+}
+
+impl Bundle {
+    /// The files in the bundle's `tests/`. Those in folders below it are there for cases to name.
+    pub fn suites(&self, fs: &dyn FileSystem, problems: &mut Vec<Diagnostic>) -> Vec<Suite> {
+        let folder = self.path("tests");
+        let mut suites = Vec::new();
+        for path in files::yaml_files(fs, &folder, problems) {
+            let stem = path[folder.len() + 1..].rsplit_once('.').unwrap_or_default().0;
+            if stem.contains('/') {
+                continue;
+            }
+            let read = files::read(fs, &path).and_then(|file| file.map(Document::parse).transpose());
+            let Some(document) = read.map_err(|problem| problems.push(problem)).ok().flatten() else { continue };
+            if !document.value.is_array() {
+                let help = "start each with `- name:`; put a file that cases only name in a folder below tests/";
+                problems.push(document.problem(&[], "this file must be a list of cases").help(help));
+            }
+            let mut cases: Vec<Case> = Vec::new();
+            for index in 0..document.value.list("").len() {
+                let reader = Reader { fs, bundle: self, document: &document, stem, index };
+                let Some(case) = reader.case(problems) else { continue };
+                if cases.iter().any(|other| other.snapshot == case.snapshot) {
+                    problems.push(document.problem(&at![index], "another case has this name").help("rename one"));
+                }
+                cases.push(case);
+            }
+            suites.push(Suite { document, cases });
+        }
+        suites
+    }
+}
+
+struct Reader<'a> {
+    fs: &'a dyn FileSystem,
+    bundle: &'a Bundle,
+    document: &'a Document,
+    stem: &'a str,
+    index: usize,
+}
+
+impl Reader<'_> {
+    fn case(&self, problems: &mut Vec<Diagnostic>) -> Option<Case> {
+        let document = self.document;
+        let index = self.index;
+        let before = problems.len();
+        let WrittenCase { name, resource, given, env, deleting, mut expect } = document.typed(&at![index], problems)?;
+        let resource = self.objects(resource, "resource", problems);
+        let given: Vec<Value> = given.into_iter().flat_map(|one| self.objects(one, "given", problems)).collect();
+        let jinja = Templates::compile(Default::default(), problems);
+        let templates = self.bundle.sources.iter().map(|one| (one.name.clone(), one.file.clone())).collect();
+        let mut compiler = Compiler { document, jinja, problems, templates, literal: true };
+        let here = at![index, "expect"];
+        if given.iter().any(|one| ["/apiVersion", "/kind", "/metadata/name"].iter().any(|at| one.text(at).is_empty())) {
+            let help = "every object needs apiVersion, kind and metadata.name";
+            compiler.report(&at![index, "given"], "this is not a Kubernetes object", help);
+        }
+        for (number, expected) in expect.objects.iter_mut().enumerate() {
+            expected.compiled = rules::compile(&mut compiler, &expected.rules, &at![&here; "objects", number, "rules"]);
+        }
+        // A misspelt template or kind would be absent from every rendering.
+        for (number, Pattern { kind, template, .. }) in expect.absent.iter().enumerate() {
+            let place = at![&here; "absent", number];
+            let kinds = self.bundle.kinds.iter().map(|one| one.kind.as_str());
+            template.iter().for_each(|name| _ = compiler.has_template(name, &place));
+            if let Some(kind) = kind.as_ref().filter(|kind| !kinds.clone().any(|known| known == *kind)) {
+                let help = suggest(kind, kinds);
+                compiler.report(&place, format!("no template can render a {kind}"), help);
+            }
+        }
+        let Expectations { objects, absent, snapshot, conditions, status, error } = &expect;
+        let on_objects = !objects.is_empty() || !absent.is_empty() || *snapshot;
+        if compiler.problems.len() == before
+            && !on_objects
+            && conditions.is_empty()
+            && status.is_empty()
+            && error.is_none()
+        {
+            let help = "add objects, absent, snapshot, conditions, status or error";
+            compiler.report(&here, "this case expects nothing", help);
+        } else if on_objects && error.is_some() {
+            compiler.report(&at![&here; "error"], "with an error there are no objects", "expect one or the other");
+        }
+        let snapshot = self.bundle.path(&format!("tests/snapshots/{}.{}.yaml", self.stem, dns_name(&name, 63)));
+        Some(Case { index, name, resource, given, env, deleting, expect, snapshot })
+    }
+
+    /// What is written in place, or else is in the file that it names.
+    fn objects(&self, written: Value, key: &str, problems: &mut Vec<Diagnostic>) -> Vec<Value> {
+        let Some(name) = written.as_str() else { return unlist(written) };
+        let read = files::read_objects(self.fs, &self.bundle.path(&format!("tests/{name}")));
+        let at_the_case = |problem: Diagnostic| match problem.line {
+            Some(_) => problem,
+            None => self.document.problem(&at![self.index, key], problem.brief()),
+        };
+        read.map_err(|problem| problems.push(at_the_case(problem))).unwrap_or_default()
+    }
+}

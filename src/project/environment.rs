@@ -1,0 +1,80 @@
+//! `$VAR`, `${VAR}` and `${VAR:-default}` in watches.yaml.
+
+use serde_json::Value;
+
+#[derive(Clone, Copy)]
+pub struct Environment<'a> {
+    pub lookup: &'a dyn Fn(&str) -> Option<String>,
+    /// Whether a variable that is unset and has no default is an error. Commands that render nothing can do without.
+    pub strict: bool,
+}
+
+impl Environment<'_> {
+    /// Expands every string in `value`.
+    pub fn expand(&self, value: &mut Value) -> Result<(), String> {
+        match value {
+            Value::String(text) => self.expand_text(text).map(|expanded| *text = expanded),
+            Value::Array(items) => items.iter_mut().try_for_each(|item| self.expand(item)),
+            Value::Object(map) => map.values_mut().try_for_each(|item| self.expand(item)),
+            _ => Ok(()),
+        }
+    }
+
+    fn expand_text(&self, text: &str) -> Result<String, String> {
+        let name_length = |text: &str| match text.starts_with(|c: char| c.is_ascii_digit()) {
+            true => 0,
+            false => text.len() - text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len(),
+        };
+        let mut out = String::new();
+        let mut rest = text;
+        while let Some((before, tail)) = rest.split_once('$') {
+            out += before;
+            let (name, default, after) = if let Some(braced) = tail.strip_prefix('{') {
+                let (inner, after) = braced.split_once('}').ok_or("`${` is not closed; write $$ for a dollar sign")?;
+                let (name, default) =
+                    inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
+                if name.is_empty() || name_length(name) != name.len() || inner.contains("${") {
+                    return Err(format!("cannot read `${{{inner}}}`; write $VAR, ${{VAR}} or ${{VAR:-default}}"));
+                }
+                (name, default, after)
+            } else {
+                let (name, after) = tail.split_at(name_length(tail));
+                (name, None, after)
+            };
+            rest = after;
+            if name.is_empty() {
+                out.push('$');
+                rest = rest.strip_prefix('$').unwrap_or(rest);
+                continue;
+            }
+            match (self.lookup)(name).filter(|value| !value.is_empty() || default.is_none()).as_deref().or(default) {
+                None if self.strict => {
+                    return Err(format!(
+                        "the environment variable {name} is not set; set it, or write ${{{name}:-default}}"
+                    ));
+                }
+                value => out += value.unwrap_or_default(),
+            }
+        }
+        Ok(out + rest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::*;
+
+    #[test]
+    fn variables_expand_as_in_a_shell() {
+        let lookup = |name: &str| {
+            [("A", "$B"), ("EMPTY", "")].iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string())
+        };
+        let environment = Environment { lookup: &lookup, strict: true };
+        let expanded = environment.expand_text("$A/${A}x ${B:-b:c} ${EMPTY:-d}$EMPTY $$A $1 $");
+        assert_eq!(expanded.unwrap(), "$B/$Bx b:c d $A $1 $");
+        for bad in ["$B", "${A", "${A:?x}", "${B:-${A}}"] {
+            assert!(environment.expand_text(bad).is_err(), "{bad}");
+        }
+    }
+}

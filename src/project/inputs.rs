@@ -1,0 +1,115 @@
+//! `inputs` and `secrets`: what templates read beside the resource.
+
+use super::bundle::Compiler;
+use super::document::at;
+use super::manifest::{Manifest, Scope};
+use super::rules::Rule;
+use super::{manifest, rules};
+use crate::jinja::Expr;
+use crate::model::limits;
+use crate::model::object::Gvk;
+
+pub struct Input {
+    pub name: String,
+    pub kind: Gvk,
+    pub pick: InputPick,
+    pub namespace: Option<Expr>,
+    pub optional: bool,
+    pub cross_namespace: bool,
+    pub ready: Vec<Rule>,
+}
+
+pub enum InputPick {
+    Name(Expr),
+    Selector(Expr),
+}
+
+pub struct GeneratedSecret {
+    pub name: String,
+    pub length: usize,
+    pub secret_name: Option<Expr>,
+    pub namespace: Option<Expr>,
+    pub key: String,
+    pub keep: Option<Expr>,
+}
+
+pub fn inputs(compiler: &mut Compiler, manifest: &Manifest) -> Vec<Input> {
+    let compile = |(name, input): (&String, &manifest::Input)| {
+        let here = at!["inputs", name.as_str()];
+        let pick = match (&input.name, &input.selector) {
+            (Some(name), None) => InputPick::Name(compiler.expr(name, &at![&here; "name"])),
+            (None, Some(selector)) => InputPick::Selector(compiler.expr(selector, &at![&here; "selector"])),
+            _ => {
+                compiler.report(&here, "an input has either a `name` or a `selector`", "give exactly one of them");
+                return None;
+            }
+        };
+        Some(Input {
+            name: name.clone(),
+            kind: Gvk::new(&input.api_version, &input.kind),
+            pick,
+            namespace: input.namespace.as_ref().map(|namespace| compiler.expr(namespace, &at![&here; "namespace"])),
+            optional: input.optional,
+            cross_namespace: input.cross_namespace,
+            ready: rules::compile(compiler, &input.ready, &at![&here; "ready"]),
+        })
+    };
+    manifest.inputs.iter().filter_map(compile).collect()
+}
+
+pub fn secrets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<GeneratedSecret> {
+    let mut secrets = Vec::new();
+    let mut places = Vec::new();
+    let unset = manifest::Secret::default();
+    for (name, secret) in &manifest.secrets {
+        let here = at!["secrets", name.as_str()];
+        let secret = secret.as_ref().unwrap_or(&unset);
+        let length = secret.length.unwrap_or(24);
+        let key = secret.key.as_ref().unwrap_or(name);
+        if !(1..=limits::SECRET_CHARS).contains(&length) {
+            let help = format!("choose one from 1 to {}", limits::SECRET_CHARS);
+            compiler.report(&at![&here; "length"], "this length is out of range", help);
+        }
+        if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
+            compiler.report(
+                &at![&here; "key"],
+                format!("`{key}` cannot be a key of a Secret"),
+                "use letters, digits, -, _ and .",
+            );
+        }
+        if places.contains(&(&secret.secret_name, &secret.namespace, key)) {
+            compiler.report(
+                &here,
+                format!("another secret already has the key `{key}` in the same Secret"),
+                "change `key`",
+            );
+        }
+        places.push((&secret.secret_name, &secret.namespace, key));
+        match (manifest.scope, &secret.namespace) {
+            (Some(Scope::Cluster), None) => {
+                compiler.report(
+                    &here,
+                    "a cluster-scoped resource has no namespace to hold this secret",
+                    "add `namespace`",
+                );
+            }
+            (None | Some(Scope::Namespaced), Some(_)) => {
+                compiler.report(
+                    &at![&here; "namespace"],
+                    "a secret stays in its resource's namespace",
+                    "remove this, or set `scope: Cluster`",
+                );
+            }
+            _ => {}
+        }
+        secrets.push(GeneratedSecret {
+            name: name.clone(),
+            length,
+            secret_name: secret.secret_name.as_ref().map(|value| compiler.expr(value, &at![&here; "secretName"])),
+            namespace: secret.namespace.as_ref().map(|value| compiler.expr(value, &at![&here; "namespace"])),
+            key: key.clone(),
+            keep: secret.keep.as_ref().map(|value| compiler.flag(value, &at![&here; "keep"])),
+        });
+    }
+    secrets
+}

@@ -1,0 +1,225 @@
+//! bundle.yaml as it is written. The comments here are what editors show.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::model::object::Gvk;
+
+/// A bundle's schema, readiness rules and status. Every key is optional.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Manifest {
+    /// What the kind is for. `kubectl explain` shows it.
+    pub description: Option<String>,
+    pub scope: Option<Scope>,
+    pub names: Names,
+    pub scale: Option<Scale>,
+    /// The resource's fields, such as `replicas: integer | default=1 minimum=0`.
+    pub spec: Option<Map<String, Value>>,
+    /// Named types for `spec` and `status`.
+    pub types: Map<String, Value>,
+    /// CEL rules on the whole spec.
+    pub validations: Vec<Validation>,
+    /// Named values made from the resource and `vars`, in order. Every template sees them.
+    pub r#let: Map<String, Value>,
+    /// Kinds that templates render without spelling out apiVersion and kind.
+    pub kinds: Vec<Gvk>,
+    /// Objects that are read and watched, never written.
+    pub inputs: BTreeMap<String, Input>,
+    /// Random values, made once for each resource.
+    pub secrets: BTreeMap<String, Option<Secret>>,
+    /// Settings for templates, by name.
+    pub children: BTreeMap<String, Option<Child>>,
+    /// Settings for every template that does not give its own.
+    pub child_defaults: Child,
+    /// Conditions beside Ready.
+    pub conditions: BTreeMap<String, Condition>,
+    /// Fields of the resource's status.
+    pub status: BTreeMap<String, Field>,
+}
+
+/// Whether resources live in a namespace.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+pub enum Scope {
+    Namespaced,
+    Cluster,
+}
+
+/// What kubectl calls the kind.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Names {
+    pub plural: Option<String>,
+    pub singular: Option<String>,
+    pub short_names: Vec<String>,
+    pub categories: Vec<String>,
+}
+
+/// Makes `kubectl scale` and autoscalers work.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Scale {
+    /// Such as .spec.replicas.
+    pub spec_replicas_path: String,
+    /// Such as .status.readyReplicas.
+    pub status_replicas_path: String,
+    /// A status field with the pods' label selector as text. Autoscalers need it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label_selector_path: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Validation {
+    /// A CEL expression in which `self` is the spec.
+    pub rule: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_expression: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field_path: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Input {
+    pub api_version: String,
+    pub kind: String,
+    /// The one object to read. If this comes to `omit`, the input is none.
+    pub name: Option<Value>,
+    /// A label selector. The input is then a list, sorted by name.
+    pub selector: Option<Value>,
+    /// Default: the resource's namespace.
+    pub namespace: Option<Value>,
+    /// If true, an object that is absent is none, and nothing waits for it.
+    #[serde(default)]
+    pub optional: bool,
+    /// Allows an object that is cluster-scoped or in another namespace.
+    #[serde(default)]
+    pub cross_namespace: bool,
+    /// Nothing is applied until all of these hold.
+    #[serde(default)]
+    pub ready: Vec<Rule>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Secret {
+    /// Letters and digits. Default: 24.
+    pub length: Option<usize>,
+    /// The Secret that holds the value. Default: NAME-KIND-secrets.
+    pub secret_name: Option<Value>,
+    /// Its key in that Secret. Default: the secret's name.
+    pub key: Option<String>,
+    /// The namespace of that Secret, which only a cluster-scoped kind gives.
+    pub namespace: Option<Value>,
+    /// If true, that Secret outlives the resource.
+    pub keep: Option<Value>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Child {
+    /// Ready when all of these hold. An empty list: ready once it exists. Absent: the built-in verdict.
+    pub ready: Option<Vec<Rule>>,
+    /// Failed when any of these holds.
+    pub failed: Option<Vec<Rule>>,
+    /// Templates whose objects must be ready first, and are deleted later.
+    pub after: Option<Vec<String>>,
+    pub update: Option<Update>,
+    /// With `update: once`: run again only when this value changes.
+    pub once_key: Option<Value>,
+    /// Paths that are set at creation and then left to others.
+    pub ignore: Option<Vec<String>>,
+    /// Delete it when it is no longer rendered. Default: true, except for volumes and namespaces.
+    pub prune: Option<bool>,
+    /// Outlive the resource. True, false or an expression. Default: false, except for CRDs.
+    pub keep: Option<Value>,
+    /// Take over an existing object that nothing else owns.
+    pub adopt: Option<bool>,
+    /// Allow a child that is cluster-scoped or in another namespace.
+    pub cross_namespace: Option<bool>,
+    pub hook: Option<HookEvent>,
+    /// How long a hook may take, counted from the deletion. Default: 10m.
+    pub timeout: Option<String>,
+    pub on_failure: Option<OnFailure>,
+}
+
+/// What happens when the rendering of an existing child changes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Update {
+    #[default]
+    Apply,
+    CreateOnly,
+    Recreate,
+    Once,
+}
+
+/// Render this template only while the resource is being deleted, and run it first.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum HookEvent {
+    Delete,
+}
+
+/// What a hook's failure or timeout does to the deletion.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OnFailure {
+    #[default]
+    Block,
+    Continue,
+}
+
+/// A path and one test. An operand is a literal, `{path: …}` or an expression.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Rule {
+    /// JSONPath, as RFC 9535 or as kubectl writes it.
+    pub path: String,
+    /// The value when the path matches nothing.
+    pub default: Option<Value>,
+    pub equals: Option<Value>,
+    pub not_equals: Option<Value>,
+    pub r#in: Option<Value>,
+    /// A regular expression.
+    pub matches: Option<Value>,
+    pub at_least: Option<Value>,
+    pub at_most: Option<Value>,
+    pub exists: Option<Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Condition {
+    /// The template whose objects are judged.
+    pub child: String,
+    /// Default: that child's verdict.
+    pub rules: Option<Vec<Rule>>,
+    pub reason: Option<String>,
+    pub message: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Field {
+    /// The template whose first object `path` is read from.
+    pub child: Option<String>,
+    pub path: Option<String>,
+    /// An expression, in place of `child` and `path`.
+    pub value: Option<Value>,
+    /// The value while there is no other.
+    pub default: Option<Value>,
+    /// As in `spec`. Default: string.
+    pub r#type: Option<String>,
+    /// The heading under which `kubectl get` shows the field.
+    pub column: Option<String>,
+    pub description: Option<String>,
+}

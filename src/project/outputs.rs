@@ -1,0 +1,125 @@
+//! `conditions` and `status`: what a bundle reports.
+
+use serde_json::Value;
+
+use super::bundle::Compiler;
+use super::document::at;
+use super::manifest::Manifest;
+use super::rules::Rule;
+use super::{manifest, rules};
+use crate::jinja::Expr;
+use crate::model::diagnostic::Diagnostic;
+use crate::model::object::{Object, take};
+use crate::model::path::Path;
+use crate::model::schema;
+use crate::model::schema::Types;
+
+pub struct ConditionSpec {
+    pub name: String,
+    pub child: String,
+    pub rules: Option<Vec<Rule>>,
+    pub reason: Option<Expr>,
+    pub message: Option<Expr>,
+    /// An empty diagnostic at its line.
+    pub place: Diagnostic,
+}
+
+pub struct StatusField {
+    pub name: String,
+    pub source: FieldSource,
+    pub default: Option<Value>,
+    pub schema: Value,
+    pub column: Option<String>,
+    /// An empty diagnostic at its line.
+    pub place: Diagnostic,
+}
+
+pub enum FieldSource {
+    Child { template: String, path: Path },
+    Value(Expr),
+}
+
+impl ConditionSpec {
+    /// Whether Kubernetes accepts this as the reason of a condition.
+    pub fn is_reason(text: &str) -> bool {
+        text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && text.len() <= 1024
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    }
+}
+
+pub fn conditions(compiler: &mut Compiler, manifest: &Manifest) -> Vec<ConditionSpec> {
+    let written =
+        compiler.document.in_order("conditions", manifest.conditions.iter().map(|(name, one)| (name.clone(), one)));
+    let compile = |(name, condition): (String, &manifest::Condition)| {
+        let here = at!["conditions", name.as_str()];
+        if ["Ready", "Reconciling", "Stalled", "Paused"].contains(&name.as_str()) {
+            compiler.report(
+                &here,
+                format!("yop sets the condition {name} itself"),
+                "choose another name; rules under `children` decide Ready",
+            );
+        } else if !name.split(['/', '.', '-']).all(ConditionSpec::is_reason) {
+            compiler.report(&here, format!("`{name}` cannot be the type of a condition"), "write it in CamelCase");
+        }
+        compiler.has_template(&condition.child, &at![&here; "child"]);
+        let [reason, message] = [("reason", &condition.reason), ("message", &condition.message)]
+            .map(|(key, text)| text.as_deref().map(|text| compiler.expr(&text.into(), &at![&here; key])));
+        if matches!(&reason, Some(Expr::Literal(text)) if !ConditionSpec::is_reason(text.text(""))) {
+            compiler.report(&at![&here; "reason"], "a reason is one word", "write it in CamelCase");
+        }
+        ConditionSpec {
+            child: condition.child.clone(),
+            rules: condition.rules.as_ref().map(|list| rules::compile(compiler, list, &at![&here; "rules"])),
+            place: compiler.document.problem(&here, ""),
+            reason,
+            message,
+            name,
+        }
+    };
+    written.into_iter().map(compile).collect()
+}
+
+pub fn status(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Vec<StatusField> {
+    let written = compiler.document.in_order("status", manifest.status.iter().map(|(name, one)| (name.clone(), one)));
+    let compile = |(name, field): (String, &manifest::Field)| {
+        let here = at!["status", name.as_str()];
+        if ["observedGeneration", "conditions", "children"].contains(&name.as_str()) {
+            compiler.report(&here, format!("yop sets status.{name} itself"), "choose another name");
+        }
+        let source = match (&field.child, &field.path, &field.value) {
+            (Some(template), Some(path), None) => {
+                compiler.has_template(template, &at![&here; "child"]);
+                FieldSource::Child { template: template.clone(), path: compiler.path(path, &at![&here; "path"])? }
+            }
+            (None, None, Some(value)) => FieldSource::Value(compiler.expr(value, &at![&here; "value"])),
+            _ => {
+                compiler.report(
+                    &here,
+                    "a status field has either `child` and `path`, or `value`",
+                    "give one of the two forms",
+                );
+                return None;
+            }
+        };
+        let mut schema = compiler.schema(schema::field_schema(
+            field.r#type.as_deref().unwrap_or("string"),
+            types,
+            &at![&here; "type"],
+        ))?;
+        take(&mut schema, "", "default");
+        if let Some(description) = &field.description {
+            schema["description"] = description.as_str().into();
+        }
+        if let Some(wrong) = field.default.iter().flat_map(|default| schema::validate(&schema, default, &[])).next() {
+            compiler.report(
+                &at![&here; "default"],
+                format!("the default {}", wrong.message),
+                "change it, or set `type`",
+            );
+        }
+        let place = compiler.document.problem(&here, "");
+        Some(StatusField { name, source, default: field.default.clone(), schema, column: field.column.clone(), place })
+    };
+    written.into_iter().filter_map(compile).collect()
+}

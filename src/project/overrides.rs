@@ -1,0 +1,66 @@
+//! `overrideValues`.
+
+use serde_json::{Value, json};
+
+use super::bundle::Bundle;
+use crate::model::object::{Object, as_text};
+use crate::model::yaml;
+
+/// One entry, as a map to lay over a spec.
+pub fn nested(key: &str, value: Value, bundle: &Bundle) -> Result<Value, String> {
+    let mut field = bundle.spec.as_ref().unwrap_or(&Value::Null);
+    let mut default = &bundle.values;
+    for name in key.split('.') {
+        if field["type"] == "array" || default.is_array() {
+            return Err(format!("`{key}` leads into a list; give the whole list"));
+        }
+        (field, default) = (field["properties"].get(name).unwrap_or(&field["additionalProperties"]), &default[name]);
+    }
+    let value = retype(value, field, default).map_err(|expected| format!("`{key}` must be {expected}"))?;
+    Ok(key.rsplit('.').fold(value, |inner, name| json!({name: inner})))
+}
+
+/// The environment holds only text, so a number or a boolean takes the type of its field, or else of its default.
+fn retype(value: Value, field: &Value, default: &Value) -> Result<Value, &'static str> {
+    let Some(text) = value.as_str().filter(|text| !text.is_empty()) else { return Ok(value) };
+    let typed = yaml::plain(text).unwrap_or_default();
+    let require = |fits: bool, expected| if fits { Ok(typed.clone()) } else { Err(expected) };
+    // A default of 1.2 may well be a tag, and then 1.10 is not 1.1.
+    let is_same_number = typed.is_number() && as_text(&typed) == text;
+    match field.field("type") {
+        "integer" => require(typed.is_i64(), "an integer"),
+        "number" => require(typed.is_number(), "a number"),
+        "boolean" => require(typed.is_boolean(), "true or false"),
+        "" if field["x-kubernetes-int-or-string"] == true => {
+            Ok(if is_same_number && typed.is_i64() { typed } else { value })
+        }
+        "" if (default.is_number() && is_same_number) || (default.is_boolean() && typed.is_boolean()) => Ok(typed),
+        _ => Ok(value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::*;
+    use crate::project::tests::load;
+
+    #[test]
+    fn text_takes_the_type_of_its_field_and_never_becomes_another_value() {
+        let bundle = ("b/bundle.yaml", "spec: {count: integer, port: intOrString, list: '[]string'}");
+        let project =
+            load(&[("b/templates/a.yaml", ""), bundle, ("b/values.yaml", "{tag: 1.2, debug: true}")]).unwrap();
+        for (key, text, expected) in [
+            ("port", "8080", Ok(json!(8080))),
+            ("port", "http", Ok(json!("http"))),
+            ("tag", "1.5", Ok(json!(1.5))),
+            ("tag", "1.10", Ok(json!("1.10"))),
+            ("debug", "false", Ok(json!(false))),
+            ("count", "abc", Err("`count` must be an integer")),
+            ("list.0", "a", Err("`list.0` leads into a list; give the whole list")),
+        ] {
+            let found = nested(key, text.into(), &project.served_kinds[0].bundle).map(|map| map[key].clone());
+            assert_eq!(found, expected.map_err(str::to_owned), "{key}: {text}");
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Runs one case of `yopctl test`, and says how the result differs from what it expects.
+
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+
+use super::text_diff;
+use crate::jinja::Context;
+use crate::model::diagnostic::Diagnostic;
+use crate::model::marks::Mark;
+use crate::model::object::{Object, as_text, map_at};
+use crate::model::path::{Segment, dotted};
+use crate::model::yaml;
+use crate::project::{Case, Expected, Pattern, Project, ServedKind, Suite};
+use crate::reconcile::assess::Judge;
+use crate::reconcile::engine::Preview;
+
+/// An expectation that does not hold, with a diff from the expected to the actual if there is one.
+pub struct Miss {
+    pub problem: Diagnostic,
+    pub diff: String,
+}
+
+#[derive(Default)]
+pub struct Trial {
+    pub misses: Vec<Miss>,
+    /// The text that the case's snapshot must have, if it has one.
+    pub snapshot: Option<String>,
+}
+
+struct Run<'a> {
+    suite: &'a Suite,
+    case: &'a Case,
+    trial: Trial,
+}
+
+/// `watch` serves the bundle that the case is in.
+pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -> Trial {
+    let mut run = Run { suite, case, trial: Trial::default() };
+    let expect = &case.expect;
+    let (served, resource, given) = stage(project, served, case);
+    let resource = match served.admit(resource, "default") {
+        Ok(resource) => resource,
+        Err(found) => {
+            let errors: Vec<_> = found.iter().map(|one| format!("{} {}", dotted(&one.at), one.message)).collect();
+            run.error(Some(errors.join("; ")), true);
+            return run.trial;
+        }
+    };
+    let now = Timestamp::UNIX_EPOCH;
+    let preview = Preview { project, served, resource: &resource, given: &given, deleting: case.deleting, now };
+    match preview.objects() {
+        Ok(rendered) => {
+            run.error(None, true);
+            run.objects(Judge { project, served, context: &Context::new(&json!({})) }, &rendered.objects);
+        }
+        // A case that asks only about status may well be about a resource that cannot render.
+        Err(found) => run.error(
+            Some(found.iter().map(Diagnostic::brief).collect::<Vec<_>>().join("; ")),
+            !expect.objects.is_empty() || !expect.absent.is_empty() || expect.snapshot || expect.conditions.is_empty(),
+        ),
+    }
+    run.status(&preview.status());
+    run.trial
+}
+
+/// The watch, the resource with what a case may leave out, and the other objects.
+pub fn stage<'a>(project: &'a Project, served: &'a ServedKind, case: &Case) -> (&'a ServedKind, Value, Vec<Value>) {
+    let serves = |object: &Value| {
+        let mut watches = project.served_kinds.iter().filter(|other| other.bundle.folder == served.bundle.folder);
+        watches.find(|other| object["kind"] == other.kind.kind)
+    };
+    let mut given = case.resource.clone();
+    let at = given.iter().position(|object| serves(object).is_some()).or((!given.is_empty()).then_some(0));
+    let mut resource = at.map(|at| given.remove(at)).unwrap_or_default();
+    let served = serves(&resource).unwrap_or(served);
+    map_at(&mut resource, &[]).entry("apiVersion").or_insert(served.kind.api_version.as_str().into());
+    map_at(&mut resource, &[]).entry("kind").or_insert(served.kind.kind.as_str().into());
+    map_at(&mut resource, &["metadata"]).entry("name").or_insert("test".into());
+    given.extend(case.given.iter().cloned());
+    (served, resource, given)
+}
+
+impl Run<'_> {
+    fn miss(&mut self, at: &[Segment], message: String, diff: String) {
+        let at = [&[self.case.index.into(), "expect".into()], at].concat();
+        self.trial.misses.push(Miss { problem: self.suite.document.problem(&at, message), diff });
+    }
+
+    fn error(&mut self, found: Option<String>, must_be_expected: bool) {
+        let message = match (&self.case.expect.error, found) {
+            (Some(expected), Some(found)) if !found.contains(expected) => format!("the error is another: {found}"),
+            (Some(_), None) => "there is no error".to_owned(),
+            (None, Some(found)) if must_be_expected => format!("there is an error: {found}"),
+            _ => return,
+        };
+        self.miss(&["error".into()], message, String::new());
+    }
+
+    fn objects(&mut self, judge: Judge, objects: &[(Mark, Value)]) {
+        let expect = &self.case.expect;
+        let picked = |Pattern { kind, name, template }: &Pattern| -> Vec<&Value> {
+            let fits = |(mark, object): &&(Mark, Value)| {
+                let keys = [(kind, object.field("kind")), (name, object.name()), (template, &mark.template)];
+                keys.iter().all(|(wanted, actual)| wanted.as_ref().is_none_or(|wanted| wanted == actual))
+            };
+            objects.iter().filter(fits).map(|(_, object)| object).collect()
+        };
+        for (index, expected) in expect.objects.iter().enumerate() {
+            let found = picked(&expected.pattern());
+            if found.is_empty() {
+                let all: Vec<String> = objects.iter().map(|(_, object)| object.id().to_string()).collect();
+                let all = if all.is_empty() { "nothing".to_owned() } else { all.join(", ") };
+                self.miss(&["objects".into(), index.into()], format!("no such object; rendered: {all}"), String::new());
+            }
+            found.into_iter().for_each(|object| self.object(judge, index, expected, object));
+        }
+        for (index, pattern) in expect.absent.iter().enumerate() {
+            for object in picked(pattern) {
+                self.miss(&["absent".into(), index.into()], format!("{} is rendered", object.id()), String::new());
+            }
+        }
+        self.trial.snapshot = expect.snapshot.then(|| yaml::to_stream(objects.iter().map(|(_, object)| object)));
+    }
+
+    fn object(&mut self, judge: Judge, index: usize, expected: &Expected, object: &Value) {
+        if let Some(part) = &expected.contains {
+            self.compare(&["objects".into(), index.into(), "contains".into()], &object.id().to_string(), part, object);
+        }
+        for (number, rule) in expected.compiled.iter().enumerate() {
+            if let (false, found) = judge.test(rule, object).unwrap_or_else(|problem| (false, problem.brief())) {
+                let at = ["objects".into(), index.into(), "rules".into(), number.into()];
+                self.miss(&at, format!("{} does not meet {found}", object.id()), String::new());
+            }
+        }
+    }
+
+    fn status(&mut self, status: &Value) {
+        let expect = &self.case.expect;
+        let resource = json!({"status": status});
+        self.compare(&["status".into()], "the status", &expect.status, status);
+        for (name, expected) in &expect.conditions {
+            let found = resource.condition(name);
+            // Reconciling, Stalled and Paused are left out while they are false.
+            let is_implied = ["Reconciling", "Stalled", "Paused"].contains(&name.as_str());
+            let holds = found["status"].as_str().or(is_implied.then_some("False"));
+            let fits = holds.is_some_and(|holds| {
+                expected.status.as_ref().is_none_or(|status| as_text(status).eq_ignore_ascii_case(holds))
+                    && (expected.status.is_some() || !found.is_null())
+                    && expected.reason.as_ref().is_none_or(|reason| found["reason"] == *reason)
+                    && expected.message.as_ref().is_none_or(|part| found.field("message").contains(part))
+            });
+            let message = match ["status", "reason", "message"].map(|key| found.field(key)) {
+                _ if fits => continue,
+                ["", ..] => format!("there is no condition {name}"),
+                [status, reason, message] => format!("{name} is {status}, {reason}: {message}"),
+            };
+            self.miss(&["conditions".into(), name.as_str().into()], message, String::new());
+        }
+    }
+
+    fn compare(&mut self, at: &[Segment], what: &str, part: &Map<String, Value>, whole: &Value) {
+        let part = Value::from(part.clone());
+        let actual = trimmed(whole, &part);
+        if actual != part {
+            let diff = text_diff::unified(&yaml::to_string(&part), &yaml::to_string(&actual));
+            self.miss(at, format!("{what} is not as expected"), diff);
+        }
+    }
+}
+
+/// `whole` with only the keys that `part` has.
+fn trimmed(whole: &Value, part: &Value) -> Value {
+    match (whole, part) {
+        (Value::Object(_), Value::Object(keys)) => {
+            keys.iter().map(|(key, inner)| (key.clone(), trimmed(&whole[key], inner))).collect()
+        }
+        (Value::Array(items), Value::Array(_)) => {
+            items.iter().enumerate().map(|(at, item)| trimmed(item, &part[at])).collect()
+        }
+        _ => whole.clone(),
+    }
+}

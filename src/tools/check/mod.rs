@@ -1,0 +1,173 @@
+//! `yopctl check`: the mistakes in a project that loading it does not show.
+
+mod crds;
+mod references;
+mod shapes;
+mod smallest;
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::cases;
+use crate::model::diagnostic::{Diagnostic, suggest};
+use crate::model::kinds;
+use crate::model::object::Object;
+use crate::project::{Environment, FileSystem, Project, ServedKind, Source, objects_in, read, yaml_files};
+use crate::reconcile::engine::{MISSING_INPUT, Preview};
+
+use shapes::Shapes;
+
+#[derive(Default, Serialize)]
+pub struct Findings {
+    pub problems: Vec<Diagnostic>,
+    /// What could not be checked.
+    pub notes: Vec<String>,
+    /// How many resources were rendered.
+    pub rendered: usize,
+}
+
+pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Findings {
+    let mut findings = Findings::default();
+    let project = Project::load_partly(fs, watches, environment, &mut findings.problems);
+    let broken = findings.problems.clone();
+    let shapes = Shapes::new(&project);
+    for served in &project.served_kinds {
+        let bundle = &served.bundle;
+        findings.problems.extend(references::check(served));
+        findings.problems.extend(bundle.sources.iter().flat_map(|template| shapes.spelled(served, template)));
+        findings.problems.extend(bundle.sources.iter().filter_map(|template| unjudged(&project, served, template)));
+        if broken.iter().any(|problem| problem.file.starts_with(&bundle.path(""))) {
+            findings.notes.push(format!("{} does not load, so nothing is rendered with it", bundle.folder));
+        } else {
+            findings.problems.extend(crds::check(&project, served).into_iter().chain(idle_patches(served)));
+            Trials { project: &project, served, shapes: &shapes, findings: &mut findings }.run(fs);
+        }
+    }
+    // One mistake shows in the text and in each rendering.
+    let mut seen = BTreeSet::new();
+    findings.problems.retain(|problem| {
+        let cause = problem.message.split(" (rendering ").next().unwrap_or_default().to_owned();
+        seen.insert((problem.file.clone(), problem.line, cause))
+    });
+    findings.problems.sort();
+    findings
+}
+
+/// The patches for a kind that no template can render.
+fn idle_patches(served: &ServedKind) -> impl Iterator<Item = Diagnostic> {
+    let kinds = || served.bundle.kinds.iter().map(|kind| kind.kind.as_str());
+    served.patches.iter().filter_map(move |patch| {
+        let kind = patch.target.kind.as_ref().filter(|kind| !kinds().any(|known| known == *kind))?;
+        let message = format!("this patch never applies, as no template can render a {kind}");
+        Some(Diagnostic { message, ..patch.place.clone() }.help(suggest(kind, kinds())))
+    })
+}
+
+/// Others wait for this template, but a custom kind with no rules counts as ready before its controller has seen it.
+fn unjudged(project: &Project, served: &ServedKind, template: &Source) -> Option<Diagnostic> {
+    let bundle = &served.bundle;
+    let waiting = bundle.sources.iter().find(|other| other.after.contains(&template.name))?;
+    let is_foreign = |kind: &&_| !kinds::is_builtin(kind) && project.served_kind(kind).is_none();
+    let kind = template.kinds.iter().find(is_foreign).filter(|_| template.checks.ready.is_none())?;
+    let message = format!(
+        "`{}` comes after `{}`, but with no rules a {} counts as ready before its controller has seen it",
+        waiting.name, template.name, kind.kind
+    );
+    let help = format!("give `{}` `ready` rules, or `ready: []` if it only needs to exist", template.name);
+    Some(
+        bundle.document.problem(&["children".into(), waiting.name.as_str().into(), "after".into()], message).help(help),
+    )
+}
+
+/// Renders the examples, the resources of the test cases, and the smallest valid resource.
+struct Trials<'a> {
+    project: &'a Project,
+    served: &'a ServedKind,
+    shapes: &'a Shapes<'a>,
+    findings: &'a mut Findings,
+}
+
+impl Trials<'_> {
+    fn run(&mut self, fs: &dyn FileSystem) {
+        let project = self.project;
+        let served = self.served;
+        let mut examples = Vec::new();
+        let mut others = Vec::new();
+        for path in yaml_files(fs, &served.bundle.path("examples"), &mut self.findings.problems) {
+            let problems = &mut self.findings.problems;
+            let Some(file) = read(fs, &path).map_err(|problem| problems.push(problem)).ok().flatten() else {
+                continue;
+            };
+            for located in objects_in(&file).map_err(|problem| problems.push(problem)).unwrap_or_default() {
+                match project.admit(&located, "default") {
+                    Ok(Some((serving, resource))) if serving.kind == served.kind => {
+                        examples.push((path.clone(), resource))
+                    }
+                    Ok(None) if located.object.kind().group() == served.kind.group() => {
+                        let message = format!("watches.yaml does not serve {}", located.object.kind());
+                        let help = suggest(
+                            located.object.field("kind"),
+                            project.served_kinds.iter().map(|served| served.kind.kind.as_str()),
+                        );
+                        let is_input = served.bundle.inputs.iter().any(|input| input.kind == located.object.kind());
+                        problems.extend((!is_input).then(|| located.problem(&["kind".into()], message).help(help)));
+                        others.push(located.object);
+                    }
+                    Ok(_) => others.push(located.object),
+                    Err(found) => problems.extend(found),
+                }
+            }
+        }
+        examples.iter().for_each(|(path, resource)| self.render(path, resource, &others, true));
+        match smallest::resource(served, examples.first().map(|(_, example)| example)) {
+            Ok(resource) => {
+                let what = format!("the smallest valid {}, with spec {}", served.kind.kind, resource["spec"]);
+                if let Ok(resource) = served.admit(resource, "default") {
+                    self.render(&what, &resource, &others, true);
+                }
+            }
+            Err(why) => self.findings.notes.push(format!("the smallest {} is not rendered: {why}", served.kind.kind)),
+        }
+        for suite in served.bundle.suites(fs, &mut self.findings.problems) {
+            for case in &suite.cases {
+                let (serving, resource, given) = cases::stage(project, served, case);
+                if let Some(resource) = served.admit(resource, "default").ok().filter(|_| serving.kind == served.kind) {
+                    self.render(&format!("the case `{}`", case.name), &resource, &given, false);
+                }
+            }
+        }
+    }
+
+    /// Whether a case may fail to render is its own business, so there only the objects are looked at.
+    fn render(&mut self, what: &str, resource: &Value, given: &[Value], must_render: bool) {
+        let project = self.project;
+        let served = self.served;
+        let has_hooks = served.bundle.sources.iter().any(|template| template.hook.is_some());
+        self.findings.rendered += 1;
+        for deleting in [false, true].into_iter().filter(|deleting| has_hooks || !deleting) {
+            let preview = Preview { project, served, resource, given, deleting, now: Timestamp::UNIX_EPOCH };
+            let found: Vec<Diagnostic> = match preview.objects() {
+                Ok(rendered) => rendered
+                    .objects
+                    .iter()
+                    .flat_map(|(mark, object)| self.shapes.rendered(served, mark, object))
+                    .collect(),
+                Err(found) if must_render => found,
+                Err(_) => return,
+            };
+            if let Some(missing) = found.iter().find(|problem| problem.help.as_deref() == Some(MISSING_INPUT)) {
+                let note = format!("{what} is not rendered: {}; add that object to examples/", missing.message);
+                self.findings.rendered -= 1;
+                return self.findings.notes.push(note);
+            }
+            let explain = |problem: Diagnostic| Diagnostic {
+                message: format!("{} (rendering {what})", problem.message),
+                ..problem
+            };
+            self.findings.problems.extend(found.into_iter().map(explain));
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Variables and fields that a bundle reads and that can never be there.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::jinja::{Reference, is_helper};
+use crate::model::diagnostic::{Diagnostic, suggest};
+use crate::project::{ServedKind, VARIABLES};
+
+/// A message and its help.
+type Finding = (String, String);
+
+pub fn check(served: &ServedKind) -> Vec<Diagnostic> {
+    let assigned = served.bundle.jinja.assigned_names();
+    let judge = |reference: Reference| {
+        let in_helper = reference.file.as_deref().is_some_and(is_helper);
+        // A helper may be handed any variable, even another `spec`.
+        let (message, help) = match in_helper && assigned.contains(&reference.names[0]) {
+            true => return None,
+            false => finding(served, &reference, &assigned)?,
+        };
+        Some(Diagnostic { message, ..reference.place }.help(help))
+    };
+    served.bundle.jinja.references().into_iter().filter_map(judge).collect()
+}
+
+fn finding(
+    served: &ServedKind,
+    Reference { names, file, .. }: &Reference,
+    assigned: &BTreeSet<String>,
+) -> Option<Finding> {
+    let bundle = &served.bundle;
+    let variable = names[0].as_str();
+    let among = |known: Vec<&str>, section: &str| {
+        let name = names.get(1).filter(|name| !known.contains(&name.as_str()))?;
+        Some((format!("`{variable}.{name}` is not in {section}"), suggest(name, known)))
+    };
+    let template = bundle.sources.iter().find(|template| Some(&template.file) == file.as_ref());
+    match variable {
+        "spec" => unknown_field(served, names).or_else(|| misspelt_value(served, names)),
+        "inputs" => among(bundle.inputs.iter().map(|input| input.name.as_str()).collect(), "`inputs`"),
+        "secrets" => among(bundle.secrets.iter().map(|secret| secret.name.as_str()).collect(), "`secrets`"),
+        "children" | "childLists" => {
+            among(bundle.sources.iter().map(|template| template.name.as_str()).collect(), "templates/").or_else(|| {
+                let template = template.filter(|template| template.hook.is_none())?;
+                let name = names.get(1)?;
+                let help = format!("add `{}: {{after: [{name}]}}` under `children` in bundle.yaml", template.name);
+                (!template.after.contains(name)).then(|| (format!("this template does not see `{name}`"), help))
+            })
+        }
+        _ => {
+            let known = || VARIABLES.into_iter().chain(bundle.lets.iter().map(|(name, _)| name.as_str()));
+            let is_jinjas = ["loop", "caller", "self", "super", "varargs", "kwargs"].contains(&variable);
+            // Templates may include one another, and a name that is set in one branch counts as not declared.
+            let is_unknown = !is_jinjas && !known().any(|name| name == variable) && !assigned.contains(variable);
+            is_unknown.then(|| (format!("there is no variable `{variable}`"), suggest(variable, known())))
+        }
+    }
+}
+
+/// With no schema any field may exist, so only one that is a single slip away from a key of values.yaml is reported.
+fn misspelt_value(served: &ServedKind, names: &[String]) -> Option<Finding> {
+    let mut values = Some(&served.bundle.values)
+        .filter(|_| served.spec_schema().is_none_or(|schema| schema["properties"].is_null()))?;
+    for (depth, name) in names.iter().enumerate().skip(1) {
+        let Some(inner) = values.get(name) else {
+            let meant = values.as_object()?.keys().find(|key| key.len() > 2 && strsim::osa_distance(key, name) == 1)?;
+            let help = format!("did you mean `{meant}`? If not, give it a default there");
+            return Some((format!("`{}` is not in values.yaml", names[..=depth].join(".")), help));
+        };
+        values = inner;
+    }
+    None
+}
+
+/// The first name in the chain that neither the schema, values.yaml nor `overrideValues` has.
+fn unknown_field(served: &ServedKind, names: &[String]) -> Option<Finding> {
+    let mut schema = served.spec_schema()?;
+    let mut values = [&served.bundle.values, &served.overrides];
+    for (depth, name) in names.iter().enumerate().skip(1) {
+        let is_open = schema["x-kubernetes-preserve-unknown-fields"] == true || schema["additionalProperties"] == true;
+        let declared =
+            schema["properties"].get(name).or(schema.get("additionalProperties").filter(|inner| inner.is_object()));
+        match declared {
+            Some(inner) => (schema, values) = (inner, values.map(|values| &values[name])),
+            None if is_open || values.iter().any(|values| values.get(name).is_some()) => return None,
+            None => {
+                let known = [&schema["properties"]].into_iter().chain(values).filter_map(Value::as_object);
+                let known: BTreeSet<&str> = known.flat_map(|map| map.keys()).map(String::as_str).collect();
+                let help = Some(suggest(name, known)).filter(|help| help.ends_with('?'));
+                let help = help.unwrap_or_else(|| "declare it under `spec` in bundle.yaml".to_owned());
+                return Some((
+                    format!("`{}` is not in the schema, so no resource can set it", names[..=depth].join(".")),
+                    help,
+                ));
+            }
+        }
+    }
+    None
+}

@@ -1,0 +1,193 @@
+//! Unknown fields and wrong types in children, by the schemas of the common built-in kinds and of the project's CRDs.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use k8s_openapi::api::{apps, autoscaling, batch, core, networking, policy, rbac, scheduling, storage};
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use crate::jinja::{Spelled, UNKNOWN};
+use crate::model::diagnostic::{Diagnostic, suggest};
+use crate::model::marks::Mark;
+use crate::model::object::{Gvk, Object};
+use crate::model::path::{Segment, dotted};
+use crate::model::schema;
+use crate::model::schema::Violation;
+use crate::model::yaml::Node;
+use crate::project::{Project, ServedKind, Source, defines};
+use crate::reconcile::render;
+use crate::tools::generate;
+
+pub struct Shapes<'a> {
+    project: &'a Project,
+    schemas: RefCell<HashMap<Gvk, Option<Rc<Value>>>>,
+}
+
+impl<'a> Shapes<'a> {
+    pub fn new(project: &'a Project) -> Self {
+        Self { project, schemas: RefCell::default() }
+    }
+
+    fn schema(&self, kind: &Gvk) -> Option<Rc<Value>> {
+        let make = || built_in(kind).or_else(|| custom(self.project, kind)).map(loosen).map(Rc::new);
+        self.schemas.borrow_mut().entry(kind.clone()).or_insert_with(make).clone()
+    }
+
+    /// The unknown keys in a template's text, whichever branch they are in.
+    pub fn spelled(&self, served: &ServedKind, template: &Source) -> Vec<Diagnostic> {
+        let mut problems = Vec::new();
+        for Spelled { kind, node, file } in served.bundle.jinja.spelled(&template.file) {
+            // Where branches give several kinds, a key cannot be told to belong to one of them.
+            let Some(schema) = self.schema(&kind).filter(|_| node.values("kind").count() == 1) else { continue };
+            unknown_keys(&schema, &node, &mut |key, help| {
+                let message = format!("{}: `{}` is not a known field", kind.kind, key.text().unwrap_or_default());
+                problems.push(served.bundle.jinja.file(&file).problem(key.line, message).help(help));
+            });
+        }
+        problems
+    }
+
+    pub fn rendered(&self, served: &ServedKind, mark: &Mark, object: &Value) -> Vec<Diagnostic> {
+        let kind = object.kind();
+        let jinja = &served.bundle.jinja;
+        let Some((schema, template)) = self.schema(&kind).zip(served.bundle.source(&mark.template)) else {
+            return Vec::new();
+        };
+        let mut found = schema::validate(&schema, object, &[]);
+        repeated_variables(object, &mut Vec::new(), &mut found);
+        found.retain(|violation| {
+            let value = violation.at.iter().try_fold(object, |value, step| step.get(value)).unwrap_or(&Value::Null);
+            // A quantity may be a fraction, such as half a CPU.
+            let is_quantity = value.is_f64() && violation.message.starts_with("must be an integer or a string");
+            !is_quantity && *value != UNKNOWN
+        });
+        let spelled = if found.is_empty() { Vec::new() } else { jinja.spelled(&template.file) };
+        let explain = |Violation { at, message, help }| {
+            let message = match at.last() {
+                Some(Segment::Key(key)) if message == "is not a known field" => {
+                    format!("{}: `{key}` {message}", kind.kind)
+                }
+                _ => format!("{}: {} {message}", kind.kind, dotted(&at)),
+            };
+            let nearest = spelled.iter().filter(|one| one.kind == kind).map(|one| (reach(&one.node, &at), &one.file));
+            let problem = match nearest.rev().max_by_key(|((depth, _), _)| *depth) {
+                Some(((_, line), file)) => jinja.file(file).problem(line, message),
+                None => render::blame(served, template, object, message),
+            };
+            Diagnostic { help, ..problem }
+        };
+        found.into_iter().map(explain).collect()
+    }
+}
+
+/// How many of the steps a template's text spells out, and the line of the last. Loops shift items, so any may do.
+fn reach(node: &Node, steps: &[Segment]) -> (usize, usize) {
+    let Some((step, rest)) = steps.split_first() else { return (0, node.line) };
+    let next: Vec<(&Node, &Node)> = match step {
+        Segment::Index(at) => node.items().get(*at).into_iter().chain(node.items()).map(|item| (item, item)).collect(),
+        Segment::Key(name) => {
+            node.entries().iter().filter(|(key, _)| key.text() == Some(name)).map(|(key, value)| (key, value)).collect()
+        }
+    };
+    let onward = next.into_iter().map(|(key, value)| match reach(value, rest) {
+        (0, _) => (1, key.line),
+        (depth, line) => (depth + 1, line),
+    });
+    onward.rev().max_by_key(|(depth, _)| *depth).unwrap_or((0, node.line))
+}
+
+fn unknown_keys(schema: &Value, node: &Node, report: &mut impl FnMut(&Node, String)) {
+    node.items().iter().for_each(|item| unknown_keys(&schema["items"], item, report));
+    for (key, value) in node.entries() {
+        let Some(name) = key.text().filter(|name| Spelled::is_literal(name) && *name != "<<") else { continue };
+        match (schema["properties"].get(name), schema["properties"].as_object()) {
+            (Some(inner), _) => unknown_keys(inner, value, report),
+            (None, Some(known)) if schema["x-kubernetes-preserve-unknown-fields"] != true => {
+                report(key, suggest(name, known.keys().map(String::as_str)))
+            }
+            (None, _) => unknown_keys(&schema["additionalProperties"], value, report),
+        }
+    }
+}
+
+/// Server-side apply refuses a container that has the same variable twice.
+fn repeated_variables(value: &Value, at: &mut Vec<Segment>, found: &mut Vec<Violation>) {
+    let mut seen = BTreeSet::new();
+    if let Some(twice) =
+        value.list("/env").iter().find(|one| value["image"].is_string() && !seen.insert(one.field("name")))
+    {
+        let at = [&at[..], &["env".into()]].concat();
+        let message = format!("holds {} twice", twice["name"]);
+        found.push(Violation { at, message, help: Some("the API server refuses that; set it once".into()) });
+    }
+    for (step, inner) in Segment::below(value) {
+        at.push(step);
+        repeated_variables(inner, at, found);
+        at.pop();
+    }
+}
+
+fn built_in(kind: &Gvk) -> Option<Value> {
+    fn of<T: k8s_openapi::Resource + schemars::JsonSchema>(kind: &Gvk) -> Option<Value> {
+        let settings = || SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+        (*kind == Gvk::new(T::API_VERSION, T::KIND))
+            .then(|| settings().into_generator().into_root_schema_for::<T>().into())
+    }
+    let kinds = [
+        of::<core::v1::ConfigMap>,
+        of::<core::v1::LimitRange>,
+        of::<core::v1::Namespace>,
+        of::<core::v1::PersistentVolume>,
+        of::<core::v1::PersistentVolumeClaim>,
+        of::<core::v1::Pod>,
+        of::<core::v1::ResourceQuota>,
+        of::<core::v1::Secret>,
+        of::<core::v1::Service>,
+        of::<core::v1::ServiceAccount>,
+        of::<apps::v1::DaemonSet>,
+        of::<apps::v1::Deployment>,
+        of::<apps::v1::StatefulSet>,
+        of::<autoscaling::v2::HorizontalPodAutoscaler>,
+        of::<batch::v1::CronJob>,
+        of::<batch::v1::Job>,
+        of::<networking::v1::Ingress>,
+        of::<networking::v1::NetworkPolicy>,
+        of::<policy::v1::PodDisruptionBudget>,
+        of::<rbac::v1::ClusterRole>,
+        of::<rbac::v1::ClusterRoleBinding>,
+        of::<rbac::v1::Role>,
+        of::<rbac::v1::RoleBinding>,
+        of::<scheduling::v1::PriorityClass>,
+        of::<storage::v1::StorageClass>,
+    ];
+    kinds.iter().find_map(|schema| schema(kind))
+}
+
+/// Only the spec of a custom kind is checked, as a CRD need not declare the rest.
+fn custom(project: &Project, kind: &Gvk) -> Option<Value> {
+    let crd = generate::crds_to_install(project).into_iter().find(|crd| defines(crd, kind))?;
+    let version = crd.list("/spec/versions").iter().find(|version| version["name"] == kind.version())?;
+    let spec = version.pointer("/schema/openAPIV3Schema/properties/spec")?;
+    Some(json!({"properties": {"spec": spec}, "x-kubernetes-preserve-unknown-fields": true}))
+}
+
+/// Drops what holds only once the server has filled in defaults, and opens maps that declare nothing.
+fn loosen(mut schema: Value) -> Value {
+    let Some(keywords) = schema.as_object_mut() else { return schema };
+    keywords.retain(|key, _| !["required", "x-kubernetes-validations"].contains(&key.as_str()));
+    if !keywords.contains_key("properties") && !keywords.contains_key("additionalProperties") {
+        keywords.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
+    }
+    for (key, inner) in keywords {
+        match (key.as_str(), inner) {
+            ("properties", Value::Object(fields)) => {
+                fields.values_mut().for_each(|field| *field = loosen(field.take()))
+            }
+            ("items" | "additionalProperties", inner) => *inner = loosen(inner.take()),
+            _ => {}
+        }
+    }
+    schema
+}

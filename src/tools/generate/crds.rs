@@ -1,0 +1,135 @@
+//! CustomResourceDefinitions.
+
+use serde_json::{Value, json};
+
+use super::File;
+use crate::model::object::{Object, map_at};
+use crate::project::{Project, ServedKind, defines};
+use crate::reconcile::render::drop_nulls;
+
+/// Whether the kind's CRD is the user's own: it is in `crds/`, and the bundle has no `spec` to make one from.
+pub fn is_hand_written(served: &ServedKind) -> bool {
+    served.bundle.spec.is_none() && served.crd.as_ref().is_some_and(|(_, crd)| crd.annotation(GENERATED).is_none())
+}
+
+const GENERATED: &str = "yop.dev/generated";
+
+pub fn crd_files(project: &Project) -> Vec<File> {
+    let generated = project.served_kinds.iter().filter(|served| !is_hand_written(served)).map(crd);
+    generated.map(|crd| File::yaml(format!("{}.yaml", crd.name()), &[crd])).collect()
+}
+
+/// All that is in `crds/`, with what the bundles give now in place of what was generated before.
+pub fn crds_to_install(project: &Project) -> Vec<Value> {
+    let replaced =
+        |crd: &Value| project.served_kinds.iter().any(|served| !is_hand_written(served) && defines(crd, &served.kind));
+    let own = project.crds.iter().map(|(_, crd)| crd).filter(|crd| !replaced(crd)).cloned();
+    own.chain(project.served_kinds.iter().filter(|served| !is_hand_written(served)).map(crd)).collect()
+}
+
+pub fn crd(served: &ServedKind) -> Value {
+    let bundle = &served.bundle;
+    let kind = &served.kind;
+    let plural = served.plural();
+    let spec =
+        bundle.spec.clone().unwrap_or_else(|| json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
+    let listed = |names: &[String]| (!names.is_empty()).then(|| json!(names));
+    let mut crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{}", kind.group()), "annotations": {GENERATED: "true"}},
+        "spec": {
+            "group": kind.group(),
+            "scope": if served.is_namespaced() { "Namespaced" } else { "Cluster" },
+            "names": {
+                "kind": kind.kind,
+                "listKind": format!("{}List", kind.kind),
+                "plural": plural,
+                "singular": bundle.names.singular.clone().unwrap_or_else(|| kind.kind.to_lowercase()),
+                "shortNames": listed(&bundle.names.short_names),
+                "categories": listed(&bundle.names.categories),
+            },
+            "versions": [{
+                "name": kind.version(),
+                "served": true,
+                "storage": true,
+                "subresources": {"status": {}, "scale": bundle.scale},
+                "additionalPrinterColumns": columns(served),
+                "schema": {"openAPIV3Schema": {
+                    "type": "object",
+                    "description": bundle.description,
+                    "required": (bundle.spec.is_some() && spec.get("default").is_none()).then_some(["spec"]),
+                    "properties": {
+                        "apiVersion": {"type": "string"},
+                        "kind": {"type": "string"},
+                        "metadata": {"type": "object"},
+                        "spec": spec,
+                        "status": status_schema(served),
+                    },
+                }},
+            }],
+        },
+    });
+    drop_nulls(&mut crd);
+    crd
+}
+
+fn columns(served: &ServedKind) -> Vec<Value> {
+    let ready = |field: &str| format!(r#".status.conditions[?(@.type=="Ready")].{field}"#);
+    let column = |name: &str, kind: &str, path: String| json!({"name": name, "type": kind, "jsonPath": path});
+    let own = served.bundle.status.iter().filter_map(|field| {
+        let kind = Some(field.schema.field("type")).filter(|kind| ["integer", "number", "boolean"].contains(kind));
+        Some(column(
+            field.column.as_ref()?,
+            kind.unwrap_or("string"),
+            format!(".status.{}", field.name.replace('.', "\\.")),
+        ))
+    });
+    let own: Vec<Value> = own.collect();
+    let standard = [column("Ready", "string", ready("status")), column("Reason", "string", ready("reason"))];
+    let mut columns: Vec<Value> =
+        standard.into_iter().filter(|one| own.iter().all(|other| other["name"] != one["name"])).collect();
+    columns.extend(own);
+    columns.push(json!({"name": "Message", "type": "string", "jsonPath": ready("message"), "priority": 1}));
+    columns.push(column("Age", "date", ".metadata.creationTimestamp".into()));
+    columns
+}
+
+pub fn status_schema(served: &ServedKind) -> Value {
+    let [text, flag, count] = ["string", "boolean", "integer"].map(|kind| json!({"type": kind}));
+    let mut schema = json!({
+        "type": "object",
+        // Without this, a tool such as Flux takes a resource that has no status yet for one that is current.
+        "default": {"observedGeneration": -1},
+        "properties": {
+            "observedGeneration": {"type": "integer", "format": "int64", "description": "The generation that this status is about."},
+            "conditions": {
+                "type": "array",
+                "description": "Ready, then Reconciling, Stalled and Paused while they are true, then the bundle's own.",
+                "x-kubernetes-list-type": "map",
+                "x-kubernetes-list-map-keys": ["type"],
+                "items": {
+                    "type": "object",
+                    "required": ["type", "status"],
+                    "properties": {
+                        "type": text, "status": text, "reason": text, "message": text, "observedGeneration": count,
+                        "lastTransitionTime": {"type": "string", "format": "date-time"},
+                    },
+                },
+            },
+            "children": {
+                "type": "array",
+                "description": "The objects made for this resource.",
+                "items": {
+                    "type": "object",
+                    // So that a later yop can record more without a new CRD.
+                    "x-kubernetes-preserve-unknown-fields": true,
+                    "properties": {"template": text, "apiVersion": text, "kind": text, "namespace": text, "name": text, "ready": flag, "message": text},
+                },
+            },
+        },
+    });
+    map_at(&mut schema, &["properties"])
+        .extend(served.bundle.status.iter().map(|field| (field.name.clone(), field.schema.clone())));
+    schema
+}

@@ -1,0 +1,22 @@
+//! JSON Schemas of the files that an author writes, for editors.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+
+use super::{File, HEADER};
+use crate::project::{WatchesEntry, WrittenCase, manifest};
+
+pub fn schema_files() -> Vec<File> {
+    vec![
+        file::<Vec<WatchesEntry>>("watches.json", "yop's watches.yaml"),
+        file::<manifest::Manifest>("bundle.json", "yop's bundle.yaml"),
+        file::<Vec<WrittenCase>>("test.json", "Cases for yopctl test"),
+    ]
+}
+
+fn file<T: JsonSchema>(name: &str, title: &str) -> File {
+    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<T>();
+    schema.insert("title".into(), title.into());
+    schema.insert("$comment".into(), HEADER.trim_end().into());
+    File { name: name.to_owned(), text: format!("{:#}\n", schema.as_value()) }
+}

@@ -1,0 +1,156 @@
+//! A bundle from plain manifests.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::clean::{clean, reason_to_skip};
+use super::lift::Lift;
+use crate::model::object::{Gvk, Object, dns_name, map_at};
+use crate::model::{kinds, yaml};
+use crate::project::MemoryFiles;
+use crate::reconcile::render;
+
+/// The bundle's files. `entry` is the kind's in watches.yaml. CRDs go to `shared`, as every resource of the kind needs the same ones.
+pub fn bundle(
+    kind: &Gvk,
+    manifests: Vec<Value>,
+    entry: &mut String,
+    shared: &mut MemoryFiles,
+    notes: &mut Vec<String>,
+) -> Result<MemoryFiles, String> {
+    let mut objects = Vec::<Value>::new();
+    let mut policies = Vec::new();
+    for original in &manifests {
+        let mut object = original.clone();
+        clean(&mut object);
+        let is_home = object.is_namespace() && manifests.iter().any(|other| other.namespace() == object.name());
+        let is_repeated = objects.iter().any(|other| other.id() == object.id());
+        let reason = reason_to_skip(original, &manifests)
+            .or(is_home.then_some("children go to their resource's namespace"))
+            .or(is_repeated.then_some("it is given twice"));
+        match reason {
+            Some(why) => notes.push(format!("{} is left out: {why}", object.id())),
+            None if object.is_crd() => {
+                drop(shared.insert(format!("crds/{}.yaml", object.name().replace('/', "-")), yaml::to_string(&object)))
+            }
+            None => {
+                policies.push(policy(original, notes));
+                objects.push(object);
+            }
+        }
+    }
+    if objects.is_empty() {
+        return Err(
+            "the manifests hold nothing to make a template of\n  help: leave out --from to start from a sample".into(),
+        );
+    }
+    let lift = Lift::new(&objects);
+    let mut files = MemoryFiles::new();
+    let mut children = json!({});
+    for (object, mut policy) in objects.iter().zip(policies) {
+        let name = template_name(object, &objects, &lift, &files);
+        let is_elsewhere = !["", &lift.namespace].contains(&object.namespace());
+        if is_elsewhere || !kinds::is_namespaced(&object.kind()) {
+            policy["crossNamespace"] = true.into();
+        }
+        if !lift.is_renamed(object) {
+            notes.push(format!(
+                "{} keeps its name, so two resources would contend for it; unless that name is fixed, put {{{{ name }}}} in it",
+                object.id()
+            ));
+        }
+        if object.is_secret() {
+            notes.push(format!(
+                "templates/{name}.yaml holds the data of {}; use `secrets` or `inputs` before you commit it",
+                object.id()
+            ));
+        }
+        map_at(&mut children, &[]).extend((policy != json!({})).then(|| (name.clone(), policy)));
+        files.insert(format!("templates/{name}.yaml"), lift.template(object));
+    }
+    let elsewhere: BTreeSet<&str> =
+        objects.iter().map(Value::namespace).filter(|name| !["", &lift.namespace].contains(name)).collect();
+    if elsewhere.iter().any(|name| name.starts_with("kube-")) {
+        *entry += &format!("  allowedNamespaces: {}\n", json!(elsewhere));
+        notes.push(format!(
+            "`allowedNamespaces` in watches.yaml lets every {} write to {}",
+            kind.kind,
+            json!(elsewhere)
+        ));
+    }
+    let name = dns_name(&lift.name, 63);
+    let mut example = json!({"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {"name": name}, "spec": {"image": lift.image, "replicas": lift.replicas}});
+    example["metadata"]["namespace"] = Some(lift.namespace.as_str()).filter(|namespace| !namespace.is_empty()).into();
+    render::drop_nulls(&mut example);
+    files.insert(format!("examples/{name}.yaml"), yaml::to_string(&example));
+    files.insert("bundle.yaml".into(), manifest(&lift, &children));
+    files.insert("tests/basics.yaml".into(), case(&name, &objects, &manifests));
+    Ok(files)
+}
+
+/// The settings that make yop treat an object as Helm's annotations on it ask, and as its kind needs.
+fn policy(object: &Value, notes: &mut Vec<String>) -> Value {
+    let mut policy = json!({});
+    let hook = object.annotation("helm.sh/hook").unwrap_or_default();
+    if is_delete_hook(object) {
+        policy["hook"] = "delete".into();
+    } else if object.is("batch", "Job") {
+        policy["update"] = "once".into();
+    } else if object.annotation("helm.sh/resource-policy") == Some("keep") {
+        policy["keep"] = true.into();
+    }
+    if !hook.is_empty() && !is_delete_hook(object) {
+        notes.push(format!(
+            "{} was a {hook} hook, and now runs at creation and when it changes; order it with `after`",
+            object.id()
+        ));
+    }
+    policy
+}
+
+fn is_delete_hook(object: &Value) -> bool {
+    object.annotation("helm.sh/hook").is_some_and(|hooks| !hooks.contains("install") && !hooks.contains("upgrade"))
+}
+
+/// The kind, and where several have it, what tells their names apart.
+fn template_name(object: &Value, all: &[Value], lift: &Lift, files: &MemoryFiles) -> String {
+    let is_alone = all.iter().filter(|other| other["kind"] == object["kind"]).count() == 1;
+    let own = if is_alone { "" } else { object.name().strip_prefix(&lift.name).unwrap_or(object.name()) };
+    let name = dns_name(&format!("{}-{}", object.field("kind"), own.trim_start_matches('-')), 63);
+    let numbered = (2..).map(|number| format!("{name}-{number}"));
+    [name.clone()]
+        .into_iter()
+        .chain(numbered)
+        .find(|name| !files.contains_key(&format!("templates/{name}.yaml")))
+        .unwrap_or(name)
+}
+
+fn manifest(lift: &Lift, children: &Value) -> String {
+    let mut spec = json!({
+        "image": lift.image.as_ref().map(|image| format!("string | default={}", if image.contains([' ', '{', '[']) { json!(image).to_string() } else { image.clone() })),
+        "replicas": lift.replicas.map(|replicas| format!("integer | default={replicas} minimum=0")),
+    });
+    render::drop_nulls(&mut spec);
+    format!(
+        "# yaml-language-server: $schema=../../schemas/bundle.json\n\n\
+         # The resource's fields. After a change here, run `yopctl generate crds --out crds`.\n{}\n\
+         # Settings for templates/NAME.yaml, such as `after` and `ready`.\n{}",
+        yaml::to_string(&json!({"spec": spec})),
+        yaml::to_string(&json!({"children": children})),
+    )
+}
+
+fn case(name: &str, objects: &[Value], originals: &[Value]) -> String {
+    let is_hook =
+        |object: &Value| originals.iter().any(|original| original.id() == object.id() && is_delete_hook(original));
+    let expected: String = objects
+        .iter()
+        .filter(|object| !is_hook(object))
+        .map(|object| format!("      - {{kind: {}, name: {}}}\n", object.field("kind"), json!(object.name())))
+        .collect();
+    format!(
+        "# yaml-language-server: $schema=../../../schemas/test.json\n\
+         - name: the example gives the objects that the bundle was made from\n  resource: ../examples/{name}.yaml\n  expect:\n    objects:\n{expected}"
+    )
+}

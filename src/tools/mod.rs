@@ -1,0 +1,8 @@
+//! The pure parts of the commands `check`, `test`, `diff`, `generate` and `init`.
+
+pub mod cases;
+pub mod check;
+pub mod diff;
+pub mod generate;
+pub mod init;
+pub mod text_diff;
