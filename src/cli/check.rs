@@ -1,8 +1,10 @@
 //! `yopctl check`.
 
 use super::flags::{ProjectArgs, environment};
-use super::outcome::{Failure, Outcome, note, print};
-use crate::host::terminal::{Color, Palette, counted, say};
+use super::outcome::{CommandError, CommandResult, note, print};
+use crate::host::colors::Palette;
+use crate::host::terminal::say;
+use crate::model::wording::counted;
 use crate::tools::check::check;
 
 /// Find the mistakes in a project, without a cluster
@@ -19,14 +21,16 @@ enum Format {
     Json,
 }
 
-pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
+pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let (disk, name) = project.open();
     let findings = check(&disk, &name, environment(false));
     match args.output {
-        Format::Json => print(&format!("{:#}\n", serde_json::json!(findings)))?,
+        Format::Json => print(&format!("{:#}\n", findings.to_json()))?,
         Format::Text => {
-            let label = Palette::of(std::io::stdout()).paint(Color::Red, "error:");
-            findings.problems.iter().try_for_each(|problem| print(&format!("{label} {problem}\n\n")))?;
+            let palette = Palette::of(&std::io::stdout());
+            for problem in &findings.problems {
+                print(&format!("{}\n\n", palette.diagnostic(problem)))?;
+            }
             findings.notes.iter().for_each(|text| note(text));
             say!(
                 "Found {}, with {} rendered.",
@@ -35,5 +39,5 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
             );
         }
     }
-    if findings.problems.is_empty() { Ok(()) } else { Err(Failure::reported()) }
+    if findings.problems.is_empty() { Ok(()) } else { Err(CommandError::reported()) }
 }

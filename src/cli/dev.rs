@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::sleep;
 use tracing::level_filters::LevelFilter;
 
 use super::files::read_file;
 use super::flags::{ClusterArgs, ProjectArgs, load};
 use super::logging::start_logging;
-use super::outcome::{Failure, Outcome, note, print};
+use super::outcome::{CommandError, CommandResult, note, print};
 use super::signals::shutdown_signal;
 use super::status::tree;
 use crate::cluster::{Cluster, block_on};
@@ -20,10 +21,12 @@ use crate::host::control_plane::ControlPlane;
 use crate::host::disk::Disk;
 use crate::host::terminal::say;
 use crate::model::api_error::{ApiError, ApiErrorKind};
-use crate::model::diagnostic::TextFile;
-use crate::model::object::{Object, ObjectRef, map_at, take};
+use crate::model::identity::{ObjectRef, Scope};
+use crate::model::json::take;
+use crate::model::object::Object;
 use crate::model::quantity::duration;
-use crate::operator::{Operator, Options};
+use crate::model::text_file::TextFile;
+use crate::operator::{Operator, OperatorOptions};
 use crate::project::{Project, objects_in};
 use crate::tools::generate::crds_to_install;
 
@@ -58,20 +61,20 @@ pub struct Args {
 /// The project and the files to apply, as they were at one moment.
 struct Version {
     project: Rc<Project>,
-    objects: Vec<Value>,
+    objects: Vec<Object>,
 }
 
 /// What a [`Version`] was read from, whether or not it loaded.
 struct Sources {
     disk: Disk,
-    files: Vec<Option<String>>,
+    files: Vec<Option<Arc<str>>>,
 }
 
 fn is_stdin(path: &std::path::Path) -> bool {
     path.as_os_str() == "-"
 }
 
-fn read(project: &ProjectArgs, args: &Args, stdin: Option<&TextFile>) -> (Sources, Outcome<Version>) {
+fn read(project: &ProjectArgs, args: &Args, stdin: Option<&TextFile>) -> (Sources, CommandResult<Version>) {
     let (disk, name) = project.open();
     let files: Vec<_> = args
         .apply
@@ -82,7 +85,7 @@ fn read(project: &ProjectArgs, args: &Args, stdin: Option<&TextFile>) -> (Source
         let mut objects = Vec::new();
         for file in &files {
             for located in objects_in(file.as_ref().map_err(Clone::clone)?)? {
-                project.admit(&located, "default").map_err(Failure::problems)?;
+                project.admit(&located, "default").map_err(CommandError::problems)?;
                 objects.push(located.object);
             }
         }
@@ -93,7 +96,7 @@ fn read(project: &ProjectArgs, args: &Args, stdin: Option<&TextFile>) -> (Source
 
 impl Sources {
     async fn changed(&self, args: &Args) {
-        let differs = |(path, before): (&PathBuf, &Option<String>)| {
+        let differs = |(path, before): (&PathBuf, &Option<Arc<str>>)| {
             !is_stdin(path) && read_file(path).ok().map(|file| file.text) != *before
         };
         while !self.disk.has_changed() && !args.apply.iter().zip(&self.files).any(differs) {
@@ -104,12 +107,14 @@ impl Sources {
     }
 }
 
-pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
+pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let stdin = args.apply.iter().find(|path| is_stdin(path)).map(|path| read_file(path)).transpose()?;
     let (sources, version) = read(project, args, stdin.as_ref());
     let version = version?;
     if args.once && !version.objects.iter().any(|object| version.project.served_kind(&object.kind()).is_some()) {
-        return Err(Failure::new("--once has nothing to wait for: no applied object is of a kind in watches.yaml"));
+        return Err(CommandError::new(
+            "--once has nothing to wait for: no applied object is of a kind in watches.yaml",
+        ));
     }
     let mut plane =
         (args.cluster.kubeconfig.is_none() && args.cluster.context.is_none()).then(start_locally).transpose()?;
@@ -120,7 +125,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
             Some(plane) => Cluster::connect(Some(&plane.kubeconfig()), None).await?,
             None => args.cluster.connect().await?,
         };
-        let operator = Operator::new(cluster.clone(), Options::default(), None);
+        let operator = Operator::new(cluster.clone(), OperatorOptions::default(), None);
         let work = async {
             let resources = install(&cluster, &version).await?;
             if !args.once {
@@ -140,12 +145,12 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
         tokio::select! {
             result = work => result,
             result = supervise => result,
-            () = stop => if args.once { Err(Failure::new("stopped before the resources were Ready")) } else { Ok(()) },
+            () = stop => if args.once { Err(CommandError::new("stopped before the resources were Ready")) } else { Ok(()) },
         }
     })
 }
 
-fn start_locally() -> Outcome<ControlPlane> {
+fn start_locally() -> CommandResult<ControlPlane> {
     say!("Starting etcd, kube-apiserver and kube-controller-manager on 127.0.0.1.");
     let plane = ControlPlane::start(&control_plane::Options::default())?;
     note(
@@ -168,7 +173,7 @@ async fn reload_for_ever(
     operator: &Operator,
     mut sources: Sources,
     mut version: Version,
-) -> Outcome {
+) -> CommandResult {
     say!("Watching the project for changes. Stop with Ctrl-C.");
     loop {
         let running = version.project.clone();
@@ -191,32 +196,31 @@ async fn reload_for_ever(
 }
 
 /// Applies the CRDs and then the objects, and returns the served resources among them.
-async fn install(cluster: &Cluster, Version { project, objects }: &Version) -> Outcome<Vec<ObjectRef>> {
+async fn install(cluster: &Cluster, Version { project, objects }: &Version) -> CommandResult<Vec<ObjectRef>> {
     let mut resources = Vec::new();
     for object in crds_to_install(project).iter().chain(objects) {
         let target = apply(cluster, object)
             .await
-            .map_err(|error| Failure::new(format!("cannot apply {}: {error}", object.id())))?;
+            .map_err(|error| CommandError::new(format!("cannot apply {}: {error}", object.id())))?;
         resources.extend(project.served_kind(&target.kind).map(|_| target));
     }
     Ok(resources)
 }
 
-async fn apply(cluster: &Cluster, object: &Value) -> Result<ObjectRef, ApiError> {
+async fn apply(cluster: &Cluster, object: &Object) -> Result<ObjectRef, ApiError> {
     let mut object = object.clone();
     let started = Instant::now();
     for field in ["uid", "resourceVersion", "managedFields"] {
-        take(&mut object, "/metadata", field);
+        take(object.edit(), "/metadata", field);
     }
     loop {
         let attempt = async {
-            if cluster.resource(&object.kind()).await?.namespaced {
-                let namespace = map_at(&mut object, &["metadata"])
-                    .entry("namespace")
-                    .or_insert(cluster.default_namespace().into())
-                    .clone();
-                let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
-                if cluster.get(&namespace.target()).await == Ok(None) {
+            if cluster.discovery.resource(&object.kind()).await?.scope == Scope::Namespaced {
+                let name = object.namespace().unwrap_or(cluster.connection.default_namespace()).to_owned();
+                object.set_namespace(Some(&name));
+                let namespace =
+                    Object::from(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+                if cluster.get(&namespace.reference()).await == Ok(None) {
                     cluster.apply(&namespace).await?;
                 }
             }
@@ -228,18 +232,18 @@ async fn apply(cluster: &Cluster, object: &Value) -> Result<ObjectRef, ApiError>
             Err(error) if error.kind == ApiErrorKind::Invalid && started.elapsed() < 10 * POLL && !object.is_crd() => {
                 sleep(POLL).await
             }
-            result => return result.map(|applied| applied.target()),
+            result => return result.map(|applied| applied.reference()),
         }
     }
 }
 
-async fn wait_until_ready(cluster: &Cluster, resources: &[ObjectRef], timeout: Duration) -> Outcome {
+async fn wait_until_ready(cluster: &Cluster, resources: &[ObjectRef], timeout: Duration) -> CommandResult {
     let started = Instant::now();
     let mut problem = None;
     for target in resources {
         let resource = loop {
             let resource =
-                cluster.get(target).await?.ok_or_else(|| Failure::new(format!("{} was deleted", target.id())))?;
+                cluster.get(target).await?.ok_or_else(|| CommandError::new(format!("{} was deleted", target.id())))?;
             let holds = |name| {
                 resource.condition(name)["status"] == "True"
                     && resource.condition(name)["observedGeneration"].as_i64() == resource.generation()
@@ -257,5 +261,5 @@ async fn wait_until_ready(cluster: &Cluster, resources: &[ObjectRef], timeout: D
         };
         print(&format!("\n{}", tree(cluster, &resource).await))?;
     }
-    problem.map_or(Ok(()), |message| Err(Failure::new(message)))
+    problem.map_or(Ok(()), |message| Err(CommandError::new(message)))
 }

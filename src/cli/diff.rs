@@ -4,21 +4,22 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use futures::{StreamExt, stream};
-use serde_json::Value;
 
 use super::files::read_resources;
 use super::flags::{ClusterArgs, ProjectArgs, dns_label};
-use super::outcome::{Failure, Outcome, note, print};
+use super::outcome::{CommandError, CommandResult, note, print};
 use crate::cluster::{Cluster, Collection, DryRunBackend, Fleet, block_on};
-use crate::host::terminal::{Color, Palette, counted, progress, say};
+use crate::host::colors::{BOLD, GREEN, Palette, RED, YELLOW};
+use crate::host::terminal::{progress, say};
 use crate::model::api_error::ApiErrorKind;
+use crate::model::identity::{ObjectId, Scope};
+use crate::model::json::{merge, take};
 use crate::model::marks;
-use crate::model::object::{Object, ObjectId, merge, take};
+use crate::model::object::Object;
+use crate::model::wording::counted;
 use crate::project::{Project, ServedKind};
-use crate::reconcile::assess::Reason;
-use crate::reconcile::engine;
-use crate::reconcile::engine::{PLACEHOLDER_UID, Pass, World};
-use crate::tools::diff::{Change, Verb};
+use crate::reconcile::{Mode, PLACEHOLDER_UID, Setup, Start, UnknownRendering, reconcile};
+use crate::tools::diff::{Change, ChangeKind};
 
 /// Resources that are compared at once.
 const PARALLEL: usize = 16;
@@ -53,41 +54,44 @@ struct Summary {
     changing: usize,
 }
 
-pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
+pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let compared = project.load().and_then(|project| block_on(compare_all(&project, args)));
     let summary = compared.and_then(|summary| show(&summary).map(|()| summary));
-    let Summary { groups, errors, .. } = summary.map_err(|failure| Failure { code: 2, ..failure })?;
+    let Summary { groups, errors, .. } = summary.map_err(|failure| CommandError { code: 2, ..failure })?;
     match (errors.is_empty(), groups.is_empty()) {
         (true, true) => Ok(()),
-        (true, false) => Err(Failure::reported()),
-        (false, _) => Err(Failure { code: 2, ..Failure::reported() }),
+        (true, false) => Err(CommandError::reported()),
+        (false, _) => Err(CommandError { code: 2, ..CommandError::reported() }),
     }
 }
 
-async fn compare_all(project: &Project, args: &Args) -> Outcome<Summary> {
+async fn compare_all(project: &Project, args: &Args) -> CommandResult<Summary> {
     let cluster = args.cluster.connect().await?;
     let mut resources = Vec::new();
     let namespace = args.namespace.as_deref();
-    for (served, resource) in read_resources(project, &args.files, namespace.unwrap_or(cluster.default_namespace()))? {
-        let live = cluster.get(&resource.target()).await;
+    for (served, resource) in
+        read_resources(project, &args.files, namespace.unwrap_or(cluster.connection.default_namespace()))?
+    {
+        let live = cluster.get(&resource.reference()).await;
         let live = live.or_else(|error| if error.kind == ApiErrorKind::NotServed { Ok(None) } else { Err(error) })?;
         resources.push((served, as_applied(resource, live)));
     }
     for served in project.served_kinds.iter().filter(|_| args.files.is_empty()) {
-        match cluster.resource(&served.kind).await {
+        match cluster.discovery.resource(&served.kind).await {
             Err(error) if error.kind == ApiErrorKind::NotServed => note(&error.message),
-            Ok(resource) if namespace.is_some() && !resource.namespaced => {}
+            Ok(resource) if namespace.is_some() && resource.scope == Scope::Cluster => {}
             resource => {
-                let collection = Collection::new(resource?, namespace.unwrap_or_default(), &served.selector);
+                let collection = Collection::new(resource?, namespace, &served.selector);
                 resources.extend(cluster.list(&collection).await?.into_iter().map(|resource| (served, resource)));
             }
         }
     }
     resources.retain(|(served, resource)| is_served(served, resource));
-    let fleets: HashMap<_, _> = project.served_kinds.iter().map(|served| (&served.kind, Fleet::default())).collect();
+    let fleets: HashMap<_, _> =
+        project.served_kinds.iter().map(|served| (&served.kind, Fleet::new(namespace))).collect();
     let mut results = stream::iter(&resources)
         .map(async |(served, resource)| {
-            let fleet = args.files.is_empty().then(|| (&fleets[&served.kind], namespace.unwrap_or_default()));
+            let fleet = args.files.is_empty().then(|| &fleets[&served.kind]);
             (resource.id(), compare(&cluster, fleet, project, served, resource).await)
         })
         .buffered(PARALLEL);
@@ -100,10 +104,10 @@ async fn compare_all(project: &Project, args: &Args) -> Outcome<Summary> {
 }
 
 /// The resource as it would be after `kubectl apply`.
-fn as_applied(mut resource: Value, live: Option<Value>) -> Value {
+fn as_applied(mut resource: Object, live: Option<Object>) -> Object {
     let Some(mut live) = live else {
-        take(&mut resource, "", "status");
-        merge(&mut resource, &serde_json::json!({"metadata": {"uid": PLACEHOLDER_UID, "resourceVersion": "1"}}));
+        take(resource.edit(), "", "status");
+        merge(resource.edit(), &serde_json::json!({"metadata": {"uid": PLACEHOLDER_UID, "resourceVersion": "1"}}));
         return resource;
     };
     for section in ["labels", "annotations"].into_iter().filter(|section| resource["metadata"][section].is_object()) {
@@ -116,7 +120,7 @@ fn as_applied(mut resource: Value, live: Option<Value>) -> Value {
     live
 }
 
-fn is_served(served: &ServedKind, resource: &Value) -> bool {
+fn is_served(served: &ServedKind, resource: &Object) -> bool {
     let reasons = [
         (resource.is_terminating(), "is being deleted"),
         (marks::is_set(resource, marks::PAUSED), "is paused"),
@@ -128,26 +132,26 @@ fn is_served(served: &ServedKind, resource: &Value) -> bool {
 
 async fn compare(
     cluster: &Cluster,
-    fleet: Option<(&Fleet, &str)>,
+    fleet: Option<&Fleet>,
     project: &Project,
     served: &ServedKind,
-    resource: &Value,
+    resource: &Object,
 ) -> (Vec<Change>, Vec<String>) {
-    let backend = DryRunBackend::new(cluster, fleet, served, resource);
-    let mut world = World::new(resource.clone(), jiff::Timestamp::now());
-    world.preview = true;
-    let mut report = engine::run(Pass::new(project, served, world), &backend).await;
+    let start = Start::new(resource.clone(), jiff::Timestamp::now());
+    let backend = DryRunBackend::new(cluster, fleet, served, &start);
+    let mut report = reconcile(Setup::new(project, served, Mode::PREVIEW), start, &backend).await.report;
     let edits = backend.finish();
-    edits.values().for_each(|edit| report.redactor.add_secret(&edit.before));
-    for (template, _) in &report.unknown {
+    for before in edits.values().filter_map(|edit| edit.before.as_ref()) {
+        report.redactor.add_secret(before);
+    }
+    for UnknownRendering { source: template, .. } in &report.unknown {
         note(&format!(
             "{}: the template {template} reads a field that is known only after apply",
             place(&resource.id())
         ));
     }
     let faults = report.blockers.iter().chain(&report.trouble);
-    let faults =
-        faults.filter(|blocker| blocker.reason < Reason::ChildFailed || blocker.reason == Reason::WaitingForInput);
+    let faults = faults.filter(|blocker| blocker.reason.prevents_apply());
     (
         edits.into_iter().filter_map(|(id, edit)| Change::new(id, edit, &report.redactor)).collect(),
         faults.map(|blocker| format!("{}: {}", place(&resource.id()), blocker.message)).collect(),
@@ -170,20 +174,23 @@ impl Summary {
 }
 
 fn place(id: &ObjectId) -> String {
-    if id.namespace.is_empty() { id.to_string() } else { format!("{id} in {}", id.namespace) }
+    match &id.namespace {
+        Some(namespace) => format!("{id} in {namespace}"),
+        None => id.to_string(),
+    }
 }
 
-fn show(summary: &Summary) -> Outcome {
-    let (palette, mut counts) = (Palette::of(std::io::stdout()), BTreeMap::<Verb, usize>::new());
-    for (Change { verb, child, diff }, others) in &summary.groups {
-        *counts.entry(*verb).or_default() += 1 + others.len();
-        let color = match verb {
-            Verb::Create => Color::Green,
-            Verb::Update => Color::Yellow,
-            Verb::Recreate | Verb::Prune => Color::Red,
+fn show(summary: &Summary) -> CommandResult {
+    let palette = Palette::of(&std::io::stdout());
+    let mut counts: BTreeMap<ChangeKind, usize> = BTreeMap::new();
+    for (Change { kind, child, diff }, others) in &summary.groups {
+        *counts.entry(*kind).or_default() += 1 + others.len();
+        let color = match kind {
+            ChangeKind::Create => GREEN,
+            ChangeKind::Update => YELLOW,
+            ChangeKind::Recreate | ChangeKind::Prune => RED,
         };
-        let mut text =
-            format!("{} {}\n", palette.paint(color, &verb.word()), palette.paint(Color::Bold, &place(child)));
+        let mut text = format!("{} {}\n", palette.paint(color, &kind.word()), palette.paint(BOLD, &place(child)));
         if !others.is_empty() {
             let named: Vec<String> = others.iter().take(NAMED).map(place).collect();
             let rest = if others.len() > NAMED { ", …" } else { "" };
@@ -191,8 +198,8 @@ fn show(summary: &Summary) -> Outcome {
         }
         print(&format!("{text}{}\n", palette.diff(diff)))?;
     }
-    Failure { messages: summary.errors.clone(), code: 2 }.print();
-    let counts = Verb::ALL.map(|verb| format!("{} to {}", counts.get(&verb).unwrap_or(&0), verb.word()));
+    CommandError { messages: summary.errors.clone(), ..CommandError::reported() }.print();
+    let counts = ChangeKind::ALL.map(|kind| format!("{} to {}", counts.get(&kind).unwrap_or(&0), kind.word()));
     say!("{} of {} would change: {}.", summary.changing, counted(summary.compared, "resource"), counts.join(", "));
     Ok(())
 }

@@ -3,13 +3,12 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
-use super::outcome::{Failure, Outcome, note};
+use super::outcome::{CommandError, CommandResult, note};
 use crate::host::disk::read_bounded;
-use crate::model::diagnostic::{Diagnostic, TextFile};
+use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::object::Object;
-use crate::project::{Project, ServedKind, objects_in};
+use crate::model::text_file::TextFile;
+use crate::project::{Project, ServedKind, objects_in, unreadable};
 
 /// A file that the user named. `-` is stdin.
 pub fn read_file(path: &Path) -> Result<TextFile, Diagnostic> {
@@ -17,10 +16,11 @@ pub fn read_file(path: &Path) -> Result<TextFile, Diagnostic> {
         Some("-") => ("stdin".into(), read_bounded(std::io::stdin())),
         _ => (path.to_string_lossy(), File::open(path).and_then(read_bounded)),
     };
-    TextFile::decode(&name, &bytes.map_err(|error| Diagnostic::new(&*name, format!("cannot read this: {error}")))?)
+    let bytes = bytes.map_err(|cause| unreadable(&name, cause))?;
+    Ok(TextFile::decode(&name, &bytes)?.with_unix_line_ends())
 }
 
-pub fn read_objects(paths: &[PathBuf]) -> Outcome<Vec<Value>> {
+pub fn read_objects(paths: &[PathBuf]) -> CommandResult<Vec<Object>> {
     let mut objects = Vec::new();
     for path in paths {
         objects.extend(objects_in(&read_file(path)?)?.into_iter().map(|located| located.object));
@@ -33,7 +33,7 @@ pub fn read_resources<'a>(
     project: &'a Project,
     paths: &[PathBuf],
     namespace: &str,
-) -> Outcome<Vec<(&'a ServedKind, Value)>> {
+) -> CommandResult<Vec<(&'a ServedKind, Object)>> {
     let mut resources = Vec::new();
     let mut problems = Vec::new();
     for path in paths {
@@ -50,9 +50,10 @@ pub fn read_resources<'a>(
         if others.len() == objects.len() {
             let served: Vec<String> = project.served_kinds.iter().map(|served| served.kind.to_string()).collect();
             let message = "this file holds no resource of a kind in watches.yaml";
-            let problem = others
-                .first()
-                .map_or_else(|| Diagnostic::new(&file.name, message), |first| first.problem(&["kind".into()], message));
+            let problem = others.first().map_or_else(
+                || Diagnostic::new(Code::UnservedKind, &file.name, message),
+                |first| first.problem(Code::UnservedKind, &["kind".into()], message),
+            );
             problems.push(problem.help(format!("the project serves {}", served.join(", "))));
         } else {
             others.iter().for_each(|other| {
@@ -64,5 +65,5 @@ pub fn read_resources<'a>(
             });
         }
     }
-    if problems.is_empty() { Ok(resources) } else { Err(Failure::problems(problems)) }
+    if problems.is_empty() { Ok(resources) } else { Err(CommandError::problems(problems)) }
 }

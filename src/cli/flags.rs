@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::outcome::{Failure, Outcome};
+use super::outcome::{CommandError, CommandResult};
 use crate::cluster::Cluster;
 use crate::host::disk::Disk;
-use crate::model::object::dns_name;
+use crate::model::names::is_dns_label;
 use crate::project::{Environment, Project};
 
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ impl ProjectArgs {
         )
     }
 
-    pub fn load(&self) -> Outcome<Project> {
+    pub fn load(&self) -> CommandResult<Project> {
         let (disk, name) = self.open();
         load(&disk, &name, true)
     }
@@ -38,8 +38,8 @@ pub fn environment(strict: bool) -> Environment<'static> {
     Environment { lookup: &|name| std::env::var(name).ok(), strict }
 }
 
-pub fn load(disk: &Disk, name: &str, strict: bool) -> Outcome<Project> {
-    Project::load(disk, name, environment(strict)).map_err(Failure::problems)
+pub fn load(disk: &Disk, name: &str, strict: bool) -> CommandResult<Project> {
+    Project::load(disk, name, environment(strict)).map_err(CommandError::problems)
 }
 
 #[derive(clap::Args)]
@@ -53,16 +53,12 @@ pub struct ClusterArgs {
 }
 
 impl ClusterArgs {
-    pub async fn connect(&self) -> Outcome<Rc<Cluster>> {
+    pub async fn connect(&self) -> CommandResult<Rc<Cluster>> {
         Ok(Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?)
     }
 }
 
 /// A flag's value as the name of a namespace or of an operator.
-pub fn dns_label(text: &str) -> Result<String, String> {
-    if dns_name(text, 63) == text {
-        Ok(text.to_owned())
-    } else {
-        Err("use lower-case letters, digits and -".to_owned())
-    }
+pub fn dns_label(text: &str) -> Result<String, &'static str> {
+    if is_dns_label(text) { Ok(text.to_owned()) } else { Err("use lower-case letters, digits and -") }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::flags::{ProjectArgs, load};
-use super::outcome::{Failure, Outcome, print};
+use super::outcome::{CommandError, CommandResult, print};
 use crate::host::image::{Image, ImageName, Runtime, push};
 use crate::host::terminal::say;
 
@@ -27,7 +27,7 @@ pub struct Args {
     binary: Option<PathBuf>,
 }
 
-pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
+pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let (disk, name) = project.open();
     load(&disk, &name, false)?;
     // The image holds exactly the files that loading read.
@@ -39,7 +39,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
         Image::build(Runtime::of(&args.binary.clone().map_or_else(std::env::current_exe, Ok)?)?, files.collect())?;
     if let Some(path) = args.output.clone().or((!args.push).then(|| "image.tar".into())) {
         std::fs::write(&path, image.archive(&args.tag)?)
-            .map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())))?;
+            .map_err(|error| CommandError::new(format!("cannot write {}: {error}", path.display())))?;
         say!("wrote {} ({:.1} MB compressed)", path.display(), image.compressed_size() as f64 / 1e6);
     }
     if args.push {

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use super::files::read_objects;
 use super::flags::{ProjectArgs, environment};
-use super::outcome::{Failure, Outcome, note};
+use super::outcome::{CommandError, CommandResult, note};
 use crate::host::disk;
 use crate::host::disk::Disk;
 use crate::host::terminal::say;
-use crate::model::object::Gvk;
-use crate::project::{FileSystem, MemoryFiles, Project, naming_faults};
+use crate::model::identity::Gvk;
+use crate::project::{FileSystem, MemoryFiles, Project, naming_faults, unreadable};
 use crate::tools::init::{Scaffold, WATCHES_HEAD};
 
 /// Start a project, or add a kind to one
@@ -37,26 +37,27 @@ pub struct Args {
     from: Vec<PathBuf>,
 }
 
-pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
+pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     if let Some((flag, why)) = naming_faults(&args.group, &args.version, &args.kind).next() {
-        return Err(Failure::usage(format!("--{flag}: {why}")));
+        return Err(CommandError::usage(format!("--{flag}: {why}")));
     }
     let kind = Gvk::new(&format!("{}/{}", args.group, args.version), &args.kind);
     let manifests = (!args.from.is_empty()).then(|| read_objects(&args.from)).transpose()?;
-    let Scaffold { entry, bundle, mut files, shared, notes } = Scaffold::new(&kind, manifests).map_err(Failure::new)?;
+    let Scaffold { entry, bundle, mut files, shared, notes } =
+        Scaffold::new(&kind, manifests).map_err(CommandError::new)?;
     let disk = Disk::new(&args.folder);
     let (_, watches) = project.open();
     let exists = |name: &str| args.folder.join(name).symlink_metadata().is_ok();
-    let existing = disk.read(&watches).map_err(|cause| Failure::new(format!("{watches}: {cause}")))?;
+    let existing = disk.read(&watches).map_err(|cause| unreadable(&watches, cause))?;
     if Project::load_partly(&disk, &watches, environment(false), &mut Vec::new()).served_kind(&kind).is_some() {
-        return Err(Failure::new(format!(
+        return Err(CommandError::new(format!(
             "{watches} already serves {}\n  help: choose another --kind",
             kind.qualified()
         )));
     }
     if let Some(name) = [&bundle].into_iter().chain(files.keys()).find(|name| exists(name)) {
         let path = args.folder.join(name);
-        return Err(Failure::new(format!(
+        return Err(CommandError::new(format!(
             "{} exists, so nothing is written\n  help: move it away, or choose another --kind",
             path.display()
         )));

@@ -13,7 +13,7 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::host::terminal::Palette;
+use crate::host::colors::Palette;
 
 /// Only yop's own lines are logged. kube's can quote the body of a Secret.
 pub fn start_logging(level: LevelFilter, json: bool) {
@@ -23,7 +23,7 @@ pub fn start_logging(level: LevelFilter, json: bool) {
     let registry = tracing_subscriber::registry().with(only_ours);
     match json {
         true => registry.with(layer.fmt_fields(JsonFields::new()).event_format(FlatJson)).init(),
-        false => registry.with(layer.with_ansi(Palette::of(std::io::stderr()).0)).init(),
+        false => registry.with(layer.with_ansi(Palette::of(&std::io::stderr()).colored)).init(),
     }
 }
 

@@ -22,7 +22,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use flags::ProjectArgs;
-use outcome::Failure;
+use outcome::CommandError;
 
 /// Turns a folder of YAML templates into a Kubernetes operator.
 #[derive(Parser)]
@@ -66,5 +66,5 @@ pub fn main() -> ExitCode {
         Command::Status(args) => status::run(&args),
         Command::Completions(args) => completions::run(Cli::command(), &args),
     };
-    result.map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
+    result.map_or_else(CommandError::exit, |()| ExitCode::SUCCESS)
 }

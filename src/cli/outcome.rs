@@ -2,21 +2,23 @@
 
 use std::process::ExitCode;
 
+use crate::host::colors::{CYAN, Palette, RED};
 use crate::host::terminal;
-use crate::host::terminal::{Color, Palette, say};
+use crate::host::terminal::say;
 use crate::model::diagnostic::Diagnostic;
 
-pub type Outcome<T = ()> = Result<T, Failure>;
+pub type CommandResult<T = ()> = Result<T, CommandError>;
 
 /// What to print, if it has not been printed yet, and the exit code.
-pub struct Failure {
+pub struct CommandError {
     pub messages: Vec<String>,
+    pub problems: Vec<Diagnostic>,
     pub code: u8,
 }
 
-impl Failure {
+impl CommandError {
     pub fn new(message: impl ToString) -> Self {
-        Self { messages: vec![message.to_string()], code: 1 }
+        Self { messages: vec![message.to_string()], ..Self::reported() }
     }
 
     pub fn usage(message: impl ToString) -> Self {
@@ -25,16 +27,22 @@ impl Failure {
 
     /// The command has already said what it found.
     pub fn reported() -> Self {
-        Self { messages: Vec::new(), code: 1 }
+        Self { messages: Vec::new(), problems: Vec::new(), code: 1 }
     }
 
     pub fn problems(problems: impl IntoIterator<Item = Diagnostic>) -> Self {
-        Self { messages: problems.into_iter().map(|problem| problem.to_string()).collect(), code: 1 }
+        Self { problems: problems.into_iter().collect(), ..Self::reported() }
     }
 
     pub fn print(&self) {
-        let label = Palette::of(std::io::stderr()).paint(Color::Red, "error:");
-        self.messages.iter().for_each(|message| say!("{label} {message}"));
+        let palette = Palette::of(&std::io::stderr());
+        for message in &self.messages {
+            say!("{} {message}", palette.paint(RED, "error:"));
+        }
+        let drawn: Vec<String> = self.problems.iter().map(|problem| palette.diagnostic(problem)).collect();
+        if !drawn.is_empty() {
+            say!("{}", drawn.join("\n\n"));
+        }
     }
 
     pub fn exit(self) -> ExitCode {
@@ -43,17 +51,23 @@ impl Failure {
     }
 }
 
-impl<E: std::error::Error> From<E> for Failure {
+impl<E: std::error::Error> From<E> for CommandError {
     fn from(error: E) -> Self {
         Self::new(error)
     }
 }
 
+impl From<Diagnostic> for CommandError {
+    fn from(problem: Diagnostic) -> Self {
+        Self::problems([problem])
+    }
+}
+
 pub fn note(message: &str) {
-    say!("{} {message}", Palette::of(std::io::stderr()).paint(Color::Cyan, "note:"));
+    say!("{} {message}", Palette::of(&std::io::stderr()).paint(CYAN, "note:"));
 }
 
 /// Prints data to stdout.
-pub fn print(text: &str) -> Outcome {
-    terminal::print(text).map(drop).map_err(|error| Failure::new(format!("cannot write to stdout: {error}")))
+pub fn print(text: &str) -> CommandResult {
+    terminal::print(text).map(drop).map_err(|error| CommandError::new(format!("cannot write to stdout: {error}")))
 }

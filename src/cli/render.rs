@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::files::{read_objects, read_resources};
 use super::flags::{ProjectArgs, dns_label};
-use super::outcome::{Failure, Outcome, note, print};
+use super::outcome::{CommandError, CommandResult, note, print};
 use crate::jinja::UNKNOWN;
-use crate::model::object::Object;
 use crate::model::yaml;
 use crate::project::ServedKind;
-use crate::reconcile::engine::{Preview, Rendered};
+use crate::reconcile::UnknownRendering;
+use crate::tools::preview::{Preview, PreviewedObjects};
 
 /// Print the children of resources, without a cluster
 #[derive(clap::Args)]
@@ -46,7 +46,7 @@ enum Format {
     Json,
 }
 
-pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
+pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let project = project.load()?;
     let given = read_objects(&args.with)?;
     let mut documents = Vec::new();
@@ -75,7 +75,10 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
             Ok(rendered) => {
                 explain(served, &rendered);
                 documents.extend(
-                    rendered.objects.into_iter().map(|(mark, object)| (source(served, &mark.template), object)),
+                    rendered
+                        .objects
+                        .into_iter()
+                        .map(|(mark, object)| (source(served, &mark.source), object.into_value())),
                 );
             }
             Err(found) if resources.len() == 1 => problems.extend(found),
@@ -86,7 +89,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
         }
     }
     if !problems.is_empty() {
-        return Err(Failure::problems(problems));
+        return Err(CommandError::problems(problems));
     }
     let values = || documents.iter().map(|(_, value)| value).collect::<Vec<&Value>>();
     print(&match (args.output, &documents[..]) {
@@ -108,12 +111,12 @@ fn source(served: &ServedKind, template: &str) -> String {
 }
 
 /// Says where the preview differs from what a cluster would get.
-fn explain(served: &ServedKind, rendered: &Rendered) {
+fn explain(served: &ServedKind, rendered: &PreviewedObjects) {
     if rendered.objects.iter().any(|(mark, _)| !mark.secrets.is_empty()) && !served.bundle.secrets.is_empty() {
         note("a generated secret shows as PLACEHOLDER, unless --with supplies its Secret");
     }
-    for (template, shown) in &rendered.unknown {
-        let effect = if *shown { format!("which shows as {UNKNOWN}") } else { "so it is left out".to_owned() };
+    for UnknownRendering { source: template, is_shown } in &rendered.unknown {
+        let effect = if *is_shown { format!("which shows as {UNKNOWN}") } else { "so it is left out".to_owned() };
         note(&format!(
             "{} reads a field that the cluster sets, {effect}; supply the live child with --with",
             source(served, template)

@@ -1,5 +1,6 @@
 //! `yopctl run`.
 
+use std::collections::BTreeSet;
 use std::net::TcpListener;
 use std::num::NonZeroUsize;
 use std::rc::Rc;
@@ -9,12 +10,14 @@ use tracing::level_filters::LevelFilter;
 
 use super::flags::{ClusterArgs, ProjectArgs, dns_label};
 use super::logging::start_logging;
-use super::outcome::{Failure, Outcome};
+use super::outcome::{CommandError, CommandResult};
 use super::signals::shutdown_signal;
 use crate::cluster::{Cluster, Partition, Shard, block_on, random_text};
-use crate::model::object::{digest, dns_name};
+use crate::model::hash::digest;
+use crate::model::identity::Namespaces;
+use crate::model::names::dns_name;
 use crate::model::quantity::duration;
-use crate::operator::{Election, Operator, Options};
+use crate::operator::{Election, Endpoints, Operator, OperatorOptions, serve_endpoints};
 use crate::project::Project;
 
 /// Run the operator
@@ -88,17 +91,18 @@ enum LogFormat {
     Json,
 }
 
-fn shard(text: &str) -> Result<Shard, String> {
+fn shard(text: &str) -> Result<Shard, &'static str> {
     let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
     let shard = numbers.map(|(index, count)| Shard { index, count }).filter(|shard| shard.index < shard.count);
-    shard.ok_or_else(|| "shards count from 0, so three of them are 0/3, 1/3 and 2/3".to_owned())
+    shard.ok_or("shards count from 0, so three of them are 0/3, 1/3 and 2/3")
 }
 
-pub fn run(project: &ProjectArgs, args: Args) -> Outcome {
+pub fn run(project: &ProjectArgs, args: Args) -> CommandResult {
     let given = args.namespace.split(',').map(str::trim).filter(|name| !name.is_empty());
-    let namespaces =
-        given.map(|name| dns_label(name).map_err(|why| Failure::usage(format!("`{name}` is not a namespace: {why}"))));
-    let namespaces = namespaces.collect::<Outcome<std::collections::BTreeSet<_>>>()?.into_iter().collect();
+    let namespaces = given
+        .map(|name| dns_label(name).map_err(|why| CommandError::usage(format!("`{name}` is not a namespace: {why}"))));
+    let namespaces: BTreeSet<String> = namespaces.collect::<CommandResult<_>>()?;
+    let namespaces = if namespaces.is_empty() { Namespaces::All } else { Namespaces::Only(namespaces) };
     let ElectionArgs {
         leader_elect_lease_duration: lease,
         leader_elect_renew_deadline: renew,
@@ -106,7 +110,7 @@ pub fn run(project: &ProjectArgs, args: Args) -> Outcome {
         ..
     } = args.election;
     if retry.is_zero() || retry >= renew || renew >= lease {
-        return Err(Failure::usage(
+        return Err(CommandError::usage(
             "the lease duration must be longer than the renew deadline, and that longer than the retry period",
         ));
     }
@@ -116,25 +120,27 @@ pub fn run(project: &ProjectArgs, args: Args) -> Outcome {
     block_on(async {
         let stop = shutdown_signal()?;
         let cluster = args.cluster.connect().await?;
-        tracing::info!("yop {} is starting against {}", env!("CARGO_PKG_VERSION"), cluster.url());
+        tracing::info!("yop {} is starting against {}", env!("CARGO_PKG_VERSION"), cluster.connection.url());
         let election =
             args.election.leader_elect.then(|| election(&args.election, &project, &partition, &cluster)).transpose()?;
-        let options = Options {
+        let options = OperatorOptions {
             partition,
             reconcile_period: args.reconcile_period,
             max_concurrent_reconciles: args.max_concurrent_reconciles,
         };
         let operator = Operator::new(cluster, options, election);
         let mut servers = Vec::new();
-        for (flag, address, metrics) in
-            [("metrics", &args.metrics_bind_address, true), ("health-probe", &args.health_probe_bind_address, false)]
-        {
+        for (flag, address, endpoints) in [
+            ("metrics", &args.metrics_bind_address, Endpoints::Metrics),
+            ("health-probe", &args.health_probe_bind_address, Endpoints::Probes),
+        ] {
             if address != "0" {
                 let advice = format!("pass --{flag}-bind-address with another address, or with 0 to switch it off");
-                let listener = listen(address)
-                    .map_err(|error| Failure::new(format!("cannot listen on {address}: {error}\n  help: {advice}")))?;
+                let listener = listen(address).map_err(|error| {
+                    CommandError::new(format!("cannot listen on {address}: {error}\n  help: {advice}"))
+                })?;
                 tracing::info!("serving {flag} requests on {}", listener.local_addr()?);
-                servers.push(operator.serve(listener, metrics)?);
+                servers.push(serve_endpoints(operator.clone(), listener, endpoints)?);
             }
         }
         operator.run(project, stop).await?;
@@ -151,17 +157,29 @@ fn listen(address: &str) -> std::io::Result<TcpListener> {
     }
 }
 
-fn election(args: &ElectionArgs, project: &Project, partition: &Partition, cluster: &Cluster) -> Outcome<Election> {
+fn election(
+    args: &ElectionArgs,
+    project: &Project,
+    partition: &Partition,
+    cluster: &Cluster,
+) -> CommandResult<Election> {
     let first = &project.served_kinds[0];
+    let namespaces = match &partition.namespaces {
+        Namespaces::All => String::new(),
+        Namespaces::Only(names) => Vec::from_iter(names.iter().cloned()).join(","),
+    };
     // Operators that serve different parts of one kind must not wait for each other.
-    let part = format!("{} {} {}", first.kind.qualified(), first.selector, partition.namespaces.join(","));
+    let part = format!("{} {} {}", first.kind.qualified(), first.selector, namespaces);
     let name = args
         .leader_election_id
         .clone()
         .unwrap_or_else(|| format!("yop-{}-{}", dns_name(&first.kind.kind, 30), &digest(part)[..8]));
     Ok(Election {
         name: partition.shard.map_or(name.clone(), |Shard { index, count }| format!("{name}-shard-{index}-of-{count}")),
-        namespace: args.leader_election_namespace.clone().unwrap_or_else(|| cluster.default_namespace().to_owned()),
+        namespace: args
+            .leader_election_namespace
+            .clone()
+            .unwrap_or_else(|| cluster.connection.default_namespace().to_owned()),
         identity: format!("{}_{}", std::env::var("HOSTNAME").unwrap_or_else(|_| "yop".into()), random_text(10)?),
         lease_duration: args.leader_elect_lease_duration,
         renew_deadline: args.leader_elect_renew_deadline,

@@ -2,10 +2,10 @@
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::outcome::Outcome;
+use super::outcome::CommandResult;
 
 /// Resolves at the first SIGINT or SIGTERM. A second one ends the process at once.
-pub fn shutdown_signal() -> Outcome<impl Future<Output = ()>> {
+pub fn shutdown_signal() -> CommandResult<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut next = async move || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };

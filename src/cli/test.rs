@@ -3,10 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::flags::ProjectArgs;
-use super::outcome::{Failure, Outcome, note, print};
+use super::outcome::{CommandError, CommandResult, note, print};
+use crate::host::colors::{GREEN, Palette, RED};
 use crate::host::disk;
 use crate::host::disk::Disk;
-use crate::host::terminal::{Color, Palette, counted, say};
+use crate::host::terminal::say;
+use crate::model::diagnostic::Code;
+use crate::model::wording::counted;
 use crate::project::{Case, Environment, Project, Suite, read, yaml_files};
 use crate::tools::cases::Miss;
 use crate::tools::{cases, text_diff};
@@ -22,11 +25,11 @@ pub struct Args {
     update: bool,
 }
 
-pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
+pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let (disk, name) = project.open();
     let load = |variables: &BTreeMap<String, String>| {
         let environment = Environment { lookup: &|name| variables.get(name).cloned(), strict: false };
-        Project::load(&disk, &name, environment).map_err(Failure::problems)
+        Project::load(&disk, &name, environment).map_err(CommandError::problems)
     };
     let project = load(&BTreeMap::new())?;
     let mut problems = Vec::new();
@@ -35,9 +38,9 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
     let bundles: Vec<(usize, Vec<Suite>)> =
         bundles.map(|(index, served)| (index, served.bundle.suites(&disk, &mut problems))).collect();
     if !problems.is_empty() {
-        return Err(Failure::problems(problems));
+        return Err(CommandError::problems(problems));
     }
-    let palette = Palette::of(std::io::stdout());
+    let palette = Palette::of(&std::io::stdout());
     let mut passed = 0;
     let mut failed = 0;
     for (index, suites) in &bundles {
@@ -52,11 +55,8 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
             if let Some(text) = &trial.snapshot {
                 trial.misses.extend(compare_snapshot(&disk, suite, case, text, args.update)?);
             }
-            let (count, color, word) = if trial.misses.is_empty() {
-                (&mut passed, Color::Green, "ok  ")
-            } else {
-                (&mut failed, Color::Red, "FAIL")
-            };
+            let (count, color, word) =
+                if trial.misses.is_empty() { (&mut passed, GREEN, "ok  ") } else { (&mut failed, RED, "FAIL") };
             *count += 1;
             print(&format!("{} {title}\n", palette.paint(color, word)))?;
             for Miss { problem, diff } in &trial.misses {
@@ -65,7 +65,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
                 } else {
                     palette.diff(&format!("--- expected\n+++ actual\n{diff}"))
                 };
-                print(&format!("{problem}\n{diff}\n"))?;
+                print(&format!("{}\n{diff}\n", palette.diagnostic(problem)))?;
             }
         }
         let is_used = |path: &String| {
@@ -83,13 +83,13 @@ pub fn run(project: &ProjectArgs, args: &Args) -> Outcome {
         } else {
             "write one in a bundle's tests/, as `yopctl init` does"
         };
-        return Err(Failure::new(format!("there is no case to run\n  help: {help}")));
+        return Err(CommandError::new(format!("there is no case to run\n  help: {help}")));
     }
     say!("{} passed, and {failed} failed.", counted(passed, "case"));
-    if failed == 0 { Ok(()) } else { Err(Failure::reported()) }
+    if failed == 0 { Ok(()) } else { Err(CommandError::reported()) }
 }
 
-fn compare_snapshot(disk: &Disk, suite: &Suite, case: &Case, text: &str, update: bool) -> Outcome<Option<Miss>> {
+fn compare_snapshot(disk: &Disk, suite: &Suite, case: &Case, text: &str, update: bool) -> CommandResult<Option<Miss>> {
     let stored = read(disk, &case.snapshot)?.map(|file| file.text);
     if stored.as_ref().is_some_and(|stored| stored.trim_end_matches('\n') == text.trim_end_matches('\n')) {
         return Ok(None);
@@ -99,7 +99,11 @@ fn compare_snapshot(disk: &Disk, suite: &Suite, case: &Case, text: &str, update:
         return Ok(None);
     }
     let message = format!("{} {}", case.snapshot, if stored.is_some() { "differs" } else { "does not exist" });
-    let problem = suite.document.problem(&[case.index.into(), "expect".into(), "snapshot".into()], message);
+    let problem = suite.document.problem(
+        Code::ExpectationFailed,
+        &[case.index.into(), "expect".into(), "snapshot".into()],
+        message,
+    );
     let diff = stored.map(|stored| text_diff::unified(&stored, text)).unwrap_or_default();
     Ok(Some(Miss { problem: problem.help("if the objects are right, run `yopctl test --update`"), diff }))
 }

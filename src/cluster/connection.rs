@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::error::Error;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,14 +12,21 @@ use http::{Method, Request, Response, header};
 use kube::client::Body;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
-use super::discovery::Discovery;
-use crate::host::web;
+use super::decode::decode;
 use crate::model::api_error::{ApiError, ApiErrorKind};
-use crate::operator::metrics::{METRICS, labels};
+use crate::model::json::encode;
+
+type Labels = Vec<(&'static str, String)>;
+
+/// Counts requests by status code, host and method. The operator exports it.
+pub static REQUESTS: LazyLock<Family<Labels, Counter>> = LazyLock::new(Family::default);
 
 const READ_TIMEOUT: Duration = Duration::from_secs(15);
 /// An admission webhook may take 30 s.
@@ -30,10 +38,10 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(35);
 )]
 pub struct ConnectError(String);
 
-pub struct Cluster {
+pub struct Connection {
     config: Config,
     client: RefCell<Client>,
-    pub(super) discovery: Discovery,
+
     /// No request starts before this.
     quiet_until: Cell<Instant>,
     /// Requests in a row that failed for a cause that may pass.
@@ -43,9 +51,9 @@ pub struct Cluster {
     reconnected: Notify,
 }
 
-impl Cluster {
+impl Connection {
     /// Finds the cluster as kubectl does, or else as a pod does.
-    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Rc<Self>, ConnectError> {
+    pub(super) async fn new(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Rc<Self>, ConnectError> {
         let failed = |error: &dyn Error| ConnectError(chain(error));
         let options = KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
         let asked_for = kubeconfig.is_some()
@@ -61,13 +69,13 @@ impl Cluster {
         config
             .headers
             .push((header::USER_AGENT, header::HeaderValue::from_static(concat!("yop/", env!("CARGO_PKG_VERSION")))));
-        if web::is_loopback(&config.cluster_url.to_string()) && !asks_for_proxy(&config) {
+        if is_loopback(&config.cluster_url.to_string()) && !asks_for_proxy(&config) {
             config.proxy_url = None;
         }
         Ok(Rc::new(Self {
             client: RefCell::new(Client::try_from(config.clone()).map_err(|error| failed(&error))?),
             config,
-            discovery: Discovery::default(),
+
             quiet_until: Cell::new(Instant::now()),
             failures: Cell::new(0),
             fence: Cell::new(None),
@@ -113,6 +121,31 @@ impl Cluster {
         self.reconnected.notify_waiters();
     }
 
+    pub async fn read(&self, path: &str) -> Result<Value, ApiError> {
+        decode(&self.call(Request::get(path).body(Vec::new()).map_err(unsendable)?).await?)
+    }
+
+    pub async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: &impl Serialize,
+    ) -> Result<Value, ApiError> {
+        decode(&self.send_bytes(method, path, content_type, encode(body)).await?)
+    }
+
+    pub async fn send_bytes(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Vec<u8>,
+    ) -> Result<Bytes, ApiError> {
+        let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content_type);
+        self.call(request.body(body).map_err(unsendable)?).await
+    }
+
     /// A request that keeps to the server's wish for a pause, and to the fence.
     pub(super) async fn call(&self, request: Request<Vec<u8>>) -> Result<Bytes, ApiError> {
         self.pause().await;
@@ -147,11 +180,9 @@ impl Cluster {
         let client = self.client.borrow().clone();
         let method = request.method().clone();
         let result = client.send(request.map(Body::from)).await;
-        let code = result.as_ref().map(Response::status).ok();
-        let host = self.config.cluster_url.authority();
-        let code = code.as_ref().map_or("<error>", |code| code.as_str());
-        let host = host.map_or("", |host| host.as_str());
-        METRICS.requests.get_or_create(&labels([("code", code), ("host", host), ("method", method.as_str())])).inc();
+        let code = result.as_ref().map_or("<error>".to_owned(), |response| response.status().as_str().to_owned());
+        let host = self.config.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
+        REQUESTS.get_or_create(&vec![("code", code), ("host", host), ("method", method.to_string())]).inc();
         let response = result.map_err(|error| self.unreachable(&error))?;
         let code = response.status();
         if code.is_success() {
@@ -166,7 +197,7 @@ impl Cluster {
         let error = ApiError::from_status(code.as_u16(), &status);
         if let Some(seconds) = asked.filter(|_| code == http::StatusCode::TOO_MANY_REQUESTS) {
             self.quiet_for(Duration::from_secs(seconds.min(30)));
-        } else if error.kind == ApiErrorKind::Transient {
+        } else if matches!(error.kind, ApiErrorKind::Transient | ApiErrorKind::FutureVersion) {
             // A new client reads the token again at once. The old one would go on for up to a minute.
             if code == http::StatusCode::UNAUTHORIZED {
                 self.reconnect();
@@ -210,4 +241,13 @@ fn chain(error: &dyn Error) -> String {
     let outer = error.to_string();
     let inner = innermost(error);
     if outer.contains(&inner) { outer } else { format!("{outer}: {inner}") }
+}
+
+pub(super) fn unsendable(error: http::Error) -> ApiError {
+    ApiError::new(ApiErrorKind::Invalid, format!("cannot build the request: {error}"))
+}
+
+pub fn is_loopback(url: &str) -> bool {
+    url.parse::<http::Uri>()
+        .is_ok_and(|uri| uri.host().is_some_and(|host| ["127.0.0.1", "localhost", "[::1]"].contains(&host)))
 }

@@ -9,23 +9,26 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::connection::Cluster;
+use super::connection::Connection;
 use crate::model::api_error::{ApiError, ApiErrorKind};
-use crate::model::diagnostic::suggest;
+use crate::model::identity::{Gvk, Scope};
+use crate::model::json::JsonExt;
 use crate::model::kinds;
-use crate::model::object::{Gvk, Object};
+use crate::model::wording::suggest;
 
 #[derive(Debug, Clone)]
 pub struct ApiResource {
     pub kind: Gvk,
     pub plural: String,
-    pub namespaced: bool,
+    pub scope: Scope,
     pub has_status: bool,
 }
 
-/// Discovery documents by their path. The lock makes passes that ask at the same time share one request.
-#[derive(Default)]
-pub(super) struct Discovery(RefCell<HashMap<String, Rc<Mutex<Option<Document>>>>>);
+pub struct Discovery {
+    connection: Rc<Connection>,
+    /// By their path. The lock makes reconciles that ask at the same time share one request.
+    documents: RefCell<HashMap<String, Rc<Mutex<Option<Document>>>>>,
+}
 
 struct Document {
     read_at: Instant,
@@ -39,7 +42,11 @@ pub(super) fn api_path(api_version: &str) -> String {
     format!("/{}/{api_version}", if api_version == "v1" { "api" } else { "apis" })
 }
 
-impl Cluster {
+impl Discovery {
+    pub(super) fn new(connection: Rc<Connection>) -> Self {
+        Self { connection, documents: RefCell::default() }
+    }
+
     /// The resource for a kind. One that was missing is looked for again.
     pub async fn resource(&self, kind: &Gvk) -> Result<ApiResource, ApiError> {
         match self.find(kind, false).await {
@@ -71,7 +78,7 @@ impl Cluster {
     /// The custom kind that kubectl would take this for: a kind, plural or short name, with or without `.group`.
     pub async fn kind_called(&self, text: &str) -> Result<Gvk, ApiError> {
         let (name, group) = text.split_once('.').map_or((text, None), |(name, group)| (name, Some(group)));
-        let groups = self.read("/apis").await?;
+        let groups = self.connection.read("/apis").await?;
         let mut found = Vec::new();
         let mut known = Vec::new();
         let versions = groups.list("/groups").iter().filter(|one| group.is_none_or(|group| one["name"] == group));
@@ -109,7 +116,7 @@ impl Cluster {
     /// Makes the next look-up ask the server, after a request has shown that the kind is gone.
     pub(super) fn forget(&self, kind: &Gvk) {
         for name in [&kind.api_version, kind.group()] {
-            self.discovery.0.borrow_mut().remove(&api_path(name));
+            self.documents.borrow_mut().remove(&api_path(name));
         }
     }
 
@@ -124,21 +131,22 @@ impl Cluster {
                 format!("the cluster does not serve {kind}; install its CustomResourceDefinition"),
             )
         };
-        let (plural, namespaced) =
-            found.map(|found| (found.field("name"), found["namespaced"] == true)).ok_or_else(missing)?;
+        let found = found.ok_or_else(missing)?;
+        let plural = found.field("name");
+        let scope = if found["namespaced"] == true { Scope::Namespaced } else { Scope::Cluster };
         let has_status =
             resources.iter().any(|resource| resource.field("name").strip_prefix(plural) == Some("/status"));
-        Ok(ApiResource { kind: kind.clone(), plural: plural.to_owned(), namespaced, has_status })
+        Ok(ApiResource { kind: kind.clone(), plural: plural.to_owned(), scope, has_status })
     }
 
     async fn document(&self, path: &str, again: bool) -> Result<Rc<Value>, ApiError> {
-        let slot = self.discovery.0.borrow_mut().entry(path.to_owned()).or_default().clone();
+        let slot = self.documents.borrow_mut().entry(path.to_owned()).or_default().clone();
         let mut slot = slot.lock().await;
         let usable = |known: &&Document| known.read_at.elapsed() < YOUNG || (known.content.is_ok() && !again);
         if let Some(known) = slot.as_ref().filter(usable) {
             return known.content.clone();
         }
-        let content = match self.read(path).await {
+        let content = match self.connection.read(path).await {
             Err(error) if matches!(error.kind, ApiErrorKind::NotServed | ApiErrorKind::Stale) => {
                 Ok(Rc::new(Value::Null))
             }

@@ -6,147 +6,174 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::cache::Partition;
-use super::connection::Cluster;
-use super::live::home;
-use super::objects::Collection;
+use super::live::{list_children, only_namespace};
+use super::objects::{Cluster, Collection};
+use super::partition::Partition;
 use super::store::Store;
 use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::identity::{GroupKind, Gvk, ObjectId, ObjectKey, ObjectRef, Scope};
+use crate::model::json::merge;
 use crate::model::marks;
 use crate::model::marks::Mark;
-use crate::model::object::{Gvk, Object, ObjectId, ObjectRef, dns_name, merge};
-use crate::model::write::Write;
-use crate::project::{ServedKind, defines};
-use crate::reconcile::engine::{Action, Backend, Listing, Lookup, patched, placeholder};
-use crate::tools::diff::Edit;
+use crate::model::names::dns_name;
+use crate::model::object::Object;
+use crate::model::write::{Write, patched};
+use crate::project::ServedKind;
+use crate::reconcile::{Backend, Freshness, Listing, Lookup, Start, placeholder};
+use crate::tools::diff::ChildEdit;
 
 /// The children of every resource of one kind, listed once for each child kind.
-#[derive(Default)]
-pub struct Fleet(Mutex<HashMap<(String, String), Result<Store, ApiError>>>);
+pub struct Fleet {
+    /// The namespace that the comparison is limited to.
+    namespace: Option<String>,
+    stores: Mutex<HashMap<ListKey, Result<Store, ApiError>>>,
+}
+
+/// A kind, and the namespace that it was listed in.
+type ListKey = (GroupKind, Option<String>);
 
 impl Fleet {
-    /// An empty `namespace` means all.
+    pub fn new(namespace: Option<&str>) -> Self {
+        Self { namespace: namespace.map(str::to_owned), stores: Mutex::default() }
+    }
+
+    /// `are_all_local` says that the parent has no child outside its own namespace.
     async fn children(
         &self,
         cluster: &Cluster,
-        parent: &Value,
+        parent: &Object,
         kind: &Gvk,
-        namespace: &str,
-    ) -> Result<Vec<Value>, ApiError> {
-        let mut listed = self.0.lock().await;
-        let key = (kind.qualified(), namespace.to_owned());
-        if !listed.contains_key(&key) {
-            let list = async {
-                let labels = format!("{}={}", marks::PARENT_KIND, marks::kind_label(&parent.kind()));
-                let collection = Collection::new(cluster.resource_at_any_version(kind).await?, namespace, labels);
-                let mut store = Store::default();
-                let keep = |object: Value| {
-                    Mark::read(&object).iter().for_each(|(parent, _)| drop(store.listed((*parent).into(), &object)))
-                };
-                cluster.list_each(&collection, keep).await.map(|_| store)
-            };
-            listed.insert(key.clone(), list.await);
+        are_all_local: bool,
+    ) -> Result<Vec<Object>, ApiError> {
+        let namespace = self.namespace.as_deref().filter(|_| are_all_local);
+        let key = (kind.group_kind(), namespace.map(str::to_owned));
+        let mut stores = self.stores.lock().await;
+        if !stores.contains_key(&key) {
+            stores.insert(key.clone(), list_all(cluster, &parent.kind(), kind, namespace).await);
         }
-        listed[&key].as_ref().map(|store| store.of(&parent.id().qualified().into())).map_err(Clone::clone)
+        stores[&key].as_ref().map(|store| store.of(&parent.key())).map_err(Clone::clone)
     }
+}
+
+async fn list_all(
+    cluster: &Cluster,
+    parent_kind: &Gvk,
+    kind: &Gvk,
+    namespace: Option<&str>,
+) -> Result<Store, ApiError> {
+    let labels = format!("{}={}", marks::PARENT_KIND, marks::kind_label(parent_kind));
+    let collection = Collection::new(cluster.discovery.resource_at_any_version(kind).await?, namespace, labels);
+    let mut store = Store::default();
+    let add = |object: Object| {
+        if let Some(parent) = Mark::read(&object).and_then(|(parent, _)| ObjectKey::in_qualified(parent, parent_kind)) {
+            store.listed(parent, &object);
+        }
+    };
+    cluster.list_each(&collection, add).await?;
+    Ok(store)
 }
 
 pub struct DryRunBackend<'a> {
     cluster: &'a Cluster,
-    /// With the namespace that the fleet is limited to, or an empty one.
-    fleet: Option<(&'a Fleet, &'a str)>,
-    parent: RefCell<Value>,
-    home: Option<String>,
-    edits: RefCell<BTreeMap<ObjectId, Edit>>,
+    fleet: Option<&'a Fleet>,
+    parent: RefCell<Object>,
+    only_namespace: Option<String>,
+    edits: RefCell<BTreeMap<ObjectId, ChildEdit>>,
     /// Children whose spec a patch has changed here and not on the server.
     ahead: RefCell<BTreeSet<ObjectId>>,
 }
 
 impl<'a> DryRunBackend<'a> {
-    pub fn new(cluster: &'a Cluster, fleet: Option<(&'a Fleet, &'a str)>, served: &ServedKind, parent: &Value) -> Self {
-        let (edits, ahead) = Default::default();
-        Self { cluster, fleet, home: home(served, parent), parent: parent.clone().into(), edits, ahead }
+    pub fn new(cluster: &'a Cluster, fleet: Option<&'a Fleet>, served: &ServedKind, start: &Start) -> Self {
+        Self {
+            cluster,
+            fleet,
+            parent: start.parent.clone().into(),
+            only_namespace: only_namespace(served, &start.parent, &start.ledger),
+            edits: RefCell::default(),
+            ahead: RefCell::default(),
+        }
     }
 
-    pub fn finish(self) -> BTreeMap<ObjectId, Edit> {
+    pub fn finish(self) -> BTreeMap<ObjectId, ChildEdit> {
         self.edits.into_inner()
     }
 
     /// Whether an object needs a Namespace or a CRD that this dry run has only pretended to make.
     fn lacks_foundation(&self, target: &ObjectRef) -> bool {
-        self.edits.borrow().values().any(|Edit { after, .. }| {
-            (after.is_namespace() && after.name() == target.namespace) || defines(after, &target.kind)
-        })
+        let edits = self.edits.borrow();
+        let mut made = edits.values().filter_map(|edit| edit.after.as_ref());
+        made.any(|object| object.id().contains(&target.id()) || object.defines(&target.kind))
     }
 
-    /// The child as a write would leave it.
-    async fn simulate(
-        &self,
-        target: &ObjectRef,
-        write: &Write,
-        current: Value,
-        deleted: bool,
-    ) -> Result<Value, ApiError> {
-        let on_server = async || Ok(self.cluster.write(target, write, true).await?.unwrap_or_default());
-        match write {
-            Write::Patch(operations) => {
-                let after = patched(current.clone(), operations)?;
-                self.ahead.borrow_mut().extend((after["spec"] != current["spec"]).then(|| target.id()));
-                Ok(after)
-            }
-            // Its name is still taken, so the server shows its defaults under another one.
-            Write::Create(body) if deleted => {
-                let mut twin = body.clone();
-                let alias = dns_name(&format!("{}-yop-dry-run", target.name), 52);
-                twin["metadata"]["name"] = alias.as_str().into();
-                let made = self.cluster.write(&twin.target(), &Write::Create(twin), true).await.ok().flatten();
-                let renamed =
-                    made.and_then(|made| serde_json::from_str(&made.to_string().replace(&alias, &target.name)).ok());
-                Ok(renamed.unwrap_or_else(|| body.clone()))
-            }
-            Write::Create(body) => on_server().await.or_else(|error: ApiError| {
-                let is_excused = self.lacks_foundation(target) && error.kind != ApiErrorKind::Invalid;
-                if is_excused { Ok(body.clone()) } else { Err(error) }
-            }),
-            Write::Apply(body) => on_server().await.or_else(|error: ApiError| {
-                let mut merged = current;
-                merge(&mut merged, body);
-                if error.kind == ApiErrorKind::Invalid && self.ahead.borrow().contains(&target.id()) {
-                    Ok(merged)
-                } else {
-                    Err(error)
+    /// The child as creating it would leave it.
+    async fn create(&self, target: &ObjectRef, body: &Object) -> Result<Option<Object>, ApiError> {
+        let is_recreated = self.edits.borrow().get(&target.id()).is_some_and(|edit| edit.deleted);
+        if !is_recreated {
+            return match self.cluster.write(target, &Write::Create(body.clone()), true).await {
+                Err(error) if error.kind != ApiErrorKind::Invalid && self.lacks_foundation(target) => {
+                    Ok(Some(body.clone()))
                 }
-            }),
-            _ => on_server().await,
+                result => result,
+            };
+        }
+        // Its name is still taken, so the server shows its defaults under another one.
+        let alias = dns_name(&format!("{}-yop-dry-run", target.name), 52);
+        let mut twin = body.clone();
+        twin["metadata"]["name"] = alias.as_str().into();
+        let made = self.cluster.write(&twin.reference(), &Write::Create(twin), true).await.ok().flatten();
+        let renamed =
+            made.and_then(|made| made.value().to_string().replace(&alias, &target.name).parse::<Value>().ok());
+        Ok(Some(renamed.map_or_else(|| body.clone(), Object::from)))
+    }
+
+    /// The child as any other write would leave it.
+    async fn change(&self, target: &ObjectRef, write: &Write, mut current: Object) -> Result<Option<Object>, ApiError> {
+        if let Write::Patch(patch) = write {
+            let after = patched(current.clone(), patch)?;
+            if after["spec"] != current["spec"] {
+                self.ahead.borrow_mut().insert(target.id());
+            }
+            return Ok(Some(after));
+        }
+        match (self.cluster.write(target, write, true).await, write) {
+            (Err(error), Write::Apply(body))
+                if error.kind == ApiErrorKind::Invalid && self.ahead.borrow().contains(&target.id()) =>
+            {
+                merge(current.edit(), body.value());
+                Ok(Some(current))
+            }
+            (result, _) => result,
         }
     }
 }
 
 impl Backend for DryRunBackend<'_> {
-    async fn is_namespaced(&self, kind: &Gvk) -> Result<bool, ApiError> {
-        Ok(self.cluster.resource(kind).await?.namespaced)
+    async fn scope(&self, kind: &Gvk) -> Result<Scope, ApiError> {
+        Ok(self.cluster.discovery.resource(kind).await?.scope)
     }
 
-    async fn children(&self, kind: &Gvk, _fresh: bool) -> Result<Listing, ApiError> {
+    async fn children(&self, kind: &Gvk, _: Freshness) -> Result<Listing, ApiError> {
         let parent = self.parent.borrow().clone();
-        let Some((fleet, namespace)) = self.fleet else {
-            return self.cluster.children(kind, &parent.id(), &Partition::default(), self.home.as_deref()).await;
+        let namespace = self.only_namespace.as_deref();
+        let Some(fleet) = self.fleet else {
+            return list_children(self.cluster, &Partition::default(), kind, &parent.id(), namespace).await;
         };
-        let live =
-            fleet.children(self.cluster, &parent, kind, if self.home.is_some() { namespace } else { "" }).await?;
+        let live = fleet.children(self.cluster, &parent, kind, namespace.is_some()).await?;
         Ok(Listing { live, ..Listing::default() })
     }
 
-    async fn get(&self, target: &ObjectRef) -> Result<Option<Value>, ApiError> {
-        let parent = Some(self.parent.borrow().clone()).filter(|parent| parent.id() == target.id());
-        let known = parent.or_else(|| self.edits.borrow().get(&target.id()).map(|edit| edit.after.clone()));
-        match known {
-            Some(object) => Ok(Some(object).filter(|object| !object.is_null())),
-            None => self.cluster.get(target).await,
+    async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError> {
+        if self.parent.borrow().id() == target.id() {
+            return Ok(Some(self.parent.borrow().clone()));
         }
+        if let Some(edit) = self.edits.borrow().get(&target.id()) {
+            return Ok(edit.after.clone());
+        }
+        self.cluster.get(target).await
     }
 
-    async fn input(&self, lookup: &Lookup) -> Result<Vec<Value>, ApiError> {
+    async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
         self.cluster.look_up(lookup).await
     }
 
@@ -154,25 +181,27 @@ impl Backend for DryRunBackend<'_> {
         Ok(placeholder(length))
     }
 
-    async fn write(&self, Action { target, write, .. }: &Action) -> Result<Option<Value>, ApiError> {
-        let id = target.id();
-        let current = match write {
+    async fn write(&self, target: &ObjectRef, write: &Write) -> Result<Option<Object>, ApiError> {
+        let is_parent = target.id() == self.parent.borrow().id();
+        let (before, after) = match write {
             Write::Status { .. } => return Ok(None),
             Write::Probe(_) => return self.cluster.write(target, write, true).await,
-            Write::Create(_) => Value::Null,
-            _ => self.get(target).await?.ok_or_else(|| ApiError::new(ApiErrorKind::Stale, "it is gone"))?,
+            Write::Patch(patch) if is_parent => {
+                let parent = patched(self.parent.borrow().clone(), patch)?;
+                self.parent.replace(parent.clone());
+                return Ok(Some(parent));
+            }
+            Write::Create(body) => (None, self.create(target, body).await?),
+            _ => {
+                let current =
+                    self.get(target).await?.ok_or_else(|| ApiError::new(ApiErrorKind::Stale, "it is gone"))?;
+                (Some(current.clone()), self.change(target, write, current).await?)
+            }
         };
-        if let Write::Patch(operations) = write
-            && id == self.parent.borrow().id()
-        {
-            self.parent.replace(patched(current, operations)?);
-            return Ok(Some(self.parent.borrow().clone()));
-        }
-        let deleted = self.edits.borrow().get(&id).is_some_and(|edit| edit.deleted);
-        let after = self.simulate(target, write, current.clone(), deleted).await?;
         let mut edits = self.edits.borrow_mut();
-        let edit = edits.entry(id).or_insert_with(|| Edit { before: current, ..Edit::default() });
-        (edit.deleted, edit.after) = (deleted || after.is_null(), after.clone());
-        Ok(Some(after).filter(|after| !after.is_null()))
+        let edit = edits.entry(target.id()).or_insert(ChildEdit { before, after: None, deleted: false });
+        edit.deleted |= after.is_none();
+        edit.after.clone_from(&after);
+        Ok(after)
     }
 }

@@ -6,39 +6,40 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use serde_json::Value;
+use bytes::Bytes;
 
-use super::cache::{Shared, Trigger, Watches, watch};
-use super::connection::Cluster;
-use super::objects::Collection;
-use super::store::Key;
-use super::watch::Sink;
+use super::objects::{Cluster, Collection};
+use super::partition::Partition;
+use super::trigger::{Trigger, Waker};
+use super::watch::{Sink, Watches};
 use crate::model::api_error::ApiError;
-use crate::model::object::{Gvk, Object, ObjectRef, encode, take};
-use crate::reconcile::engine::{Lookup, Pick};
+use crate::model::identity::{Gvk, ObjectKey};
+use crate::model::object::Object;
+use crate::reconcile::{Lookup, Pick};
 
 #[derive(Default)]
 struct Subscription {
-    readers: BTreeSet<Key>,
+    readers: BTreeSet<ObjectKey>,
     /// What the lookup last found: each object's name and JSON.
-    found: Option<Vec<(String, Box<[u8]>)>>,
+    found: Option<Vec<(String, Bytes)>>,
     /// Counts changes, so that an answer that was overtaken by one is not kept.
     changes: Rc<Cell<u64>>,
 }
 
 type Subscriptions = Rc<RefCell<BTreeMap<Lookup, Subscription>>>;
 
-pub(super) struct Inputs {
+pub(super) struct InputCache {
     cluster: Rc<Cluster>,
-    shared: Rc<Shared>,
+    partition: Partition,
+    waker: Rc<dyn Waker>,
     pub watches: Watches<Dispatcher>,
     subscriptions: Subscriptions,
-    by_reader: RefCell<HashMap<Key, Vec<Lookup>>>,
+    by_reader: RefCell<HashMap<ObjectKey, Vec<Lookup>>>,
 }
 
 pub(super) struct Dispatcher {
     kind: Gvk,
-    shared: Rc<Shared>,
+    waker: Rc<dyn Waker>,
     subscriptions: Subscriptions,
 }
 
@@ -46,12 +47,12 @@ impl Dispatcher {
     fn invalidate(&self, subscription: &mut Subscription) {
         subscription.found = None;
         subscription.changes.set(subscription.changes.get() + 1);
-        subscription.readers.iter().for_each(|reader| (self.shared.wake)(reader, Trigger::Input));
+        subscription.readers.iter().for_each(|reader| self.waker.wake(reader, Trigger::Input));
     }
 }
 
 impl Sink for Dispatcher {
-    fn listed(&self, _: Value) {}
+    fn listed(&self, _: Object) {}
 
     /// Anything may have changed while no watch was running.
     fn list_ended(&self, _: &str) {
@@ -62,16 +63,16 @@ impl Sink for Dispatcher {
         fetched.for_each(|(_, subscription)| self.invalidate(subscription));
     }
 
-    fn changed(&self, object: Value, _deleted: bool) {
+    fn changed(&self, object: Object, _deleted: bool) {
         let mut subscriptions = self.subscriptions.borrow_mut();
-        let at = |pick| Lookup { kind: self.kind.clone(), namespace: object.namespace().to_owned(), pick };
+        let at = |pick| Lookup { kind: self.kind.clone(), namespace: object.namespace().map(str::to_owned), pick };
         if let Some(subscription) = subscriptions.get_mut(&at(Pick::Name(object.name().to_owned()))) {
             self.invalidate(subscription);
         }
         // Selectors sort after names, and the empty one first.
         let selectors = subscriptions.range_mut(at(Pick::Selector(Default::default()))..);
-        for (lookup, subscription) in
-            selectors.take_while(|(lookup, _)| lookup.kind == self.kind && lookup.namespace == object.namespace())
+        for (lookup, subscription) in selectors
+            .take_while(|(lookup, _)| lookup.kind == self.kind && lookup.namespace.as_deref() == object.namespace())
         {
             let was_found =
                 subscription.found.as_ref().is_none_or(|found| found.iter().any(|(name, _)| name == object.name()));
@@ -82,15 +83,16 @@ impl Sink for Dispatcher {
     }
 
     fn availability_changed(&self) {
-        (self.shared.wake_all)();
+        self.waker.wake_all();
     }
 }
 
-impl Inputs {
-    pub fn new(cluster: Rc<Cluster>, shared: Rc<Shared>) -> Self {
+impl InputCache {
+    pub fn new(cluster: Rc<Cluster>, partition: Partition, waker: Rc<dyn Waker>) -> Self {
         Self {
             cluster,
-            shared,
+            partition,
+            waker,
             watches: Watches::default(),
             subscriptions: Rc::default(),
             by_reader: RefCell::default(),
@@ -98,16 +100,16 @@ impl Inputs {
     }
 
     /// What a lookup finds. From now on a change to that wakes `reader`.
-    pub async fn read(&self, reader: &Key, lookup: &Lookup) -> Result<Vec<Value>, ApiError> {
-        let resource = self.cluster.resource(&lookup.kind).await?;
-        for namespace in self.shared.partition.lanes(resource.namespaced, Some(&lookup.namespace)) {
-            let collection = Collection { metadata_only: true, ..Collection::new(resource.clone(), &namespace, "") };
+    pub async fn read(&self, reader: &ObjectKey, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
+        let resource = self.cluster.discovery.resource(&lookup.kind).await?;
+        for collection in self.partition.collections(&resource, "", lookup.namespace.as_deref()) {
+            let collection = Collection { metadata_only: true, ..collection };
             let sink = || Dispatcher {
                 kind: lookup.kind.clone(),
-                shared: self.shared.clone(),
+                waker: self.waker.clone(),
                 subscriptions: self.subscriptions.clone(),
             };
-            watch(&self.watches, &self.cluster, collection, sink).ready().await?;
+            self.watches.ensure(&self.cluster, collection, sink).ready().await?;
         }
         let changes = {
             let mut subscriptions = self.subscriptions.borrow_mut();
@@ -116,7 +118,7 @@ impl Inputs {
                 self.by_reader.borrow_mut().entry(reader.clone()).or_default().push(lookup.clone());
             }
             if let Some(found) = &subscription.found {
-                return Ok(found.iter().filter_map(|(_, json)| serde_json::from_slice(json).ok()).collect());
+                return Ok(found.iter().map(|(_, json)| Object::from_json(json.clone())).collect());
             }
             subscription.changes.clone()
         };
@@ -124,15 +126,14 @@ impl Inputs {
         let objects = self.cluster.look_up(lookup).await?;
         if let Some(subscription) = self.subscriptions.borrow_mut().get_mut(lookup).filter(|_| changes.get() == before)
         {
-            subscription.found = Some(
-                objects.iter().map(|object| (object.name().to_owned(), encode(object).as_slice().into())).collect(),
-            );
+            subscription.found =
+                Some(objects.iter().map(|object| (object.name().to_owned(), object.json().clone())).collect());
         }
         Ok(objects)
     }
 
     /// Ends a reader's subscriptions to all but `used`.
-    pub fn keep_only(&self, reader: &Key, used: &[Lookup]) {
+    pub fn keep_only(&self, reader: &ObjectKey, used: &[Lookup]) {
         let mut by_reader = self.by_reader.borrow_mut();
         let mut subscriptions = self.subscriptions.borrow_mut();
         let (kept, ended): (Vec<_>, Vec<_>) =
@@ -146,20 +147,5 @@ impl Inputs {
                 subscriptions.remove(&lookup);
             }
         }
-    }
-}
-
-impl Cluster {
-    pub(super) async fn look_up(&self, Lookup { kind, namespace, pick }: &Lookup) -> Result<Vec<Value>, ApiError> {
-        let mut objects = match pick {
-            Pick::Name(name) => Vec::from_iter(
-                self.get(&ObjectRef { kind: kind.clone(), namespace: namespace.clone(), name: name.clone() }).await?,
-            ),
-            Pick::Selector(selector) => {
-                self.list(&Collection::new(self.resource(kind).await?, namespace, selector)).await?
-            }
-        };
-        objects.iter_mut().for_each(|object| drop(take(object, "/metadata", "managedFields")));
-        Ok(objects)
     }
 }

@@ -2,77 +2,62 @@
 
 use std::cell::RefCell;
 
-use serde_json::Value;
-
-use super::cache::{Cache, Partition};
-use super::connection::Cluster;
-use super::objects::Collection;
-use super::store::{Key, key_of, version_of};
+use super::cache::Cache;
+use super::objects::{Cluster, Collection};
+use super::partition::Partition;
+use super::store::version_of;
 use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::hash::digest;
+use crate::model::identity::{Gvk, ObjectId, ObjectKey, ObjectRef, Scope};
 use crate::model::marks;
-use crate::model::object::{Gvk, Object, ObjectId, ObjectRef, digest};
-use crate::model::write::Write;
+use crate::model::object::Object;
+use crate::model::write::{Verb, Write};
 use crate::project::ServedKind;
-use crate::reconcile::assess::Record;
-use crate::reconcile::engine::{Action, Backend, Listing, Lookup};
+use crate::reconcile::{Backend, Freshness, Ledger, Listing, Lookup, Start};
 
-/// What a pass did, beyond what its report says.
+/// What a reconcile did, beyond what its report says.
 #[derive(Default)]
 pub struct Trace {
     /// The resource versions that its writes made.
     pub versions: Vec<u64>,
     pub children_written: Vec<ObjectId>,
-    /// The parent as the write of its status left it.
-    pub parent: Option<Value>,
-    pub departed: Vec<String>,
     lookups: Vec<Lookup>,
 }
 
 pub struct LiveBackend<'a> {
     cache: &'a Cache,
-    key: Key,
+    key: ObjectKey,
     parent: ObjectId,
-    home: Option<String>,
+    only_namespace: Option<String>,
     trace: RefCell<Trace>,
 }
 
 /// The one namespace that all of a parent's namespaced children are in, if there is one.
-pub(super) fn home(served: &ServedKind, parent: &Value) -> Option<String> {
-    let may_cross = served.bundle.sources.iter().any(|template| template.cross_namespace);
-    let has_crossed = Record::all(parent).any(|record| record.namespace != parent.namespace());
-    Some(parent.namespace().to_owned()).filter(|namespace| !namespace.is_empty() && !may_cross && !has_crossed)
+pub(super) fn only_namespace(served: &ServedKind, parent: &Object, ledger: &Ledger) -> Option<String> {
+    let may_cross = served.bundle.sources.iter().any(|source| source.policy.cross_namespace);
+    let has_crossed = ledger.entries().any(|(id, _)| id.namespace.as_deref() != parent.namespace());
+    parent.namespace().filter(|_| !may_cross && !has_crossed).map(str::to_owned)
 }
 
-impl<'a> LiveBackend<'a> {
-    pub fn new(cache: &'a Cache, served: &ServedKind, parent: &Value) -> Self {
-        Self { cache, key: key_of(parent), parent: parent.id(), home: home(served, parent), trace: RefCell::default() }
+/// A parent's children of a kind, from the server.
+pub(super) async fn list_children(
+    cluster: &Cluster,
+    partition: &Partition,
+    kind: &Gvk,
+    parent: &ObjectId,
+    only_namespace: Option<&str>,
+) -> Result<Listing, ApiError> {
+    let resource = cluster.discovery.resource_at_any_version(kind).await?;
+    let labels = format!("{}={}", marks::PARENT_ID, digest(parent.qualified()));
+    let collections = match only_namespace {
+        Some(_) => vec![Collection::new(resource, only_namespace, labels)],
+        None => partition.collections(&resource, &labels, None),
+    };
+    let mut listing = Listing::default();
+    for collection in collections {
+        listing.live.extend(cluster.list(&collection).await?);
     }
-
-    /// Ends the pass. The parent stops following the inputs that the pass did not read.
-    pub fn finish(self) -> Trace {
-        let trace = self.trace.into_inner();
-        self.cache.inputs.keep_only(&self.key, &trace.lookups);
-        trace
-    }
-}
-
-impl Cluster {
-    /// A parent's children of a kind, from the server.
-    pub(super) async fn children(
-        &self,
-        kind: &Gvk,
-        parent: &ObjectId,
-        partition: &Partition,
-        home: Option<&str>,
-    ) -> Result<Listing, ApiError> {
-        let resource = self.resource_at_any_version(kind).await?;
-        let mut live = Vec::new();
-        let labels = format!("{}={}", marks::PARENT_ID, digest(parent.qualified()));
-        for namespace in home.map_or_else(|| partition.lanes(resource.namespaced, None), |home| vec![home.to_owned()]) {
-            live.extend(self.list(&Collection::new(resource.clone(), &namespace, &labels)).await?);
-        }
-        Ok(Listing { live, ..Listing::default() })
-    }
+    Ok(listing)
 }
 
 /// Letters and digits from the operating system's generator, each as likely as any other.
@@ -86,29 +71,40 @@ pub fn random_text(length: usize) -> Result<String, ApiError> {
     Ok(text)
 }
 
+impl<'a> LiveBackend<'a> {
+    pub fn new(cache: &'a Cache, served: &ServedKind, Start { parent, ledger, .. }: &Start) -> Self {
+        let only_namespace = only_namespace(served, parent, ledger);
+        Self { cache, key: parent.key(), parent: parent.id(), only_namespace, trace: RefCell::default() }
+    }
+
+    /// Ends the reconcile. The parent stops following the inputs that it did not read.
+    pub fn finish(self) -> Trace {
+        let trace = self.trace.into_inner();
+        self.cache.inputs.keep_only(&self.key, &trace.lookups);
+        trace
+    }
+}
+
 impl Backend for LiveBackend<'_> {
-    async fn is_namespaced(&self, kind: &Gvk) -> Result<bool, ApiError> {
-        Ok(self.cache.cluster.resource(kind).await?.namespaced)
+    async fn scope(&self, kind: &Gvk) -> Result<Scope, ApiError> {
+        Ok(self.cache.cluster.discovery.resource(kind).await?.scope)
     }
 
-    async fn children(&self, kind: &Gvk, fresh: bool) -> Result<Listing, ApiError> {
-        if fresh {
-            return self
-                .cache
-                .cluster
-                .children(kind, &self.parent, &self.cache.shared.partition, self.home.as_deref())
-                .await;
+    async fn children(&self, kind: &Gvk, freshness: Freshness) -> Result<Listing, ApiError> {
+        let namespace = self.only_namespace.as_deref();
+        match freshness {
+            Freshness::Cached => self.cache.children(kind, &self.key, namespace).await,
+            Freshness::Fresh => {
+                list_children(&self.cache.cluster, self.cache.partition(), kind, &self.parent, namespace).await
+            }
         }
-        let listing = self.cache.children(kind, &self.key, self.home.as_deref()).await?;
-        self.trace.borrow_mut().departed.extend(listing.departed.iter().map(|object| object.uid().to_owned()));
-        Ok(listing)
     }
 
-    async fn get(&self, target: &ObjectRef) -> Result<Option<Value>, ApiError> {
+    async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError> {
         self.cache.cluster.get(target).await
     }
 
-    async fn input(&self, lookup: &Lookup) -> Result<Vec<Value>, ApiError> {
+    async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
         self.trace.borrow_mut().lookups.push(lookup.clone());
         self.cache.inputs.read(&self.key, lookup).await
     }
@@ -117,30 +113,26 @@ impl Backend for LiveBackend<'_> {
         random_text(length)
     }
 
-    async fn write(&self, Action { target, write, .. }: &Action) -> Result<Option<Value>, ApiError> {
+    async fn write(&self, target: &ObjectRef, write: &Write) -> Result<Option<Object>, ApiError> {
         let cluster = &self.cache.cluster;
-        let is_parent = target.id() == self.parent;
-        let is_status = matches!(write, Write::Status { .. });
+        let id = target.id();
+        let verb = write.verb();
         // Without the subresource, writing status would move the generation on, for ever.
-        if is_status && !cluster.resource(&target.kind).await?.has_status {
+        if verb == Verb::Status && !cluster.discovery.resource(&target.kind).await?.has_status {
             return Ok(None);
         }
-        let mut result = cluster.write(target, write, false).await;
-        tracing::debug!(
-            "{} {}: {}",
-            write.verb(),
-            target.id(),
-            result.as_ref().map_or_else(|error| format!("{:?}", error.kind), |_| "done".into())
-        );
-        let mut trace = self.trace.borrow_mut();
-        if let Some(object) =
-            result.as_mut().ok().and_then(Option::as_mut).filter(|_| !matches!(write, Write::Delete { .. }))
-        {
-            trace.versions.push(version_of(object));
-            trace.children_written.extend((!is_parent).then(|| target.id()));
+        let result = cluster.write(target, write, false).await;
+        let mut after = result.inspect_err(|error| tracing::debug!("{verb} {id}: {:?}", error.kind))?;
+        tracing::debug!("{verb} {id}: done");
+        if let Some(object) = after.as_mut().filter(|_| verb != Verb::Delete) {
+            let is_parent = id == self.parent;
             self.cache.written(is_parent, object);
-            trace.parent = is_status.then(|| object.take());
+            let mut trace = self.trace.borrow_mut();
+            trace.versions.extend(version_of(object));
+            if !is_parent {
+                trace.children_written.push(id);
+            }
         }
-        result
+        Ok(after)
     }
 }

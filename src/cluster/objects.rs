@@ -1,38 +1,41 @@
 //! Reads and writes of objects.
 
-use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use bytes::Bytes;
 use http::{Method, Request, header};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::connection::Cluster;
-use super::discovery::{ApiResource, api_path};
+use super::connection::{ConnectError, Connection, unsendable};
+use super::decode::{decode, parse};
+use super::discovery::{ApiResource, Discovery, api_path};
 use crate::model::api_error::{ApiError, ApiErrorKind};
-use crate::model::limits;
+use crate::model::identity::{ObjectRef, Scope};
+use crate::model::json::{JsonExt, map_at, take};
 use crate::model::managed_fields::MANAGER;
-use crate::model::object::{Object, ObjectRef, encode, map_at};
-use crate::model::write::Write;
+use crate::model::object::Object;
+use crate::model::write::{Verb, Write};
+use crate::reconcile::{Lookup, Pick};
 
 const JSON: &str = "application/json";
+const APPLY: &str = "application/apply-patch+yaml";
 const PAGE: &str = "250";
 
 /// Which objects a list or a watch is about.
 #[derive(Clone)]
 pub struct Collection {
     pub resource: ApiResource,
-    /// Empty means all.
-    pub namespace: String,
+    /// `None` for the whole cluster.
+    pub namespace: Option<String>,
     pub labels: String,
     pub metadata_only: bool,
 }
 
 impl Collection {
-    pub fn new(resource: ApiResource, namespace: &str, labels: impl ToString) -> Self {
-        let namespace = if resource.namespaced { namespace.to_owned() } else { String::new() };
+    pub fn new(resource: ApiResource, namespace: Option<&str>, labels: impl ToString) -> Self {
+        let namespace = namespace.filter(|_| resource.scope == Scope::Namespaced).map(str::to_owned);
         Self { resource, namespace, labels: labels.to_string(), metadata_only: false }
     }
 
@@ -49,58 +52,24 @@ impl Collection {
             (true, true) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
             (true, false) => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
         };
-        let path = object_path(&self.resource.kind.api_version, &self.resource.plural, &self.namespace, "");
+        let path = object_path(&self.resource.kind.api_version, &self.resource.plural, self.namespace.as_deref(), None);
         Request::get(format!("{path}?{query}")).header(header::ACCEPT, accept).body(Vec::new()).map_err(unsendable)
     }
 }
 
 /// The URL path of an object, or with no name of its collection.
-pub fn object_path(api_version: &str, plural: &str, namespace: &str, name: &str) -> String {
+pub fn object_path(api_version: &str, plural: &str, namespace: Option<&str>, name: Option<&str>) -> String {
     const ESCAPED: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
-    let part = |prefix: &str, text: &str| {
-        if text.is_empty() { String::new() } else { format!("{prefix}{}", utf8_percent_encode(text, ESCAPED)) }
+    let part = |prefix: &str, text: Option<&str>| {
+        text.map(|text| format!("{prefix}{}", utf8_percent_encode(text, ESCAPED))).unwrap_or_default()
     };
     format!("{}{}/{plural}{}", api_path(api_version), part("/namespaces/", namespace), part("/", name))
 }
 
 /// A missing namespace is an obstacle to what is in it, but of a Namespace itself it only says that it is not there.
 fn about(target: &ObjectRef, error: ApiError) -> ApiError {
-    let is_absent =
-        target.kind.qualified() == "Namespace" && error.message == format!("namespaces \"{}\" not found", target.name);
+    let is_absent = error.kind == ApiErrorKind::NamespaceMissing && target.id().is_namespace();
     if is_absent { ApiError { kind: ApiErrorKind::Stale, ..error } } else { error }
-}
-
-fn unsendable(error: http::Error) -> ApiError {
-    ApiError::new(ApiErrorKind::Invalid, format!("cannot build the request: {error}"))
-}
-
-/// The error gives a position and never the text, which may be a Secret.
-fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, ApiError> {
-    serde_json::from_slice(bytes).map_err(|error| {
-        ApiError::new(
-            ApiErrorKind::Transient,
-            format!("cannot decode the API server's answer at column {}", error.column()),
-        )
-    })
-}
-
-/// The server stores objects that nest deeper than serde_json reads, and one of them must not stop its whole watch.
-/// What lies too deep reads as null. That is still past [`limits::NESTING`], so no template gets to use the object.
-pub(super) fn decode(bytes: &[u8]) -> Result<Value, ApiError> {
-    parse(bytes).or_else(|_| Ok(shallow(parse(bytes)?, limits::NESTING + 20)))
-}
-
-fn shallow(json: &RawValue, levels: usize) -> Value {
-    let inner = |json: &RawValue| shallow(json, levels - 1);
-    match json.get().as_bytes() {
-        _ if levels == 0 => None,
-        text @ [b'{', ..] => parse::<BTreeMap<String, &RawValue>>(text)
-            .ok()
-            .map(|map| map.into_iter().map(|(key, json)| (key, inner(json))).collect()),
-        text @ [b'[', ..] => parse::<Vec<&RawValue>>(text).ok().map(|items| items.into_iter().map(inner).collect()),
-        text => parse(text).ok(),
-    }
-    .unwrap_or_default()
 }
 
 #[derive(Deserialize)]
@@ -110,40 +79,37 @@ struct Page<'a> {
     items: Option<Vec<&'a RawValue>>,
 }
 
+/// Reads and writes objects of any kind.
+pub struct Cluster {
+    pub connection: Rc<Connection>,
+    pub discovery: Discovery,
+}
+
 impl Cluster {
-    pub async fn read(&self, path: &str) -> Result<Value, ApiError> {
-        decode(&self.call(Request::get(path).body(Vec::new()).map_err(unsendable)?).await?)
+    /// Finds the cluster as kubectl does, or else as a pod does.
+    pub async fn connect(
+        kubeconfig: Option<&std::path::Path>,
+        context: Option<&str>,
+    ) -> Result<Rc<Self>, ConnectError> {
+        let connection = Connection::new(kubeconfig, context).await?;
+        Ok(Rc::new(Self { discovery: Discovery::new(connection.clone()), connection }))
     }
 
-    pub async fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Result<Value, ApiError> {
-        decode(&self.send_bytes(method, path, content_type, encode(body)).await?)
+    async fn path_of(&self, target: &ObjectRef, name: Option<&str>) -> Result<String, ApiError> {
+        let resource = self.discovery.resource(&target.kind).await?;
+        let namespace = target.namespace.as_deref().filter(|_| resource.scope == Scope::Namespaced);
+        Ok(object_path(&target.kind.api_version, &resource.plural, namespace, name))
     }
 
-    pub async fn send_bytes(
-        &self,
-        method: Method,
-        path: &str,
-        content_type: &str,
-        body: Vec<u8>,
-    ) -> Result<Bytes, ApiError> {
-        let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content_type);
-        self.call(request.body(body).map_err(unsendable)?).await
-    }
-
-    async fn path_of(&self, target: &ObjectRef, name: &str) -> Result<String, ApiError> {
-        let resource = self.resource(&target.kind).await?;
-        Ok(object_path(
-            &target.kind.api_version,
-            &resource.plural,
-            if resource.namespaced { &target.namespace } else { "" },
-            name,
-        ))
-    }
-
-    pub async fn get(&self, target: &ObjectRef) -> Result<Option<Value>, ApiError> {
-        match self.read(&self.path_of(target, &target.name).await?).await.map_err(|error| about(target, error)) {
+    pub async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError> {
+        match self
+            .connection
+            .read(&self.path_of(target, Some(&target.name)).await?)
+            .await
+            .map_err(|error| about(target, error))
+        {
             Err(error) if error.kind == ApiErrorKind::Stale => Ok(None),
-            found => found.map(Some),
+            found => Ok(Some(found?.into())),
         }
     }
 
@@ -151,19 +117,19 @@ impl Cluster {
     pub(super) async fn list_each(
         &self,
         collection: &Collection,
-        mut each: impl FnMut(Value),
+        mut each: impl FnMut(Object),
     ) -> Result<String, ApiError> {
         let mut next = String::new();
         loop {
             let limit = if collection.metadata_only { "1" } else { PAGE };
-            let bytes = self.call(collection.request(&[("limit", limit), ("continue", &next)])?).await?;
+            let bytes = self.connection.call(collection.request(&[("limit", limit), ("continue", &next)])?).await?;
             let page: Page = parse(&bytes)?;
             for item in page.items.into_iter().flatten() {
                 let mut object = decode(item.get().as_bytes())?;
                 let typed = map_at(&mut object, &[]);
                 typed.insert("apiVersion".into(), collection.resource.kind.api_version.as_str().into());
                 typed.insert("kind".into(), collection.resource.kind.kind.as_str().into());
-                each(object);
+                each(object.into());
             }
             next = page.metadata.field("continue").to_owned();
             // A watch of metadata needs only a version to start from.
@@ -173,61 +139,83 @@ impl Cluster {
         }
     }
 
-    pub async fn list(&self, collection: &Collection) -> Result<Vec<Value>, ApiError> {
+    pub async fn list(&self, collection: &Collection) -> Result<Vec<Object>, ApiError> {
         let mut objects = Vec::new();
         self.list_each(collection, |object| objects.push(object)).await.map(|_| objects)
     }
 
     /// Server-side apply of an object that is no child, such as a CRD under `yopctl dev`.
-    pub async fn apply(&self, object: &Value) -> Result<Value, ApiError> {
-        let path = self.path_of(&object.target(), object.name()).await?;
-        self.send(
-            Method::PATCH,
-            &format!("{path}?fieldManager=yopctl&force=true"),
-            "application/apply-patch+yaml",
-            object,
-        )
-        .await
+    pub async fn apply(&self, object: &Object) -> Result<Object, ApiError> {
+        let path = self.path_of(&object.reference(), Some(object.name())).await?;
+        let path = format!("{path}?fieldManager=yopctl&force=true");
+        Ok(self.connection.send(Method::PATCH, &path, APPLY, object).await?.into())
     }
 
     /// Returns the object as the write left it, if it is still there.
-    pub async fn write(&self, target: &ObjectRef, write: &Write, dry_run: bool) -> Result<Option<Value>, ApiError> {
-        let path = self.path_of(target, if matches!(write, Write::Probe(_)) { "" } else { &target.name }).await?;
+    pub async fn write(&self, target: &ObjectRef, write: &Write, dry_run: bool) -> Result<Option<Object>, ApiError> {
+        let name = (write.verb() != Verb::Probe).then_some(&*target.name);
+        let path = self.path_of(target, name).await?;
         let query = format!("fieldManager={MANAGER}{}", if dry_run { "&dryRun=All" } else { "" });
-        let apply = async |body: &Value| {
-            self.send(Method::PATCH, &format!("{path}?{query}&force=true"), "application/apply-patch+yaml", body).await
+        let apply = async |body: &Object| {
+            self.connection.send(Method::PATCH, &format!("{path}?{query}&force=true"), APPLY, body).await
         };
         let patch = async |path: &str, operations: &Value| {
-            self.send(Method::PATCH, &format!("{path}?{query}"), "application/json-patch+json", operations).await
+            self.connection
+                .send(Method::PATCH, &format!("{path}?{query}"), "application/json-patch+json", operations)
+                .await
         };
-        match write {
+        let answer = match write {
             Write::Create(object) => {
                 // No object has this version, so the apply conflicts with one that exists and else creates it.
                 let mut object = object.clone();
                 object["metadata"]["resourceVersion"] = "1".into();
-                apply(&object).await.map(Some)
+                apply(&object).await?
             }
-            Write::Apply(object) => apply(object).await.map(Some),
-            Write::Patch(operations) => patch(&path, operations).await.map(Some),
+            Write::Apply(object) => apply(object).await?,
+            Write::Patch(operations) => patch(&path, &json!(operations)).await?,
             Write::Status { uid, status } => {
-                let operations = json!([{"op": "replace", "path": "/metadata/uid", "value": uid}, {"op": "add", "path": "/status", "value": status}]);
-                patch(&format!("{path}/status"), &operations).await.map(Some)
+                let operations = json!([
+                    {"op": "replace", "path": "/metadata/uid", "value": uid},
+                    {"op": "add", "path": "/status", "value": status},
+                ]);
+                patch(&format!("{path}/status"), &operations).await?
             }
-            // The server validates before it finds that the name is taken.
-            Write::Probe(object) => match self.send(Method::POST, &format!("{path}?dryRun=All"), JSON, object).await {
-                Err(error) if error.kind != ApiErrorKind::Stale => Err(error),
-                _ => Ok(None),
-            },
+            Write::Probe(object) => {
+                // The server validates before it finds that the name is taken.
+                return match self.connection.send(Method::POST, &format!("{path}?dryRun=All"), JSON, object).await {
+                    Err(error) if error.kind != ApiErrorKind::Stale => Err(error),
+                    _ => Ok(None),
+                };
+            }
             Write::Delete { uid, resource_version, propagation } => {
                 let options = json!({
                     "preconditions": {"uid": uid, "resourceVersion": resource_version},
-                    "propagationPolicy": format!("{propagation:?}"),
+                    "propagationPolicy": propagation,
                     "dryRun": if dry_run { json!(["All"]) } else { json!([]) },
                 });
-                let left =
-                    self.send(Method::DELETE, &path, JSON, &options).await.map_err(|error| about(target, error))?;
-                Ok(Some(left).filter(|left| left.is_terminating() && !dry_run))
+                let answer = self.connection.send(Method::DELETE, &path, JSON, &options).await;
+                let left = Object::from(answer.map_err(|error| about(target, error))?);
+                return Ok((left.is_terminating() && !dry_run).then_some(left));
             }
+        };
+        Ok(Some(answer.into()))
+    }
+
+    /// What an input's lookup finds now.
+    pub(super) async fn look_up(&self, Lookup { kind, namespace, pick }: &Lookup) -> Result<Vec<Object>, ApiError> {
+        let mut objects = match pick {
+            Pick::Name(name) => {
+                let target = ObjectRef { kind: kind.clone(), namespace: namespace.clone(), name: name.clone() };
+                Vec::from_iter(self.get(&target).await?)
+            }
+            Pick::Selector(selector) => {
+                self.list(&Collection::new(self.discovery.resource(kind).await?, namespace.as_deref(), selector))
+                    .await?
+            }
+        };
+        for object in &mut objects {
+            take(object.edit(), "/metadata", "managedFields");
         }
+        Ok(objects)
     }
 }

@@ -1,79 +1,78 @@
 //! The objects of one watch, kept as JSON bytes and indexed by the parent that they concern.
 //!
-//! It is fed by the watch and also by the answers to yop's own writes, so a pass always sees what the last one did.
+//! It is fed by the watch and also by the answers to yop's own writes, so a reconcile always sees what the last one did.
 //! Resource versions decide which of the two is newer.
 
 use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
 
-use serde_json::Value;
+use bytes::Bytes;
 
-use crate::model::object::{Object, encode};
+use crate::model::identity::ObjectKey;
+use crate::model::object::Object;
 
-/// `namespace/name`, of an object or of a parent.
-pub type Key = Rc<str>;
-
-pub fn key_of(object: &Value) -> Key {
-    format!("{}/{}", object.namespace(), object.name()).into()
-}
-
-/// 0 if the server's versions are not numbers. The watch then always wins.
-pub fn version_of(object: &Value) -> u64 {
-    object.resource_version().parse().unwrap_or(0)
+/// `None` if the server's versions are not numbers. The watch then always wins.
+pub fn version_of(object: &Object) -> Option<u64> {
+    object.resource_version().parse().ok()
 }
 
 struct Entry {
-    parent: Key,
-    version: u64,
+    parent: ObjectKey,
+    version: Option<u64>,
     /// The list during which it was last stored, and whether that list brought it.
     epoch: u32,
     listed: bool,
-    json: Box<[u8]>,
+    json: Bytes,
 }
 
 #[derive(Default)]
 pub struct Store {
-    entries: HashMap<Key, Entry>,
-    by_parent: BTreeSet<(Key, Key)>,
+    entries: HashMap<ObjectKey, Entry>,
+    by_parent: BTreeSet<(ObjectKey, ObjectKey)>,
     /// How far the watch has come.
-    seen: u64,
+    seen: Option<u64>,
     epoch: u32,
 }
 
 impl Store {
-    pub fn of(&self, parent: &Key) -> Vec<Value> {
-        let keys = self.by_parent.range((parent.clone(), Key::from(""))..).take_while(|(other, _)| other == parent);
-        keys.filter_map(|(_, key)| serde_json::from_slice(&self.entries[key].json).ok()).collect()
+    pub fn of(&self, parent: &ObjectKey) -> Vec<Object> {
+        let keys =
+            self.by_parent.range((parent.clone(), ObjectKey::from(""))..).take_while(|(other, _)| other == parent);
+        keys.map(|(_, key)| Object::from_json(self.entries[key].json.clone())).collect()
     }
 
-    pub fn parents(&self) -> Vec<Key> {
-        let mut parents: Vec<Key> = self.by_parent.iter().map(|(parent, _)| parent.clone()).collect();
+    pub fn parents(&self) -> Vec<ObjectKey> {
+        let mut parents: Vec<ObjectKey> = self.by_parent.iter().map(|(parent, _)| parent.clone()).collect();
         parents.dedup();
         parents
     }
 
     /// Stores the answer to a write, unless the watch is already past it: the object may since have been deleted.
-    pub fn written(&mut self, parent: Key, object: &Value) {
-        let key = key_of(object);
+    pub fn written(&mut self, parent: ObjectKey, object: &Object) {
+        let key = object.key();
         let version = version_of(object);
         if version > self.seen && self.entries.get(&key).is_none_or(|entry| entry.version < version) {
-            self.replace(key, Some(parent), object);
+            self.replace(key, Some((parent, object)));
         }
     }
 
     /// Takes in a watch event, and returns the parents that it is news to. With no `parent`, the object is removed.
-    pub fn changed(&mut self, parent: Option<Key>, object: &Value) -> Vec<Key> {
-        let key = key_of(object);
+    pub fn changed(&mut self, parent: Option<ObjectKey>, object: &Object) -> Vec<ObjectKey> {
+        let key = object.key();
         let version = version_of(object);
         self.seen = version;
-        let is_old =
-            |entry: &Entry| version != 0 && (entry.version > version || (entry.version == version && parent.is_some()));
-        if self.entries.get(&key).is_some_and(is_old) { Vec::new() } else { self.replace(key, parent, object) }
+        let is_old = |entry: &Entry| {
+            version.is_some() && (entry.version > version || (entry.version == version && parent.is_some()))
+        };
+        if self.entries.get(&key).is_some_and(is_old) {
+            Vec::new()
+        } else {
+            self.replace(key, parent.map(|parent| (parent, object)))
+        }
     }
 
     /// Takes note of an event if it only shows a write that is stored already.
-    pub fn take_echo(&mut self, key: &str, version: u64) -> bool {
-        let is_echo = version != 0 && self.entries.get(key).is_some_and(|entry| entry.version == version);
+    pub fn take_echo(&mut self, key: &ObjectKey, version: Option<u64>) -> bool {
+        let is_echo = version.is_some() && self.entries.get(key).is_some_and(|entry| entry.version == version);
         self.seen = if is_echo { version } else { self.seen };
         is_echo
     }
@@ -83,42 +82,42 @@ impl Store {
     }
 
     /// Takes in an object of a list. It beats all but a newer write that was made while the list ran.
-    pub fn listed(&mut self, parent: Key, object: &Value) -> Vec<Key> {
-        let key = key_of(object);
+    pub fn listed(&mut self, parent: ObjectKey, object: &Object) -> Vec<ObjectKey> {
+        let key = object.key();
         let version = version_of(object);
         let epoch = self.epoch;
         let stands = |entry: &Entry| {
-            version != 0 && (entry.version == version || (entry.epoch == epoch && entry.version > version))
+            version.is_some() && (entry.version == version || (entry.epoch == epoch && entry.version > version))
         };
         let news = if self.entries.get(&key).is_some_and(stands) {
             Vec::new()
         } else {
-            self.replace(key.clone(), Some(parent), object)
+            self.replace(key.clone(), Some((parent, object)))
         };
         self.entries.entry(key).and_modify(|entry| (entry.epoch, entry.listed) = (epoch, true));
         news
     }
 
     /// Removes what went while no watch was running.
-    pub fn list_ended(&mut self, version: &str) -> Vec<Key> {
-        self.seen = version.parse().unwrap_or(0);
+    pub fn list_ended(&mut self, version: &str) -> Vec<ObjectKey> {
+        self.seen = version.parse().ok();
         let stays = |entry: &Entry| entry.epoch == self.epoch && (entry.listed || entry.version > self.seen);
-        let gone: Vec<Key> =
+        let gone: Vec<ObjectKey> =
             self.entries.iter().filter(|(_, entry)| !stays(entry)).map(|(key, _)| key.clone()).collect();
-        gone.into_iter().flat_map(|key| self.replace(key, None, &Value::Null)).collect()
+        gone.into_iter().flat_map(|key| self.replace(key, None)).collect()
     }
 
-    fn replace(&mut self, key: Key, parent: Option<Key>, object: &Value) -> Vec<Key> {
+    /// Stores an object under its parent, or removes it. Returns the parents that it was and is under.
+    fn replace(&mut self, key: ObjectKey, new: Option<(ObjectKey, &Object)>) -> Vec<ObjectKey> {
         let mut parents = Vec::new();
         let old = self.entries.remove(&key);
         if let Some(old) = &old {
             self.by_parent.remove(&(old.parent.clone(), key.clone()));
             parents.push(old.parent.clone());
         }
-        if let Some(parent) = parent {
+        if let Some((parent, object)) = new {
             let parent = if parent == key { key.clone() } else { parent };
-            // A copy of the exact size. Shrinking the buffer that grew would leave holes in the heap.
-            let json = encode(object).as_slice().into();
+            let json = object.json().clone();
             let listed = old.is_some_and(|old| old.listed && old.epoch == self.epoch);
             self.by_parent.insert((parent.clone(), key.clone()));
             self.entries.insert(
@@ -139,14 +138,14 @@ mod tests {
 
     use super::*;
 
-    fn object(name: &str, version: u64) -> Value {
-        json!({"metadata": {"name": name, "resourceVersion": version.to_string()}})
+    fn object(name: &str, version: u64) -> Object {
+        json!({"metadata": {"name": name, "resourceVersion": version.to_string()}}).into()
     }
 
     #[test]
     fn a_write_is_seen_at_once_and_neither_its_echo_nor_an_older_event_is_news() {
         let mut store = Store::default();
-        let parent = Key::from("p");
+        let parent = ObjectKey::from("p");
         store.written(parent.clone(), &object("a", 5));
         assert!(store.changed(None, &object("a", 4)).is_empty());
         assert!(store.changed(Some(parent.clone()), &object("a", 5)).is_empty());
@@ -156,7 +155,7 @@ mod tests {
     #[test]
     fn a_late_answer_does_not_bring_back_what_the_watch_saw_deleted() {
         let mut store = Store::default();
-        let parent = Key::from("p");
+        let parent = ObjectKey::from("p");
         store.changed(None, &object("a", 6));
         store.written(parent.clone(), &object("a", 5));
         assert!(store.of(&parent).is_empty());
@@ -165,13 +164,13 @@ mod tests {
     #[test]
     fn a_new_list_reports_missed_deletions_and_spares_writes_made_meanwhile() {
         let mut store = Store::default();
-        let parent = Key::from("p");
+        let parent = ObjectKey::from("p");
         store.changed(Some("other".into()), &object("gone", 1));
         store.changed(Some(parent.clone()), &object("same", 2));
         store.list_started();
         store.written(parent.clone(), &object("new", 9));
         assert!(store.listed(parent.clone(), &object("same", 2)).is_empty());
-        assert_eq!(store.list_ended("8"), [Key::from("other")]);
+        assert_eq!(store.list_ended("8"), [ObjectKey::from("other")]);
         assert_eq!(store.of(&parent), [object("new", 9), object("same", 2)]);
     }
 }

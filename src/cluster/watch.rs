@@ -3,7 +3,8 @@
 //! This takes the place of kube's `watcher`, so that objects stay as bytes until they are needed and so that every
 //! wait has a deadline.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,21 +14,22 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::connection::Cluster;
-use super::objects::{Collection, decode};
-use super::{Task, backoff};
+use super::decode::decode;
+use super::objects::{Cluster, Collection};
+use super::runtime::{Task, backoff};
 use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::identity::{GroupKind, ObjectKey};
 use crate::model::object::Object;
 
 /// Receives what a [`Watch`] sees.
 pub trait Sink {
     fn list_started(&self) {}
-    fn listed(&self, object: Value);
+    fn listed(&self, object: Object);
     /// Whatever was not listed since [`Self::list_started`] is gone.
     fn list_ended(&self, _version: &str) {}
-    fn changed(&self, object: Value, deleted: bool);
-    /// Whether it has this version of `namespace/name` already, so that the event need not be decoded.
-    fn take_echo(&self, _key: &str, _version: u64) -> bool {
+    fn changed(&self, object: Object, deleted: bool);
+    /// Whether it has this version of an object already, so that the event need not be decoded.
+    fn take_echo(&self, _key: &ObjectKey, _version: Option<u64>) -> bool {
         false
     }
     /// The feed has become usable or unusable.
@@ -35,12 +37,12 @@ pub trait Sink {
 }
 
 #[derive(Default)]
-struct Health {
+struct WatchHealth {
     synced: bool,
     error: Option<ApiError>,
 }
 
-impl Health {
+impl WatchHealth {
     /// `None` while the first list is under way. What was seen stays usable through a fault that may pass.
     fn usable(&self) -> Option<Result<(), ApiError>> {
         match &self.error {
@@ -56,7 +58,7 @@ impl Health {
 pub struct Watch<S> {
     pub sink: Rc<S>,
     pub collection: Collection,
-    health: watch::Receiver<Health>,
+    health: watch::Receiver<WatchHealth>,
     last_attempt: Rc<Cell<Instant>>,
     task: Task,
 }
@@ -64,7 +66,7 @@ pub struct Watch<S> {
 impl<S: Sink + 'static> Watch<S> {
     pub fn start(cluster: Rc<Cluster>, collection: Collection, sink: S) -> Self {
         let sink = Rc::new(sink);
-        let (report, health) = watch::channel(Health::default());
+        let (report, health) = watch::channel(WatchHealth::default());
         let last_attempt = Rc::new(Cell::new(Instant::now()));
         let follower = Follower {
             cluster,
@@ -114,6 +116,54 @@ impl<S: Sink + 'static> Watch<S> {
     }
 }
 
+/// The running watches of one cache, at most one for each kind and namespace.
+pub(super) struct Watches<S>(RefCell<HashMap<WatchKey, Rc<Watch<S>>>>);
+
+type WatchKey = (GroupKind, Option<String>);
+
+impl<S> Default for Watches<S> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<S: Sink + 'static> Watches<S> {
+    /// The watch of a collection, which is started unless it is running.
+    pub fn ensure(&self, cluster: &Rc<Cluster>, collection: Collection, sink: impl FnOnce() -> S) -> Rc<Watch<S>> {
+        let mut watches = self.0.borrow_mut();
+        let key = (collection.resource.kind.group_kind(), collection.namespace.clone());
+        if let Some(running) = watches.get(&key).filter(|watch| !watch.has_ended()) {
+            return running.clone();
+        }
+        let watch = Rc::new(Watch::start(cluster.clone(), collection, sink()));
+        watches.insert(key, watch.clone());
+        watch
+    }
+
+    /// The watch that reports on this object, if there is one.
+    pub fn covering(&self, object: &Object) -> Option<Rc<Watch<S>>> {
+        let watches = self.0.borrow();
+        let in_namespace = |namespace| watches.get(&(object.kind().group_kind(), namespace));
+        in_namespace(None).or_else(|| in_namespace(object.namespace().map(str::to_owned))).cloned()
+    }
+
+    pub fn find_map<T>(&self, find: impl Fn(&S) -> Option<T>) -> Option<T> {
+        self.0.borrow().values().find_map(|watch| find(&watch.sink))
+    }
+
+    pub fn all(&self) -> Vec<Rc<Watch<S>>> {
+        self.0.borrow().values().cloned().collect()
+    }
+
+    pub fn troubles(&self) -> Vec<String> {
+        self.all().iter().filter(|watch| !watch.has_ended()).filter_map(|watch| watch.trouble()).collect()
+    }
+
+    pub fn any_is_stuck(&self) -> bool {
+        self.all().iter().any(|watch| watch.is_stuck())
+    }
+}
+
 /// As much of an event as tells whether it is news.
 #[derive(Deserialize)]
 struct Glance<'a> {
@@ -130,7 +180,7 @@ struct Head<'a> {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct Version<'a> {
-    namespace: &'a str,
+    namespace: Option<&'a str>,
     name: &'a str,
     resource_version: &'a str,
 }
@@ -139,7 +189,7 @@ struct Follower<S> {
     cluster: Rc<Cluster>,
     collection: Collection,
     sink: Rc<S>,
-    report: watch::Sender<Health>,
+    report: watch::Sender<WatchHealth>,
     last_attempt: Rc<Cell<Instant>>,
 }
 
@@ -158,17 +208,18 @@ impl<S: Sink> Follower<S> {
             failures = if started.elapsed() > Duration::from_secs(20) { 1 } else { failures + 1 };
             match error.kind {
                 ApiErrorKind::NotServed => {
-                    self.cluster.forget(&self.collection.resource.kind);
+                    self.cluster.discovery.forget(&self.collection.resource.kind);
                     self.sink.list_started();
                     self.sink.list_ended("");
                     return self.set_health(false, Some(error));
                 }
                 ApiErrorKind::Expired => version = None,
-                _ => {
-                    // The server may have been restored to an earlier state, which it would never call expired.
-                    version = version.filter(|_| !error.message.contains("Too large resource version"));
+                // The server has been restored to an earlier state, which it would never call expired.
+                ApiErrorKind::FutureVersion => {
+                    version = None;
                     self.set_health(false, Some(error));
                 }
+                _ => self.set_health(false, Some(error)),
             }
             sleep(backoff(Duration::from_millis(100), Duration::from_secs(10), failures)).await;
         }
@@ -182,7 +233,7 @@ impl<S: Sink> Follower<S> {
             (Some(_), None) => tracing::info!("the watch of {kind} works again"),
             _ => {}
         }
-        self.report.send_modify(|health| *health = Health { synced: synced || health.synced, error });
+        self.report.send_modify(|health| *health = WatchHealth { synced: synced || health.synced, error });
         if before.is_some() && before != self.report.borrow().usable().map(|usable| usable.is_ok()) {
             self.sink.availability_changed();
         }
@@ -198,7 +249,7 @@ impl<S: Sink> Follower<S> {
 
     /// One watch request. The server is asked to end it soon, so one that outlasts that has gone silent.
     async fn follow(&self, version: &mut String) -> Result<(), ApiError> {
-        self.cluster.pause().await;
+        self.cluster.connection.pause().await;
         let seconds = fastrand::u64(28..38);
         let started = Instant::now();
         let parameters = [
@@ -209,17 +260,20 @@ impl<S: Sink> Follower<S> {
         ];
         let request = self.collection.request(&parameters)?;
         let silent = |_| {
-            self.cluster.abandon_connections();
+            self.cluster.connection.abandon_connections();
             ApiError::new(ApiErrorKind::Transient, "the connection went silent")
         };
-        let mut body = timeout(Duration::from_secs(10), self.cluster.open(request)).await.map_err(silent)??.into_body();
+        let mut body =
+            timeout(Duration::from_secs(10), self.cluster.connection.open(request)).await.map_err(silent)??.into_body();
         self.set_health(false, None);
         let deadline = started + Duration::from_secs(seconds + 5);
         let mut buffer = Vec::new();
         // A backlog that is still arriving at the deadline is not silence.
         let patience = || deadline.saturating_duration_since(Instant::now()).max(Duration::from_secs(5));
         while let Some(frame) = timeout(patience(), body.frame()).await.map_err(silent)? {
-            let Ok(data) = frame.map_err(|error| self.cluster.unreachable(&error))?.into_data() else { continue };
+            let Ok(data) = frame.map_err(|error| self.cluster.connection.unreachable(&error))?.into_data() else {
+                continue;
+            };
             for piece in data.split_inclusive(|byte| *byte == b'\n') {
                 buffer.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
@@ -235,10 +289,9 @@ impl<S: Sink> Follower<S> {
 
     fn handle(&self, line: &[u8], version: &mut String) -> Result<(), ApiError> {
         if let Ok(Glance { r#type: "ADDED" | "MODIFIED", object: Head { metadata } }) = serde_json::from_slice(line)
-            && self.sink.take_echo(
-                &format!("{}/{}", metadata.namespace, metadata.name),
-                metadata.resource_version.parse().unwrap_or(0),
-            )
+            && self
+                .sink
+                .take_echo(&ObjectKey::new(metadata.namespace, metadata.name), metadata.resource_version.parse().ok())
         {
             metadata.resource_version.clone_into(version);
             return Ok(());
@@ -248,6 +301,7 @@ impl<S: Sink> Follower<S> {
         if event["type"] == "ERROR" {
             return Err(ApiError::from_status(object["code"].as_u64().map_or(500, |code| code as u16), &object));
         }
+        let object = Object::from(object);
         object.resource_version().clone_into(version);
         if event["type"] != "BOOKMARK" {
             self.sink.changed(object, event["type"] == "DELETED");

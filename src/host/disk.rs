@@ -48,10 +48,10 @@ pub fn write(path: &Path, text: &str) -> io::Result<()> {
     written.map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))
 }
 
-fn if_present<T>(result: io::Result<T>) -> Result<Option<T>, String> {
+fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        result => result.map(Some).map_err(|error| format!("cannot read this: {error}")),
+        result => result.map(Some),
     }
 }
 
@@ -75,18 +75,18 @@ fn walk(folder: &Path, prefix: &str, visited: &mut BTreeSet<PathBuf>, names: &mu
 }
 
 impl FileSystem for Disk {
-    fn read(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
+    fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
         let bytes = if_present(File::open(self.root.join(path)).and_then(read_bounded));
-        self.files.borrow_mut().insert(path.to_owned(), bytes.clone().ok().flatten());
+        self.files.borrow_mut().insert(path.to_owned(), bytes.as_ref().ok().cloned().flatten());
         bytes
     }
 
-    fn list(&self, folder: &str) -> Result<Option<Vec<String>>, String> {
+    fn list(&self, folder: &str) -> io::Result<Option<Vec<String>>> {
         let mut names = Vec::new();
         let walked = if_present(walk(&self.root.join(folder), "", &mut BTreeSet::new(), &mut names));
         names.sort();
         let names = walked.map(|present| present.map(|()| names));
-        self.folders.borrow_mut().insert(folder.to_owned(), names.clone().ok().flatten());
+        self.folders.borrow_mut().insert(folder.to_owned(), names.as_ref().ok().cloned().flatten());
         names
     }
 }

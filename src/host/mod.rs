@@ -1,5 +1,6 @@
 //! The machine that `yopctl` runs on: its files, its terminal, images, and the local control plane.
 
+pub mod colors;
 pub mod control_plane;
 pub mod disk;
 pub mod image;

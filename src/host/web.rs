@@ -4,10 +4,7 @@ use std::time::Duration;
 
 use ureq::tls::{RootCerts, TlsConfig};
 
-pub fn is_loopback(url: &str) -> bool {
-    url.parse::<http::Uri>()
-        .is_ok_and(|uri| uri.host().is_some_and(|host| ["127.0.0.1", "localhost", "[::1]"].contains(&host)))
-}
+use crate::cluster::is_loopback;
 
 /// A client for this URL. It trusts the system's certificates, and treats no status code as an error.
 pub fn agent(url: &str) -> ureq::Agent {

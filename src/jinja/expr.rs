@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Context, RenderError, Templates, helpers};
-use crate::model::diagnostic::Diagnostic;
-use crate::model::object::as_text;
+use super::context::Context;
+use super::helpers;
+use super::templates::Templates;
+use crate::model::diagnostic::{Diagnostic, Place};
+use crate::model::json::as_text;
 use crate::model::path::Segment;
 
 /// A compiled value. A string that is exactly one `{{ }}` takes the type of its result.
@@ -24,12 +26,12 @@ impl Expr {
 }
 
 impl Templates {
-    /// Compiles the value at `at`. `place` gives an empty diagnostic for any place in the file.
+    /// Compiles the value at `at`. `place` finds any part of the file that it is in.
     pub fn expression(
         &mut self,
         value: &Value,
         at: &[Segment],
-        place: &dyn Fn(&[Segment]) -> Diagnostic,
+        place: &dyn Fn(&[Segment]) -> Place,
         problems: &mut Vec<Diagnostic>,
     ) -> Expr {
         let mut inner = |value: &Value, step: Segment| self.expression(value, &[at, &[step]].concat(), place, problems);
@@ -45,29 +47,29 @@ impl Templates {
                     .collect(),
             ),
             Value::String(text) if text.contains("{{") || text.contains("{%") => {
-                let name = format!("/expression/{}", self.sites.len());
-                let site = place(at);
-                problems.extend(self.add(&name, text).iter().map(|flaw| flaw.explain(site.clone())));
-                self.sites.insert(name.clone(), site);
+                let name = format!("/expression/{}", self.origins.len());
+                problems.extend(self.add(&name, text.as_str().into(), place(at)));
                 Expr::Template(name)
             }
             _ => Expr::Literal(value.clone()),
         }
     }
 
-    /// A problem with what an expression came to, at its line if it has one of its own.
-    pub fn problem(&self, expr: &Expr, message: impl Into<String>) -> Diagnostic {
-        let site = if let Expr::Template(name) = expr { self.sites.get(name) } else { None };
-        Diagnostic { message: message.into(), ..site.cloned().unwrap_or_else(|| Diagnostic::new("bundle.yaml", "")) }
+    /// Where an expression is written. Only one with braces has a line of its own.
+    pub fn place(&self, expr: &Expr) -> Place {
+        match expr {
+            Expr::Template(name) => self.origins[name].place.clone(),
+            _ => Place::whole_file("bundle.yaml"),
+        }
     }
 
     /// `None` is `omit`.
-    pub fn evaluate(&self, expr: &Expr, context: &Context) -> Result<Option<Value>, RenderError> {
+    pub fn evaluate(&self, expr: &Expr, context: &Context) -> Result<Option<Value>, Diagnostic> {
         match expr {
             Expr::Literal(value) => Ok(Some(value.clone())),
             Expr::Template(name) => {
                 let result = helpers::output(&self.env, name, &context.0).and_then(|output| output.scalar(true));
-                result.map_err(|error| self.failure(name, &error))
+                result.map_err(|error| self.explain(name, &error))
             }
             Expr::List(items) => items
                 .iter()

@@ -10,11 +10,14 @@ use minijinja::value::{Kwargs, Rest, Serde, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 use serde_json::Value as Json;
 
-use super::invalid;
+use super::errors::invalid;
 use super::values::{Omit, Quoted, data, spend, text};
-use crate::model::diagnostic::{TextFile, suggest};
+use crate::model::hash::sha256;
+use crate::model::json::merge;
 use crate::model::matcher::Matcher;
-use crate::model::{limits, object, yaml};
+use crate::model::text_file::TextFile;
+use crate::model::wording::did_you_mean;
+use crate::model::{limits, names, yaml};
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -28,7 +31,7 @@ pub fn install(env: &mut Environment<'static>) {
     };
     on_text("string", |text| Ok(text.into()));
     on_text("quote", |text| Ok(Value::from_object(Quoted(text.to_owned()))));
-    on_text("sha256", |text| Ok(object::sha256(text).into()));
+    on_text("sha256", |text| Ok(sha256(text).into()));
     on_text("b64encode", |text| Ok(BASE64_STANDARD.encode(text).into()));
     on_text("b64decode", b64decode);
     on_text("from_json", from_json);
@@ -78,7 +81,7 @@ pub fn instead_of(name: &str) -> Option<String> {
         _ => {
             let common = "default string quote sha256 b64encode b64decode to_json to_yaml from_json from_yaml combine dig \
                           required regex_replace regex_search dns_name length lower upper join replace";
-            return Some(suggest(name, common.split_whitespace())).filter(|help| help.ends_with('?'));
+            return did_you_mean(name, common.split_whitespace());
         }
     };
     Some(format!("here it is called `{alias}`"))
@@ -121,7 +124,7 @@ fn combine(state: &State, maps: Rest<Value>) -> Result<Value> {
     let mut merged = Json::Object(Default::default());
     for map in maps.iter().filter(|map| !map.is_none()) {
         match data(map)? {
-            map @ Json::Object(_) if !maps.iter().any(Value::is_kwargs) => object::merge(&mut merged, &map),
+            map @ Json::Object(_) if !maps.iter().any(Value::is_kwargs) => merge(&mut merged, &map),
             _ => return Err(invalid("combine takes only maps, and always merges deeply")),
         }
     }
@@ -211,5 +214,5 @@ fn dns_name(state: &State, value: &Value, max: Option<usize>, named: Kwargs) -> 
     if !(10..=63).contains(&max) {
         return Err(invalid("dns_name: max must be from 10 to 63"));
     }
-    Ok(object::dns_name(&charged(state, text(value)?)?, max))
+    Ok(names::dns_name(&charged(state, text(value)?)?, max))
 }

@@ -1,42 +1,15 @@
 //! Bounds on the work that minijinja's fuel pays for only once it is done, by when it may have taken all memory.
 
-use std::sync::LazyLock;
-
 use minijinja::value::{Kwargs, Serde, ValueKind};
 use minijinja::{Environment, Error, State, Value};
-use regex::Regex;
 
+use super::errors::invalid;
 use super::values::{data, spend};
-use super::{invalid, scan};
 use crate::model::limits;
 
 pub fn install(env: &mut Environment<'static>) {
     env.add_filter("_bounded", |state: &State, value: &Value| weigh(state, value).map(|_| value.clone()));
     env.add_filter("tojson", tojson);
-}
-
-/// Checks each value that is stored in a namespace, which is how a loop hands one on from round to round.
-///
-/// Values share their parts, so forty rounds of `[a, a]` cost nothing until something prints or compares the result.
-pub fn bound_assignments(text: &str) -> String {
-    static ASSIGNMENT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?s)^set\s+((\w+\.)\w+)\s*=(.+)").expect("the pattern is tested"));
-    let mut out = String::new();
-    let mut copied = 0;
-    for tag in scan::tags(text).iter().filter(|tag| tag.sort == b'%' && tag.body(text).starts_with("set")) {
-        let Some((_, [target, namespace, value])) = ASSIGNMENT.captures(tag.body(text)).map(|found| found.extract())
-        else {
-            continue;
-        };
-        // Adding to a list cannot double it, and weighing it every time would be quadratic.
-        let added = value.trim_start().strip_prefix(target).and_then(|rest| rest.trim_start().strip_prefix('+'));
-        if added.is_none_or(|added| added.contains(namespace)) {
-            let start = tag.range.start + text[tag.range.clone()].rfind(value).unwrap_or_default();
-            out.extend([&text[copied..start], "(", value, ") | _bounded"]);
-            copied = start + value.len();
-        }
-    }
-    out + &text[copied..]
 }
 
 /// About how many bytes a value has when it is written out. Looking costs fuel.

@@ -1,16 +1,25 @@
 //! Helm idioms that would not work here, and what to write in their place.
 
-use super::{Flaw, scan};
+use super::errors::Flaw;
+use super::tags::{Tag, TagKind};
+use crate::model::diagnostic::Code;
 
-pub fn find(text: &str) -> Vec<Flaw> {
+pub fn find(text: &str, tags: &[Tag]) -> Vec<Flaw> {
     let mut flaws = Vec::new();
-    for tag in scan::tags(text).iter().filter(|tag| tag.sort != b'#') {
-        let code = scan::without_strings(tag.body(text));
+    for tag in tags.iter().filter(|tag| tag.kind != TagKind::Comment) {
+        let code = tag.code(text);
         let words = code.split([' ', '(', ')', '|', '$']).filter_map(word);
         let calls = code.split(['(', '|']).filter_map(call);
         // Helm's statements are fine in {% %}.
-        for (habit, help) in words.chain(calls).chain(statement(&code).filter(|_| tag.sort == b'{')) {
-            flaws.push(Flaw::at(text, tag.range.start, format!("`{habit}` is Helm's way"), help));
+        let statements = statement(&code).filter(|_| tag.kind == TagKind::Value);
+        for (habit, help) in words.chain(calls).chain(statements) {
+            let start = tag.range.start + text[tag.range.clone()].find(habit).unwrap_or(0);
+            flaws.push(Flaw {
+                code: Code::HelmSyntax,
+                span: start..start + habit.len(),
+                message: format!("`{habit}` is Helm's way"),
+                help: Some(help.to_owned()),
+            });
         }
     }
     flaws

@@ -7,10 +7,11 @@ use minijinja::value::{Kwargs, Serde, merge_maps};
 use minijinja::{Environment, Error, State, Value};
 use serde_json::Value as Json;
 
+use super::errors::invalid;
+use super::files::TemplateFiles;
 use super::slots::Output;
-use super::{TemplateFiles, invalid};
-use crate::model::diagnostic::suggest;
 use crate::model::limits;
+use crate::model::wording::suggest;
 
 thread_local! {
     static CONTEXTS: RefCell<Vec<Value>> = const { RefCell::new(Vec::new()) };
@@ -66,19 +67,5 @@ pub fn install(env: &mut Environment<'static>, files: Arc<TemplateFiles>) {
 fn find<'a>(name: &str, files: &'a TemplateFiles) -> Result<&'a str, Error> {
     let missing =
         || invalid(format!("templates/ has no file `{name}`; {}", suggest(name, files.keys().map(String::as_str))));
-    files.get(name).map(|file| file.text.as_str()).ok_or_else(missing)
-}
-
-/// Whether a file of templates/ is there for others to use, and renders no objects by itself.
-pub fn is_helper(name: &str) -> bool {
-    name.split('/').any(|part| part.starts_with('_'))
-}
-
-/// Whether a helper need not be valid Jinja, because nothing names it except to read it with `file()`.
-pub fn is_read_verbatim(name: &str, files: &TemplateFiles) -> bool {
-    let mut mentions = files.values().flat_map(|file| {
-        let quoted = file.text.match_indices(name).filter_map(|(at, _)| file.text[..at].strip_suffix(['\'', '"']));
-        quoted.map(|before| before.trim_end().ends_with("file("))
-    });
-    is_helper(name) && mentions.all(|verbatim| verbatim)
+    files.get(name).map(|file| &*file.text).ok_or_else(missing)
 }

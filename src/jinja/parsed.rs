@@ -17,7 +17,7 @@ thread_local! {
     static KNOWN: RefCell<Known> = RefCell::default();
 }
 
-pub fn parse(text: &str) -> Result<Rc<[Node]>, yaml::Error> {
+pub fn parse(text: &str) -> Result<Rc<[Node]>, yaml::YamlError> {
     KNOWN.with_borrow_mut(|(known, used)| {
         if let Some(nodes) = known.get(text) {
             return Ok(nodes.clone());

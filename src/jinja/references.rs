@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use minijinja::machinery::{Token, tokenize};
+use minijinja::machinery::Token;
 
-use super::Templates;
-use crate::model::diagnostic::Diagnostic;
+use super::files::is_read_verbatim;
+use super::tags::{Tag, tags};
+use super::templates::Templates;
+use crate::model::diagnostic::Place;
 
 /// A chain such as `spec.ingress.host`, which starts at a variable that its template does not define.
 pub struct Reference {
     pub names: Vec<String>,
     /// Its file inside templates/. `None` for an expression in bundle.yaml.
     pub file: Option<String>,
-    /// An empty diagnostic at its line.
-    pub place: Diagnostic,
+    pub place: Place,
 }
 
 impl Templates {
@@ -21,30 +22,24 @@ impl Templates {
         let globals: BTreeSet<&str> = self.env.globals().map(|(name, _)| name).collect();
         let mut references = Vec::new();
         for (name, template) in self.env.templates() {
-            if self.files.contains_key(name) && super::helpers::is_read_verbatim(name, &self.files) {
+            let file = self.files.contains_key(name).then(|| name.to_owned());
+            if file.is_some() && is_read_verbatim(name, &self.files) {
                 continue;
             }
-            let source = template.source();
+            let origin = &self.origins[name];
             let outer = template.undeclared_variables(false);
-            let tokens: Vec<_> = tokenize(source, false, self.env.syntax().clone()).map_while(Result::ok).collect();
-            let (tokens, spans): (Vec<_>, Vec<_>) = tokens.into_iter().unzip();
-            let mut line = 1;
-            let mut counted = 0;
-            for (at, token) in tokens.iter().enumerate() {
-                let Token::Ident(variable) = token else { continue };
-                let is_member = at > 0 && matches!(tokens[at - 1], Token::Dot | Token::Pipe);
-                let is_assigned = matches!(tokens.get(at + 1), Some(Token::Assign));
-                if is_member || is_assigned || !outer.contains(*variable) || globals.contains(variable) {
-                    continue;
+            for Tag { tokens, spans, .. } in tags(&origin.text) {
+                for (at, token) in tokens.iter().enumerate() {
+                    let Token::Ident(variable) = token else { continue };
+                    let is_member = at > 0 && matches!(tokens[at - 1], Token::Dot | Token::Pipe);
+                    let is_assigned = matches!(tokens.get(at + 1), Some(Token::Assign));
+                    if is_member || is_assigned || !outer.contains(*variable) || globals.contains(variable) {
+                        continue;
+                    }
+                    let (names, length) = chain(variable, &tokens[at + 1..]);
+                    let place = origin.locate(spans[at].start..spans[at + length].end);
+                    references.push(Reference { names, file: file.clone(), place });
                 }
-                let offset = spans[at].start_offset as usize;
-                (line, counted) = (line + source[counted..offset].matches('\n').count(), offset);
-                let file = self.files.get(name);
-                references.push(Reference {
-                    names: chain(variable, &tokens[at + 1..]),
-                    file: file.map(|_| name.to_owned()),
-                    place: file.map_or_else(|| self.sites[name].clone(), |file| file.problem(line, "")),
-                });
             }
         }
         references
@@ -53,36 +48,38 @@ impl Templates {
     /// Every name that some file sets or passes on, and that another may therefore inherit.
     pub fn assigned_names(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
-        for (_, template) in self.env.templates() {
+        for (name, template) in self.env.templates() {
             let outer = template.undeclared_variables(false);
-            let syntax = self.env.syntax().clone();
-            let tokens: Vec<_> = tokenize(template.source(), false, syntax).map_while(Result::ok).collect();
-            for pair in tokens.windows(2) {
-                match (&pair[0].0, &pair[1].0) {
-                    (Token::Ident(name), Token::Assign) => names.insert(name.to_string()),
-                    (Token::Ident("for" | "set" | "macro" | "import" | "as") | Token::Comma, Token::Ident(name)) => {
-                        !outer.contains(*name) && names.insert(name.to_string())
+            for tag in tags(&self.origins[name].text) {
+                let assigned = tag.tokens.windows(2).filter_map(|pair| match pair {
+                    [Token::Ident(name), Token::Assign] => Some(name),
+                    [Token::Ident("for" | "set" | "macro" | "import" | "as") | Token::Comma, Token::Ident(name)] => {
+                        (!outer.contains(*name)).then_some(name)
                     }
-                    _ => false,
-                };
+                    _ => None,
+                });
+                names.extend(assigned.map(|name| name.to_string()));
             }
         }
         names
     }
 }
 
-fn chain(variable: &str, mut rest: &[Token]) -> Vec<String> {
+/// The names from a variable on, and how many of the tokens `after` it they take.
+fn chain(variable: &str, after: &[Token]) -> (Vec<String>, usize) {
+    let mut rest = after;
     let mut names = vec![variable.to_owned()];
     loop {
         match rest {
             // A method, such as `.items()`.
-            [Token::Dot, Token::Ident(_), Token::ParenOpen, ..] => return names,
+            [Token::Dot, Token::Ident(_), Token::ParenOpen, ..] => break,
             [Token::Dot, Token::Ident(name), tail @ ..]
             | [Token::BracketOpen, Token::Str(name), Token::BracketClose, tail @ ..] => {
                 names.push(name.to_string());
                 rest = tail;
             }
-            _ => return names,
+            _ => break,
         }
     }
+    (names, after.len() - rest.len())
 }

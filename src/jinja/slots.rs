@@ -11,9 +11,11 @@ use std::io;
 use minijinja::{Environment, Error, State, Value};
 use serde_json::Value as Json;
 
+use super::errors::{describe, invalid};
+use super::parsed;
 use super::values::{Quoted, not_text, spend, to_json};
-use super::{invalid, parsed};
-use crate::model::object::as_text;
+use crate::model::json::as_text;
+use crate::model::yaml::ScalarError;
 use crate::model::{limits, yaml};
 
 const OPEN: char = '\u{fdd0}';
@@ -29,8 +31,9 @@ struct Slot {
 }
 
 impl Slot {
-    fn text(&self) -> Result<&str, String> {
-        self.text.as_deref().ok_or_else(|| not_text(if self.value.is_some() { "none" } else { "omit" }))
+    fn text(&self) -> Result<&str, ScalarError> {
+        let what = if self.value.is_some() { "none" } else { "omit" };
+        self.text.as_deref().ok_or_else(|| ScalarError::Unfilled(not_text(what)))
     }
 }
 
@@ -94,12 +97,13 @@ impl io::Write for Output {
     }
 }
 
-/// An error in a template's output, traced back to the line that wrote it.
+/// An error in a template's output, traced back to the text that wrote it.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Misplaced {
     pub template: String,
-    pub line: usize,
+    /// In the text that minijinja compiled.
+    pub offset: usize,
     pub message: String,
 }
 
@@ -141,19 +145,18 @@ impl Output {
         filler.fill(&self.text, typed).map_err(invalid)
     }
 
-    /// minijinja writes literal text straight from a template's source, so its address tells the file and the line.
-    fn trace(&self, env: &Environment, name: &str, error: yaml::Error) -> Error {
+    /// minijinja writes literal text straight from a template's source, so its address tells the file and the place.
+    fn trace(&self, env: &Environment, name: &str, error: yaml::YamlError) -> Error {
         let literal = self.literals.iter().rfind(|(start, ..)| *start <= error.offset);
         let place = literal.and_then(|(start, address, length)| {
             env.templates().find_map(|(name, template)| {
                 let source = template.source().as_bytes();
                 let offset = address.checked_sub(source.as_ptr().addr()).filter(|offset| *offset < source.len())?;
-                let before = source.iter().take(offset + (error.offset - start).min(*length));
-                Some((name.to_owned(), 1 + before.filter(|byte| **byte == b'\n').count()))
+                Some((name.to_owned(), offset + (error.offset - start).min(*length)))
             })
         });
-        let (template, line) = place.unwrap_or_else(|| (name.to_owned(), 1));
-        invalid(error.message.clone()).with_source(Misplaced { template, line, message: error.message })
+        let (template, offset) = place.unwrap_or_else(|| (name.to_owned(), 0));
+        invalid(error.message.clone()).with_source(Misplaced { template, offset, message: error.message })
     }
 }
 
@@ -164,15 +167,16 @@ struct Filler<'a> {
 }
 
 impl Filler<'_> {
-    fn fill(&self, text: &str, typed: bool) -> Result<Option<Json>, String> {
+    fn fill(&self, text: &str, typed: bool) -> Result<Option<Json>, ScalarError> {
         let mut joined = String::new();
         let mut rest = text;
         while let Some((before, tail)) = rest.split_once(OPEN) {
             let numbered = tail
                 .split_once(CLOSE)
                 .and_then(|(number, after)| Some((self.slots.get(number.parse::<usize>().ok()?)?, after)));
-            let (slot, after) = numbered.ok_or("U+FDD0 is reserved")?;
-            spend(&mut self.budget.borrow_mut(), slot.bytes).map_err(|error| super::describe(&error))?;
+            let (slot, after) = numbered.ok_or_else(|| ScalarError::Unfilled("U+FDD0 is reserved".into()))?;
+            spend(&mut self.budget.borrow_mut(), slot.bytes)
+                .map_err(|error| ScalarError::Unfilled(describe(&error)))?;
             let alone = before.is_empty() && after.is_empty() && rest.len() == text.len();
             if alone && (typed || slot.text.is_none() || slot.value.as_ref().is_some_and(Json::is_string)) {
                 return Ok(slot.value.clone());
@@ -185,7 +189,7 @@ impl Filler<'_> {
 }
 
 impl yaml::Scalars for Filler<'_> {
-    fn value(&self, text: &str, plain: bool) -> Result<Option<Json>, String> {
+    fn value(&self, text: &str, plain: bool) -> Result<Option<Json>, ScalarError> {
         if plain && !text.contains(OPEN) { yaml::plain(text).map(Some) } else { self.fill(text, plain) }
     }
 }

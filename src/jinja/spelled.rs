@@ -1,7 +1,9 @@
 //! The objects that a template's text spells out, in all of its branches. They decide what is watched and what RBAC grants.
 
-use super::{TemplateFiles, scan};
-use crate::model::object::{Gvk, digest};
+use super::files::TemplateFiles;
+use super::tags::{Tag, TagKind, tags};
+use crate::model::hash::digest;
+use crate::model::identity::Gvk;
 use crate::model::yaml;
 use crate::model::yaml::Node;
 
@@ -24,69 +26,84 @@ impl Spelled {
     }
 }
 
+/// The objects that a file spells out, with those of the helpers that it uses as whole documents.
 pub fn objects(name: &str, files: &TemplateFiles) -> Vec<Spelled> {
     let mut objects = Vec::new();
     let mut names = vec![name];
     let mut next = 0;
-    while let Some(text) = names.get(next).map(|name| &files[*name].text) {
-        let mut masked = String::new();
-        let mut copied = 0;
-        for tag in scan::tags(text) {
-            let lines = tag.own_lines(text);
-            let starts_line = tag.range.start == 0 || text[..tag.range.start].ends_with('\n');
-            let is_whole_document = lines.is_some() && (tag.sort == b'%' || starts_line);
-            if is_whole_document && tag.sort != b'#' {
-                let body = tag.body(text);
-                let mentioned = |name: &&str| body.split(['\'', '"']).any(|word| word == *name);
-                let helpers: Vec<&str> = files.keys().map(String::as_str).filter(mentioned).collect();
-                names.extend(helpers.into_iter().filter(|helper| !names.contains(helper)).collect::<Vec<_>>());
+    while let Some(name) = names.get(next).copied() {
+        let text = &files[name].text;
+        let tags = tags(text);
+        for tag in tags.iter().filter(|tag| tag.kind != TagKind::Comment && is_whole_document(tag, text)) {
+            for helper in files.keys().map(String::as_str) {
+                let is_named = tag.body(text).split(['\'', '"']).any(|word| word == helper);
+                if is_named && !names.contains(&helper) {
+                    names.push(helper);
+                }
             }
-            let before = text[..tag.range.start].trim_end_matches(' ');
-            let after = &text[tag.range.end..];
-            let wraps_line = tag.sort == b'%'
-                && (before.ends_with('\n')
-                    || starts_line
-                    || after.is_empty()
-                    || after.starts_with('\n')
-                    || after.starts_with("{#"));
-            let code = scan::without_strings(tag.body(text));
-            let only_fails = code.starts_with("fail(") && !code.contains(" else ");
-            let dropped = lines.filter(|_| tag.sort != b'{' || is_whole_document);
-            let stand_in = if dropped.is_some() || tag.sort == b'#' || wraps_line || only_fails {
-                String::new()
-            } else {
-                format!("{UNKNOWN}{}", digest(tag.body(text)))
-            };
-            let range = dropped.unwrap_or(tag.range);
-            let breaks = if stand_in.is_empty() {
-                "\n".repeat(text[range.clone()].matches('\n').count())
-            } else {
-                String::new()
-            };
-            masked.extend([&text[copied..range.start], &stand_in, &breaks]);
-            copied = range.end;
         }
-        masked += &text[copied..];
-        let mut lines_above = 0;
-        for document in format!("\n{masked}").split("\n---") {
-            // Branches side by side may not parse. Flow maps are then read apart, and else only the two keys at the margin.
-            let apart = || yaml::parse(&document.replace("\n{", "\n--- {"));
-            let at_margin = || {
-                let keys = document
-                    .lines()
-                    .map(|line| if line.starts_with("apiVersion:") || line.starts_with("kind:") { line } else { "" });
-                yaml::parse(&keys.collect::<Vec<_>>().join("\n"))
-            };
-            for mut node in yaml::parse(document).or_else(|_| apart()).or_else(|_| at_margin()).unwrap_or_default() {
-                // The line break that was put first counts for one.
-                node.renumber(&|line| (line + lines_above).saturating_sub(1));
-                collect(&node, names[next], &mut objects);
-            }
-            lines_above += document.matches('\n').count() + 1;
+        for node in parse_loosely(&without_tags(text, &tags)) {
+            collect(&node, name, &mut objects);
         }
         next += 1;
     }
     objects
+}
+
+fn starts_line(tag: &Tag, text: &str) -> bool {
+    tag.range.start == 0 || text[..tag.range.start].ends_with('\n')
+}
+
+/// Whether a tag stands where it could give a whole object, as an `include` or a `render()` at the margin does.
+fn is_whole_document(tag: &Tag, text: &str) -> bool {
+    tag.own_lines(text).is_some() && (tag.kind == TagKind::Statement || starts_line(tag, text))
+}
+
+/// The text with each tag removed, or replaced by a word that stands for its value.
+fn without_tags(text: &str, tags: &[Tag]) -> String {
+    let mut masked = String::new();
+    let mut copied = 0;
+    for tag in tags {
+        let before = text[..tag.range.start].trim_end_matches(' ');
+        let after = &text[tag.range.end..];
+        let is_first = before.ends_with('\n') || starts_line(tag, text);
+        let is_last = after.is_empty() || after.starts_with('\n') || after.starts_with("{#");
+        let wraps_line = tag.kind == TagKind::Statement && (is_first || is_last);
+        let code = tag.code(text);
+        let only_fails = code.starts_with("fail(") && !code.contains(" else ");
+        let dropped_lines = tag.own_lines(text).filter(|_| tag.kind != TagKind::Value || is_whole_document(tag, text));
+        let writes_nothing = dropped_lines.is_some() || tag.kind == TagKind::Comment || wraps_line || only_fails;
+        let range = dropped_lines.unwrap_or(tag.range.clone());
+        masked += &text[copied..range.start];
+        if writes_nothing {
+            masked.extend(text[range.clone()].matches('\n'));
+        } else {
+            masked.extend([UNKNOWN, &digest(tag.body(text))]);
+        }
+        copied = range.end;
+    }
+    masked + &text[copied..]
+}
+
+/// Branches side by side may not parse. Flow maps are then read apart, and else only the two keys at the margin.
+fn parse_loosely(text: &str) -> Vec<Node> {
+    let mut nodes = Vec::new();
+    let mut lines_above = 0;
+    for document in format!("\n{text}").split("\n---") {
+        let apart = || yaml::parse(&document.replace("\n{", "\n--- {"));
+        let at_margin = || {
+            let is_key = |line: &str| line.starts_with("apiVersion:") || line.starts_with("kind:");
+            let keys: Vec<&str> = document.lines().map(|line| if is_key(line) { line } else { "" }).collect();
+            yaml::parse(&keys.join("\n"))
+        };
+        for mut node in yaml::parse(document).or_else(|_| apart()).or_else(|_| at_margin()).unwrap_or_default() {
+            // The line break that was put first counts for one.
+            node.renumber(&|line| (line + lines_above).saturating_sub(1));
+            nodes.push(node);
+        }
+        lines_above += document.matches('\n').count() + 1;
+    }
+    nodes
 }
 
 fn collect(node: &Node, file: &str, objects: &mut Vec<Spelled>) {

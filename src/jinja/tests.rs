@@ -1,9 +1,12 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::*;
-use crate::model::object::sha256;
+use super::context::Context;
+use super::templates::Templates;
+use crate::model::hash::sha256;
+use crate::model::identity::Gvk;
+use crate::model::text_file::TextFile;
 
 fn compile(files: &[(&str, &str)]) -> Result<Templates, String> {
     let files = files.iter().map(|(name, text)| (name.to_string(), TextFile::new(*name, *text))).collect();
@@ -14,7 +17,7 @@ fn compile(files: &[(&str, &str)]) -> Result<Templates, String> {
 
 fn render_with(files: &[(&str, &str)], variables: Value) -> Result<Value, String> {
     let documents = compile(files)?.documents(files[0].0, &Context::new(&variables));
-    documents.map(|mut documents| documents.remove(0)).map_err(|failure| failure.problem.brief())
+    documents.map(|mut documents| documents.remove(0)).map_err(|problem| problem.brief())
 }
 
 fn render(text: &str) -> Result<Value, String> {

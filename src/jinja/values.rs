@@ -7,9 +7,9 @@ use minijinja::value::{Enumerator, Object, ObjectRepr, Serde, ValueKind};
 use minijinja::{Error, ErrorKind, Value};
 use serde_json::Value as Json;
 
-use super::invalid;
+use super::errors::invalid;
+use crate::model::json::as_text;
 use crate::model::limits;
-use crate::model::object::as_text;
 
 /// What `omit` turns into when it is used as text, so that the mistake can be caught on output. No filter that changes
 /// case or escapes touches digits.

@@ -1,8 +1,8 @@
-//! Why a request failed, and what that means for a resource.
+//! Why a request failed. This is the one place that reads the API server's wording; all other code reads the kind.
 
 use serde_json::Value;
 
-use super::object::Object;
+use super::json::JsonExt;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{message}")]
@@ -19,14 +19,18 @@ pub enum ApiErrorKind {
     NotServed,
     /// RBAC.
     Forbidden,
-    /// Admission, a quota, or a namespace that is missing.
+    /// Admission, or a quota.
     Denied,
+    /// The namespace that the request names does not exist.
+    NamespaceMissing,
     NamespaceTerminating,
     /// The change is to these fields, which cannot change.
     Immutable(Vec<String>),
     Invalid,
     /// A watch must start over from a list.
     Expired,
+    /// A watch asked for a version that the server has not reached, as after a restore of etcd.
+    FutureVersion,
     /// The network, the server's load, or anything else that may pass.
     Transient,
 }
@@ -61,12 +65,12 @@ impl ApiError {
         let causes = status.list("/details/causes");
         let says = |text: &str, phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
         let is_immutable = |cause: &Value| says(cause.field("message"), &IMMUTABLE);
-        let cause = match code {
+        let kind = match code {
             _ if causes.iter().any(|cause| cause["reason"] == "NamespaceTerminating") => {
                 ApiErrorKind::NamespaceTerminating
             }
             _ if says(message, &["denied the request", "denied request"]) => ApiErrorKind::Denied,
-            404 if status["details"]["kind"] == "namespaces" => ApiErrorKind::Denied,
+            404 if status["details"]["kind"] == "namespaces" => ApiErrorKind::NamespaceMissing,
             404 if status["details"]["name"].is_null() => ApiErrorKind::NotServed,
             404 | 409 => ApiErrorKind::Stale,
             410 => ApiErrorKind::Expired,
@@ -84,11 +88,9 @@ impl ApiError {
             ),
             400 | 405 | 413 | 415 | 422 => ApiErrorKind::Invalid,
             500 if says(message, &MISFIT) => ApiErrorKind::Invalid,
+            _ if message.contains("Too large resource version") => ApiErrorKind::FutureVersion,
             _ => ApiErrorKind::Transient,
         };
-        Self::new(
-            cause,
-            if message.is_empty() { format!("the API server answered {code}") } else { message.to_owned() },
-        )
+        Self::new(kind, if message.is_empty() { format!("the API server answered {code}") } else { message.to_owned() })
     }
 }

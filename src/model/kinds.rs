@@ -1,6 +1,6 @@
 //! What yop knows about kinds without asking a server.
 
-use super::object::Gvk;
+use super::identity::{Gvk, Scope};
 
 const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
     ("", &["Namespace", "Node", "PersistentVolume"]),
@@ -18,10 +18,10 @@ const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
 ];
 
 /// Exact for built-in kinds. Any other kind is taken to be cluster-scoped if its name starts with `Cluster`.
-pub fn is_namespaced(kind: &Gvk) -> bool {
+pub fn scope(kind: &Gvk) -> Scope {
     let listed = CLUSTER_SCOPED.iter().any(|(group, kinds)| *group == kind.group() && kinds.contains(&&*kind.kind));
     let by_name = kind.kind.strip_prefix("Cluster").is_some_and(|rest| !rest.is_empty());
-    !(listed || by_name || kind.group() == "admissionregistration.k8s.io")
+    if listed || by_name || kind.group() == "admissionregistration.k8s.io" { Scope::Cluster } else { Scope::Namespaced }
 }
 
 /// Whether Kubernetes itself serves the kind's group.

@@ -7,12 +7,14 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::object::{Object, as_text, digest};
+use super::hash::digest;
+use super::json::{JsonExt, as_text};
+use super::object::Object;
 use super::path::{Path, Segment};
 
 pub const MANAGER: &str = "yop";
 
-fn entries(object: &Value) -> impl Iterator<Item = (usize, &Value)> {
+fn entries(object: &Object) -> impl Iterator<Item = (usize, &Value)> {
     let all = object["metadata"]["managedFields"].as_array().into_iter().flatten().enumerate();
     all.filter(|(_, entry)| entry["subresource"].is_null())
 }
@@ -27,17 +29,21 @@ fn field_set(entry: &Value) -> Cow<'_, Value> {
     set.as_str().map_or(Cow::Borrowed(set), |text| Cow::Owned(serde_json::from_str(text).unwrap_or_default()))
 }
 
-fn our_entry(object: &Value) -> &Value {
+fn our_entry(object: &Object) -> &Value {
     entries(object).map(|(_, entry)| entry).find(|entry| is_ours(entry)).unwrap_or(&Value::Null)
 }
 
 /// The fields of a set that yop has not been told to ignore, each as the keys that lead to it.
-fn owned<'a>(set: &'a Value, object: &Value, ignore: &[Path]) -> Vec<Vec<&'a str>> {
-    let ignored: Vec<Vec<Segment>> = ignore.iter().flat_map(|path| path.locate(object)).collect();
+fn owned<'a>(set: &'a Value, object: &Object, ignore: &[Path]) -> Vec<Vec<&'a str>> {
     let mut leaves = Vec::new();
-    if !set.is_null() {
-        collect(set, object, &ignored.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut Vec::new(), &mut leaves);
+    if set.is_null() {
+        return leaves;
     }
+    // Only an ignored path has to be looked for in the object, so without one the object is not decoded.
+    let value = if ignore.is_empty() { &Value::Null } else { object.value() };
+    let ignored: Vec<Vec<Segment>> = ignore.iter().flat_map(|path| path.locate(value)).collect();
+    let ignored: Vec<&[Segment]> = ignored.iter().map(Vec::as_slice).collect();
+    collect(set, value, &ignored, &mut Vec::new(), &mut leaves);
     leaves
 }
 
@@ -78,7 +84,7 @@ fn step_to(member: &str, value: &Value) -> Option<Segment> {
 }
 
 /// A hash of which fields yop owns. It holds no values, so it is safe in status.
-pub fn fingerprint(object: &Value, ignore: &[Path]) -> String {
+pub fn fingerprint(object: &Object, ignore: &[Path]) -> String {
     if ignore.is_empty() {
         return digest(as_text(&our_entry(object)["fieldsV1"]));
     }
@@ -93,7 +99,7 @@ pub fn fingerprint(object: &Value, ignore: &[Path]) -> String {
 /// The entries of earlier writers that still co-own a field of yop's, so that it could never be removed.
 ///
 /// Other controllers that apply are left alone: they mean to own what they own.
-pub fn stale_co_owners(object: &Value, ignore: &[Path]) -> Vec<usize> {
+pub fn stale_co_owners(object: &Object, ignore: &[Path]) -> Vec<usize> {
     let is_earlier =
         |entry: &Value| entry["operation"] == "Update" || ["kubectl", "helm"].contains(&entry.field("manager"));
     let mut earlier = entries(object).filter(|(_, entry)| is_earlier(entry)).peekable();
@@ -109,7 +115,7 @@ pub fn stale_co_owners(object: &Value, ignore: &[Path]) -> Vec<usize> {
 }
 
 /// Who else last wrote to the object, its status aside.
-pub fn last_other_writer(object: &Value) -> Option<&str> {
+pub fn last_other_writer(object: &Object) -> Option<&str> {
     let others = object
         .list("/metadata/managedFields")
         .iter()
@@ -120,8 +126,8 @@ pub fn last_other_writer(object: &Value) -> Option<&str> {
 /// Drops the parts of `managedFields` that nothing here reads. Every entry keeps its index.
 ///
 /// A set of fields becomes text. As a tree of small maps it takes more memory than the rest of its object.
-pub fn slim(object: &mut Value) {
-    let entries = object.pointer_mut("/metadata/managedFields").and_then(Value::as_array_mut);
+pub fn slim(object: &mut Object) {
+    let entries = object.edit().pointer_mut("/metadata/managedFields").and_then(Value::as_array_mut);
     for entry in entries.into_iter().flatten().filter_map(Value::as_object_mut) {
         match entry.get("subresource") {
             Some(subresource) if subresource == "status" => entry.retain(|key, _| key == "subresource"),
@@ -138,12 +144,13 @@ mod tests {
 
     use super::*;
 
-    fn deployment(ours: Value, theirs: Value) -> Value {
+    fn deployment(ours: Value, theirs: Value) -> Object {
         json!({"spec": {"replicas": 2, "containers": [{"name": "side", "image": "s"}, {"name": "web", "image": "w"}]},
             "metadata": {"managedFields": [
                 {"manager": "kubelet", "operation": "Update", "subresource": "status", "fieldsV1": ours},
                 {"manager": "yop", "operation": "Apply", "fieldsV1": ours},
                 {"manager": "kubectl-edit", "operation": "Update", "fieldsV1": theirs}]}})
+        .into()
     }
 
     #[test]

@@ -5,7 +5,11 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::object::{Gvk, Object, ObjectId, digest, dns_name, map_at, take};
+use super::hash::digest;
+use super::identity::{GroupKind, Gvk, ObjectId};
+use super::json::{JsonExt, map_at, take};
+use super::names::dns_name;
+use super::object::Object;
 
 /// Label on a child: its parent's kind. Watches select by it.
 pub const PARENT_KIND: &str = "yop.dev/parent-kind";
@@ -28,9 +32,9 @@ pub const HOOKS_DONE: &str = "yop.dev/hooks-done";
 pub struct Mark {
     /// A hash of the parent's identity and the child's. A copy of the mark on another object does not fit it.
     pub id: String,
-    pub template: String,
-    /// Children are deleted from the highest order down.
-    pub order: u32,
+    #[serde(rename = "template")]
+    pub source: String,
+    pub order: Order,
     /// A hash of the rendering that was last applied.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub hash: String,
@@ -40,6 +44,7 @@ pub struct Mark {
     /// It stays when it is no longer rendered, until the parent goes.
     #[serde(skip_serializing_if = "is_false")]
     pub retain: bool,
+    /// It outlives the parent.
     #[serde(skip_serializing_if = "is_false")]
     pub keep: bool,
     #[serde(skip_serializing_if = "is_false")]
@@ -50,13 +55,46 @@ pub struct Mark {
     /// The generated secrets that existed when it was made, and so must never be made again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<String>,
-    /// On the Secret of generated values: their keys, which stay even when a release no longer names them.
+    /// On a secret store: their keys, which stay even when a release no longer names them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub keys: Vec<String>,
-    /// On the Secret of generated values: the kinds of what outlives the parent and needs them. A later parent may have no
+    /// On a secret store: the kinds of what outlives the parent and needs them. A later parent may have no
     /// other way to learn of those.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub dependents: BTreeSet<String>,
+    pub dependents: BTreeSet<GroupKind>,
+}
+
+/// When a child is made. Children are deleted in the reverse order.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "u32", into = "u32")]
+pub enum Order {
+    /// A Namespace or a CRD that comes after nothing.
+    #[default]
+    Foundation,
+    /// A Secret that holds generated values.
+    SecretStore,
+    /// Any other child, by the length of the longest chain of `after` that leads to its source.
+    Wave(u32),
+}
+
+impl From<u32> for Order {
+    fn from(stored: u32) -> Self {
+        match stored {
+            0 => Self::Foundation,
+            1 => Self::SecretStore,
+            later => Self::Wave(later - 2),
+        }
+    }
+}
+
+impl From<Order> for u32 {
+    fn from(order: Order) -> Self {
+        match order {
+            Order::Foundation => 0,
+            Order::SecretStore => 1,
+            Order::Wave(depth) => depth + 2,
+        }
+    }
 }
 
 fn is_false(flag: &bool) -> bool {
@@ -64,11 +102,8 @@ fn is_false(flag: &bool) -> bool {
 }
 
 impl Mark {
-    /// The order of the Secret that holds generated values: after Namespaces and CRDs, and before all else.
-    pub const VAULT_ORDER: u32 = 1;
-
-    pub fn is_vault(&self) -> bool {
-        self.order == Self::VAULT_ORDER
+    pub fn is_secret_store(&self) -> bool {
+        self.order == Order::SecretStore
     }
 
     pub fn id_for(parent: &str, child: &ObjectId) -> String {
@@ -76,34 +111,34 @@ impl Mark {
     }
 
     /// The `run` of a hook's objects.
-    pub fn hook_run(parent: &Value) -> String {
+    pub fn hook_run(parent: &Object) -> String {
         digest(parent.uid())
     }
 
     /// The parent's identity and the mark, if yop wrote them for this very object.
-    pub fn read(object: &Value) -> Option<(&str, Mark)> {
+    pub fn read(object: &Object) -> Option<(&str, Mark)> {
         let parent = object.annotation(PARENT)?;
         let mark = serde_json::from_str::<Mark>(object.annotation(CHILD)?).ok()?;
         (mark.id == Self::id_for(parent, &object.id())).then_some((parent, mark))
     }
 
     /// The mark, if it makes `object` a child of `parent`.
-    pub fn of(object: &Value, parent: &Value) -> Option<Mark> {
+    pub fn of(object: &Object, parent: &Object) -> Option<Mark> {
         Self::read(object).filter(|(marked, _)| *marked == parent.id().qualified()).map(|(_, mark)| mark)
     }
 
     /// Puts this mark on an object, with the owner reference that it calls for.
-    pub fn write(&self, object: &mut Value, parent: &Value) {
+    pub fn write(&self, object: &mut Object, parent: &Object) {
         let identity = parent.id().qualified();
-        let labels = map_at(object, &["metadata", "labels"]);
+        let labels = map_at(object.edit(), &["metadata", "labels"]);
         labels.insert(PARENT_KIND.into(), kind_label(&parent.kind()).into());
         labels.insert(PARENT_ID.into(), digest(&identity).into());
-        let annotations = map_at(object, &["metadata", "annotations"]);
+        let annotations = map_at(object.edit(), &["metadata", "annotations"]);
         annotations.insert(PARENT.into(), identity.into());
         annotations.insert(CHILD.into(), json!(self).to_string().into());
         let others = object.list("/metadata/ownerReferences").iter().filter(|owner| !refers_to(owner, parent));
         let owners: Vec<Value> = others.cloned().chain(self.owned.then(|| owner_reference(parent))).collect();
-        let metadata = map_at(object, &["metadata"]);
+        let metadata = map_at(object.edit(), &["metadata"]);
         match owners.is_empty() {
             true => metadata.remove("ownerReferences"),
             false => metadata.insert("ownerReferences".into(), owners.into()),
@@ -112,8 +147,8 @@ impl Mark {
 }
 
 /// The object as its template gave it: without yop's marks and its owner reference.
-pub fn unmarked(object: &Value) -> Value {
-    let mut object = object.clone();
+pub fn unmarked(object: &Object) -> Object {
+    let mut object = object.clone().into_value();
     for (section, keys) in [("labels", [PARENT_KIND, PARENT_ID]), ("annotations", [PARENT, CHILD])] {
         let map = map_at(&mut object, &["metadata", section]);
         map.retain(|key, _| !keys.contains(&key.as_str()));
@@ -122,14 +157,14 @@ pub fn unmarked(object: &Value) -> Value {
         }
     }
     take(&mut object, "/metadata", "ownerReferences");
-    object
+    object.into()
 }
 
 pub fn kind_label(kind: &Gvk) -> String {
     Some(kind.qualified()).filter(|label| label.len() <= 63).unwrap_or_else(|| dns_name(&kind.qualified(), 63))
 }
 
-fn owner_reference(parent: &Value) -> Value {
+fn owner_reference(parent: &Object) -> Value {
     json!({
         "apiVersion": parent["apiVersion"], "kind": parent["kind"], "name": parent.name(), "uid": parent.uid(),
         "controller": true, "blockOwnerDeletion": true,
@@ -137,12 +172,12 @@ fn owner_reference(parent: &Value) -> Value {
 }
 
 /// Whether an owner reference names this parent, under whichever UID.
-pub fn refers_to(owner: &Value, parent: &Value) -> bool {
-    owner.kind().same(&parent.kind()) && owner["name"] == parent.name()
+pub fn refers_to(owner: &Value, parent: &Object) -> bool {
+    Gvk::of(owner).same(&parent.kind()) && owner["name"] == parent.name()
 }
 
 /// The UIDs under which an object's owner references name this parent.
-pub fn owner_uids<'a>(object: &'a Value, parent: &Value) -> Vec<&'a str> {
+pub fn owner_uids<'a>(object: &'a Object, parent: &Object) -> Vec<&'a str> {
     object
         .list("/metadata/ownerReferences")
         .iter()
@@ -152,11 +187,16 @@ pub fn owner_uids<'a>(object: &'a Value, parent: &Value) -> Vec<&'a str> {
 }
 
 /// Whether a user has given this parent an object that yop has not marked yet.
-pub fn is_handed_over(object: &Value, parent: &Value) -> bool {
+pub fn is_handed_over(object: &Object, parent: &Object) -> bool {
     object.annotation(PARENT) == Some(&parent.id().qualified()) && object.annotation(CHILD).is_none()
 }
 
 /// Whether a user has switched on one of the annotations [`PAUSED`] and [`SKIP_CLEANUP`].
-pub fn is_set(parent: &Value, annotation: &str) -> bool {
+pub fn is_set(parent: &Object, annotation: &str) -> bool {
     parent.annotation(annotation).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
+/// Whether an object that should have an owner reference to this parent has none.
+pub fn has_lost_owner(mark: &Mark, object: &Object, parent: &Object) -> bool {
+    mark.owned && owner_uids(object, parent).is_empty()
 }

@@ -13,19 +13,29 @@ pub struct Matcher {
     reads_ahead: bool,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum RegexError {
+    #[error("a regular expression may have at most {} characters", limits::REGEX_CHARS)]
+    TooLong,
+    #[error("a regular expression may have at most {} groups; use (?:…)", limits::REGEX_GROUPS)]
+    TooManyGroups,
+    #[error("not a valid regular expression: {0}")]
+    Syntax(String),
+}
+
 impl Matcher {
-    pub fn new(pattern: &str) -> Result<Self, String> {
+    pub fn new(pattern: &str) -> Result<Self, RegexError> {
+        // The library's message draws the pattern over several lines, and gives the cause on the last.
         let invalid = |error: &dyn ToString| {
             let text = error.to_string();
-            let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            format!("not a valid regular expression: {cause}")
+            RegexError::Syntax(text.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned())
         };
         if pattern.chars().count() > limits::REGEX_CHARS {
-            return Err(format!("a regular expression may have at most {} characters", limits::REGEX_CHARS));
+            return Err(RegexError::TooLong);
         }
         let tree = regex_syntax::parse(pattern).map_err(|error| invalid(&error))?;
         if tree.properties().explicit_captures_len() > limits::REGEX_GROUPS {
-            return Err(format!("a regular expression may have at most {} groups; use (?:…)", limits::REGEX_GROUPS));
+            return Err(RegexError::TooManyGroups);
         }
         let regex = RegexBuilder::new(pattern).size_limit(limits::REGEX_BYTES).build();
         Ok(Self {

@@ -2,16 +2,23 @@
 
 pub mod api_error;
 pub mod diagnostic;
+pub mod hash;
+pub mod identity;
+pub mod json;
 pub mod kinds;
 pub mod limits;
 pub mod managed_fields;
 pub mod marks;
 pub mod matcher;
+pub mod names;
 pub mod object;
 pub mod path;
 pub mod quantity;
+pub mod record;
 pub mod redact;
 pub mod schema;
 pub mod selector;
+pub mod text_file;
+pub mod wording;
 pub mod write;
 pub mod yaml;

@@ -24,15 +24,25 @@ pub enum Segment {
     Index(usize),
 }
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum PathError {
+    #[error("a path may have at most {} characters", limits::PATH_CHARS)]
+    TooLong,
+    #[error("`{0}` is not a JSONPath: it is empty")]
+    Empty(String),
+    #[error("`{0}` is not a JSONPath: it nests brackets deeper than {max}", max = limits::PATH_NESTING)]
+    TooDeep(String),
+    #[error("`{0}` is not a JSONPath: write one such as $.status.conditions[?@.type=='Ready'].status")]
+    Syntax(String),
+}
+
 impl Path {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, PathError> {
         if text.chars().count() > limits::PATH_CHARS {
-            return Err(format!("a path may have at most {} characters", limits::PATH_CHARS));
+            return Err(PathError::TooLong);
         }
-        let invalid = |cause: &str| format!("`{text}` is not a JSONPath: {cause}");
-        let standard = standardize(text).map_err(|cause| invalid(&cause))?;
-        let example = "write one such as $.status.conditions[?@.type=='Ready'].status";
-        Ok(Self { text: text.to_owned(), query: parse_json_path(&standard).map_err(|_| invalid(example))? })
+        let query = parse_json_path(&standardize(text)?).map_err(|_| PathError::Syntax(text.to_owned()))?;
+        Ok(Self { text: text.to_owned(), query })
     }
 
     /// The values that the path matches. A null is no match, as Kubernetes does not tell it from absence.
@@ -108,7 +118,7 @@ impl Segment {
     }
 }
 
-/// Steps as messages show them: `spec.containers[0].env`.
+/// Segments as messages show them: `spec.containers[0].env`.
 pub fn dotted(steps: &[Segment]) -> String {
     let parts = steps.iter().map(|step| match step {
         Segment::Key(key) => format!(".{key}"),
@@ -118,11 +128,11 @@ pub fn dotted(steps: &[Segment]) -> String {
 }
 
 /// Rewrites kubectl's dialect as RFC 9535, which passes through with its meaning unchanged.
-fn standardize(text: &str) -> Result<String, String> {
-    let text = text.trim();
+fn standardize(written: &str) -> Result<String, PathError> {
+    let text = written.trim();
     let text = text.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(text).trim();
     let text = match text.chars().next() {
-        None => return Err("it is empty".to_owned()),
+        None => return Err(PathError::Empty(written.to_owned())),
         Some('$') => text.to_owned(),
         Some('.' | '[') => format!("${text}"),
         Some(_) => format!("$.{text}"),
@@ -157,7 +167,7 @@ fn standardize(text: &str) -> Result<String, String> {
                 }
             }
             '(' | '[' if depth == limits::PATH_NESTING => {
-                return Err(format!("it nests brackets deeper than {}", limits::PATH_NESTING));
+                return Err(PathError::TooDeep(written.to_owned()));
             }
             _ => {
                 depth = (depth + usize::from("([".contains(c))).saturating_sub(usize::from(")]".contains(c)));
@@ -203,7 +213,7 @@ mod tests {
 
     #[test]
     fn nesting_that_would_hang_the_parser_is_refused() {
-        assert!(Path::parse(&format!("$[?{}", "length(".repeat(25))).unwrap_err().contains("nests"));
+        assert!(Path::parse(&format!("$[?{}", "length(".repeat(25))).unwrap_err().to_string().contains("nests"));
     }
 
     proptest! {

@@ -45,22 +45,18 @@ fn split_number(text: &str) -> (&str, &str) {
     text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()))
 }
 
-/// Reads a duration of at most a year, such as `90s`, `5m` or `1h30m`.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    let invalid = || format!("`{text}` is not a duration; write one such as 90s, 5m or 1h30m, of at most a year");
-    let mut rest = if text == "0" { "0s" } else { text };
-    let mut seconds = 0.0;
-    loop {
-        let (number, tail) = split_number(rest);
-        let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
-        let (unit, scale) = units.into_iter().find(|(unit, _)| tail.starts_with(unit)).ok_or_else(invalid)?;
-        seconds += number.parse::<f64>().map_err(|_| invalid())? * scale;
-        rest = &tail[unit.len()..];
-        if rest.is_empty() {
-            break;
-        }
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("`{0}` is not a duration; write one such as 90s, 5m or 1h30m, of at most a year")]
+pub struct InvalidDuration(String);
+
+/// Reads a duration as Go does, such as `90s`, `5m` or `1h30m`. It may be at most a year.
+pub fn duration(text: &str) -> Result<Duration, InvalidDuration> {
+    const YEAR: Duration = Duration::from_hours(366 * 24);
+    let has_sign = text.starts_with(['+', '-']);
+    match text.parse::<kube_core::Duration>().map(Duration::from) {
+        Ok(duration) if duration <= YEAR && !has_sign && !text.is_empty() => Ok(duration),
+        _ => Err(InvalidDuration(text.to_owned())),
     }
-    if seconds <= 366.0 * 86400.0 { Ok(Duration::from_secs_f64(seconds)) } else { Err(invalid()) }
 }
 
 #[cfg(test)]

@@ -7,10 +7,11 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use super::diagnostic::shorten;
+use super::json::{JsonExt, as_text};
 use super::limits;
-use super::object::{Object, as_text};
+use super::object::Object;
 use super::path::Segment;
+use super::wording::shorten;
 
 const MASK: &str = "[redacted]";
 
@@ -43,18 +44,22 @@ impl Redactor {
     }
 
     /// Learns the data of `object`, if it is a Secret.
-    pub fn add_secret(&mut self, object: &Value) {
+    pub fn add_secret(&mut self, object: &Object) {
         if !object.is_secret() {
             return;
         }
         for data in [&object["data"], &object["stringData"]].into_iter().filter(|data| !data.is_null()) {
             let values = data.as_object().map_or_else(|| vec![data], |map| map.values().collect());
-            for text in values.into_iter().map(as_text) {
-                self.add(&text);
-                if let Ok(bytes) = BASE64_STANDARD.decode(&text) {
-                    self.add(&String::from_utf8_lossy(&bytes));
-                }
-            }
+            values.into_iter().for_each(|value| self.add_encoded(value));
+        }
+    }
+
+    /// Learns one value of a Secret, both as it is written and as it decodes from base64.
+    pub fn add_encoded(&mut self, value: &Value) {
+        let text = as_text(value);
+        self.add(&text);
+        if let Ok(bytes) = BASE64_STANDARD.decode(&text) {
+            self.add(&String::from_utf8_lossy(&bytes));
         }
     }
 
@@ -146,7 +151,7 @@ mod tests {
     fn a_secret_is_masked_plain_encoded_and_escaped() {
         let mut redactor = Redactor::default();
         let data = json!({"a": BASE64_STANDARD.encode("hunter\"two!"), "pin": 4711});
-        redactor.add_secret(&json!({"apiVersion": "v1", "kind": "Secret", "data": data}));
+        redactor.add_secret(&json!({"apiVersion": "v1", "kind": "Secret", "data": data}).into());
         let text = format!(r#"got hunter"two!, {}, "hunter\"two!" and 4711, not 147110"#, data.field("a"));
         assert_eq!(redactor.message(&text), r#"got [redacted], [redacted], "[redacted]" and [redacted], not 147110"#);
     }

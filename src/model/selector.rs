@@ -5,7 +5,6 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::object::Object;
 
@@ -27,16 +26,28 @@ struct Requirement {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, JsonSchema)]
-enum Operator {
+pub enum Operator {
     In,
     NotIn,
     Exists,
     DoesNotExist,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum SelectorError {
+    #[error("`{0}` is not a valid label key")]
+    Key(String),
+    #[error("`{0}` is not a valid label value")]
+    Value(String),
+    #[error("{0:?} on `{1}` needs values")]
+    NeedsValues(Operator, String),
+    #[error("{0:?} on `{1}` takes no values")]
+    TakesNoValues(Operator, String),
+}
+
 impl Selector {
     /// Refuses what the API server would, which also keeps a value from adding terms to the selector's text.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), SelectorError> {
         let is_value = |text: &str| {
             let edges = !text.starts_with(['-', '_', '.']) && !text.ends_with(['-', '_', '.']);
             edges && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
@@ -44,21 +55,21 @@ impl Selector {
         let labels = self.match_labels.iter().map(|(key, value)| (key, std::slice::from_ref(value)));
         for (key, values) in labels.chain(self.match_expressions.iter().map(|term| (&term.key, &term.values[..]))) {
             if !key.splitn(2, '/').all(|part| !part.is_empty() && is_value(part)) {
-                return Err(format!("`{key}` is not a valid label key"));
+                return Err(SelectorError::Key(key.clone()));
             }
             if let Some(value) = values.iter().find(|value| value.len() > 63 || !is_value(value)) {
-                return Err(format!("`{value}` is not a valid label value"));
+                return Err(SelectorError::Value(value.clone()));
             }
         }
         let takes_values = |term: &Requirement| matches!(term.operator, Operator::In | Operator::NotIn);
         match self.match_expressions.iter().find(|term| takes_values(term) == term.values.is_empty()) {
-            Some(term) if takes_values(term) => Err(format!("{:?} on `{}` needs values", term.operator, term.key)),
-            Some(term) => Err(format!("{:?} on `{}` takes no values", term.operator, term.key)),
+            Some(term) if takes_values(term) => Err(SelectorError::NeedsValues(term.operator, term.key.clone())),
+            Some(term) => Err(SelectorError::TakesNoValues(term.operator, term.key.clone())),
             None => Ok(()),
         }
     }
 
-    pub fn matches(&self, object: &Value) -> bool {
+    pub fn matches(&self, object: &Object) -> bool {
         self.match_labels.iter().all(|(key, value)| object.label(key) == Some(value))
             && self.match_expressions.iter().all(|term| {
                 let label = object.label(&term.key);
@@ -101,7 +112,7 @@ mod tests {
             {"key": "d", "operator": "Exists"}, {"key": "e", "operator": "DoesNotExist"}]}))
         .unwrap();
         assert_eq!(selector.to_string(), "a=1,b in (x,y),c notin (z),d,!e");
-        let good = json!({"metadata": {"labels": {"a": "1", "b": "y", "d": ""}}});
+        let good = Object::from(json!({"metadata": {"labels": {"a": "1", "b": "y", "d": ""}}}));
         assert!(selector.matches(&good));
         for (key, value) in
             [("a", json!("2")), ("b", json!("q")), ("c", json!("z")), ("d", json!(null)), ("e", json!(""))]
@@ -115,6 +126,6 @@ mod tests {
     #[test]
     fn a_value_cannot_add_a_term() {
         let selector: Selector = serde_json::from_value(json!({"matchLabels": {"a": "1,b!=2"}})).unwrap();
-        assert_eq!(selector.check().unwrap_err(), "`1,b!=2` is not a valid label value");
+        assert_eq!(selector.check().unwrap_err().to_string(), "`1,b!=2` is not a valid label value");
     }
 }

@@ -1,19 +1,23 @@
 //! The requests that change an object. Each carries a precondition, so none can act on what yop has not seen.
 
+use std::fmt;
+
+use json_patch::{Patch, PatchOperation};
+use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::api_error::{ApiError, ApiErrorKind};
 use super::object::Object;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Write {
     /// Server-side apply that succeeds only if nothing is there.
-    Create(Value),
+    Create(Object),
     /// Server-side apply, to the object with the UID in the body.
-    Apply(Value),
-    /// A JSON patch.
-    Patch(Value),
+    Apply(Object),
+    Patch(Patch),
     /// Asks whether the object would be valid as a new one, and changes nothing.
-    Probe(Value),
+    Probe(Object),
     Delete {
         uid: String,
         resource_version: String,
@@ -26,36 +30,71 @@ pub enum Write {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// As the API server spells them.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub enum Propagation {
     Background,
     Foreground,
     Orphan,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verb {
+    Create,
+    Apply,
+    Patch,
+    Probe,
+    Delete,
+    Status,
+}
+
+impl fmt::Display for Verb {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl Write {
-    pub fn verb(&self) -> &'static str {
+    pub fn verb(&self) -> Verb {
         match self {
-            Self::Create(_) => "create",
-            Self::Apply(_) => "apply",
-            Self::Patch(_) => "patch",
-            Self::Probe(_) => "probe",
-            Self::Delete { .. } => "delete",
-            Self::Status { .. } => "status",
+            Self::Create(_) => Verb::Create,
+            Self::Apply(_) => Verb::Apply,
+            Self::Patch(_) => Verb::Patch,
+            Self::Probe(_) => Verb::Probe,
+            Self::Delete { .. } => Verb::Delete,
+            Self::Status { .. } => Verb::Status,
         }
     }
 
     /// A patch that is refused with 409 unless the object is still exactly `live`.
-    pub fn guarded(live: &Value, operations: impl IntoIterator<Item = Value>) -> Self {
+    fn guarded(live: &Object, operations: impl IntoIterator<Item = PatchOperation>) -> Self {
         let guard = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": live.resource_version()});
-        Self::Patch([guard].into_iter().chain(operations).collect())
+        Self::Patch(Patch([operation(guard)].into_iter().chain(operations).collect()))
+    }
+
+    /// The patch that makes `change` to `live`, if that changes anything.
+    pub fn edit(live: &Object, change: impl FnOnce(&mut Object)) -> Option<Self> {
+        let mut edited = live.clone();
+        change(&mut edited);
+        (edited != *live).then(|| Self::guarded(live, json_patch::diff(live.value(), edited.value()).0))
+    }
+
+    /// The patch that removes these entries of `managedFields`, which are in ascending order.
+    pub fn remove_managers(live: &Object, indexes: &[usize]) -> Self {
+        let remove = |index| operation(json!({"op": "remove", "path": format!("/metadata/managedFields/{index}")}));
+        Self::guarded(live, indexes.iter().rev().map(remove))
     }
 }
 
-/// The patch that makes `change` to `live`, if that changes anything.
-pub fn edit(live: &Value, change: impl FnOnce(&mut Value)) -> Option<Write> {
-    let mut edited = live.clone();
-    change(&mut edited);
-    (edited != *live)
-        .then(|| Write::guarded(live, json_patch::diff(live, &edited).0.iter().map(|operation| json!(operation))))
+fn operation(written: Value) -> PatchOperation {
+    serde_json::from_value(written).expect("the operations in this file are well-formed")
+}
+
+/// An object as a patch would leave it, for back ends that have no server to ask.
+pub fn patched(mut object: Object, patch: &Patch) -> Result<Object, ApiError> {
+    match json_patch::patch(object.edit(), patch) {
+        Ok(()) => Ok(object),
+        Err(_) => Err(ApiError::new(ApiErrorKind::Invalid, "the patch does not fit")),
+    }
 }

@@ -10,12 +10,23 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 
-use super::Operator;
+use super::lifecycle::Operator;
 use super::metrics::METRICS;
 use crate::cluster::Task;
 
-/// Serves the probes, or with `metrics` the metrics.
-pub fn serve(operator: Rc<Operator>, listener: std::net::TcpListener, metrics: bool) -> std::io::Result<Task> {
+#[derive(Clone, Copy)]
+pub enum Endpoints {
+    /// /healthz and /readyz.
+    Probes,
+    Metrics,
+}
+
+/// Serves requests until the task is dropped.
+pub fn serve_endpoints(
+    operator: Rc<Operator>,
+    listener: std::net::TcpListener,
+    endpoints: Endpoints,
+) -> std::io::Result<Task> {
     listener.set_nonblocking(true)?;
     let listener = TcpListener::from_std(listener)?;
     Ok(Task::spawn(async move {
@@ -26,7 +37,7 @@ pub fn serve(operator: Rc<Operator>, listener: std::net::TcpListener, metrics: b
             };
             let operator = operator.clone();
             let service = service_fn(move |request| {
-                std::future::ready(Ok::<_, Infallible>(answer(&operator, request.uri().path(), metrics)))
+                std::future::ready(Ok::<_, Infallible>(answer(&operator, request.uri().path(), endpoints)))
             });
             let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
             tokio::task::spawn_local(tokio::time::timeout(Duration::from_secs(10), connection));
@@ -34,18 +45,20 @@ pub fn serve(operator: Rc<Operator>, listener: std::net::TcpListener, metrics: b
     }))
 }
 
-fn answer(operator: &Operator, path: &str, metrics: bool) -> Response<String> {
+fn answer(operator: &Operator, path: &str, endpoints: Endpoints) -> Response<String> {
     let verdict = |troubles: Vec<String>| match troubles.is_empty() {
         true => (StatusCode::OK, "ok\n".to_owned()),
         false => (StatusCode::SERVICE_UNAVAILABLE, troubles.join("\n") + "\n"),
     };
-    let (code, text) = match (path, metrics) {
-        ("/metrics", true) => {
-            operator.controllers.borrow().iter().for_each(|controller| controller.measure());
+    let (code, text) = match (path, endpoints) {
+        ("/metrics", Endpoints::Metrics) => {
+            operator.measure();
             (StatusCode::OK, METRICS.encode())
         }
-        ("/healthz", false) => verdict(Vec::from_iter(operator.is_stuck().then(|| "a watch is stuck".to_owned()))),
-        ("/readyz", false) => verdict(operator.troubles()),
+        ("/healthz", Endpoints::Probes) => {
+            verdict(Vec::from_iter(operator.is_stuck().then(|| "a watch is stuck".to_owned())))
+        }
+        ("/readyz", Endpoints::Probes) => verdict(operator.troubles()),
         _ => (StatusCode::NOT_FOUND, "not found\n".to_owned()),
     };
     let mut response = Response::new(text);

@@ -1,4 +1,4 @@
-//! Kubernetes Events. They are sent one at a time, apart from the passes, and give way to them.
+//! Kubernetes Events. They are sent one at a time, apart from the reconciles, and give way to them.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -6,14 +6,16 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
 use crate::cluster::{Cluster, object_path};
 use crate::model::api_error::ApiErrorKind;
-use crate::model::object::{Object, dns_name, encode};
-use crate::reconcile::engine::Event;
+use crate::model::json::encode;
+use crate::model::names::dns_name;
+use crate::model::object::Object;
+use crate::reconcile::Event;
 
 /// Events that may wait. Beyond that the newest are dropped; the log still has them.
 const CAPACITY: usize = 20_000;
@@ -38,9 +40,11 @@ impl Events {
         }
     }
 
-    /// Logs a notice and queues its event.
-    pub fn publish(&self, resource: &Value, Event { warning, reason, message }: &Event) {
-        if *warning {
+    /// Logs an event, and queues it to be sent.
+    pub fn publish(&self, resource: &Object, Event { reason, message }: &Event) {
+        let is_warning = reason.is_warning();
+        let reason = reason.to_string();
+        if is_warning {
             tracing::warn!(reason, "{message}")
         } else {
             tracing::info!(reason, "{message}")
@@ -50,17 +54,17 @@ impl Events {
             "metadata": {"name": format!("{}.{:x}", dns_name(resource.name(), 63), Timestamp::now().as_nanosecond() + fastrand::i128(0..1000))},
             "involvedObject": {
                 "apiVersion": resource["apiVersion"], "kind": resource["kind"],
-                "namespace": resource.namespace(), "name": resource.name(), "uid": resource.uid(),
+                "namespace": resource.namespace().unwrap_or_default(), "name": resource.name(), "uid": resource.uid(),
             },
-            "type": if *warning { "Warning" } else { "Normal" },
+            "type": if is_warning { "Warning" } else { "Normal" },
             "reason": reason, "message": message, "count": 1, "firstTimestamp": now, "lastTimestamp": now,
             "source": {"component": "yop"},
         });
         // That is where Kubernetes keeps the events of cluster-scoped objects.
-        let namespace = Some(resource.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");
+        let namespace = resource.namespace().unwrap_or("default");
         let mut waiting = self.waiting.borrow_mut();
         let entry = (namespace.to_owned(), encode(&event).as_slice().into());
-        if *warning {
+        if is_warning {
             waiting.push_front(entry)
         } else {
             waiting.push_back(entry)
@@ -69,7 +73,7 @@ impl Events {
         self.added.notify_one();
     }
 
-    /// Sends events for ever: a few a second while resources are waiting for a pass, else as fast as they go.
+    /// Sends events for ever: a few a second while resources are waiting for a reconcile, else as fast as they go.
     pub async fn send(&self, is_busy: impl Fn() -> bool) {
         let mut warned = false;
         loop {
@@ -80,8 +84,9 @@ impl Events {
                 continue;
             };
             self.sending.set(true);
-            let path = object_path("v1", "events", &namespace, "");
-            match self.cluster.send_bytes(http::Method::POST, &path, "application/json", event.into()).await {
+            let path = object_path("v1", "events", Some(&namespace), None);
+            match self.cluster.connection.send_bytes(http::Method::POST, &path, "application/json", event.into()).await
+            {
                 Err(error) if error.kind == ApiErrorKind::Forbidden && !std::mem::replace(&mut warned, true) => {
                     tracing::warn!("cannot record events: {error}")
                 }

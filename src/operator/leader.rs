@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::metrics::{METRICS, labels};
 use crate::cluster::{Cluster, object_path};
 use crate::model::api_error::{ApiError, ApiErrorKind};
-use crate::model::object::{Object, merge};
+use crate::model::json::{JsonExt, merge};
 
 pub struct Election {
     pub namespace: String,
@@ -66,13 +66,13 @@ impl Leader {
                 next = (next + self.election.retry_period).max(Instant::now());
                 sleep_until(next).await;
                 if self.attempt().await == Some(false) {
-                    return self.cluster.set_fence(Instant::now());
+                    return self.cluster.connection.set_fence(Instant::now());
                 }
             }
         };
         tokio::select! {
             () = renewing => {}
-            () = self.cluster.fenced() => {}
+            () = self.cluster.connection.fenced() => {}
         }
         tracing::error!("no longer leading");
         self.set_leading(false);
@@ -80,7 +80,7 @@ impl Leader {
 
     /// Lets a standby take over at its next try.
     pub async fn release(&self) {
-        self.cluster.set_fence(Instant::now());
+        self.cluster.connection.set_fence(Instant::now());
         self.set_leading(false);
         // A renewal that was cut off may still land between the read and the write.
         for _ in 0..2 {
@@ -115,7 +115,7 @@ impl Leader {
             tracing::warn!("{trouble}");
         }
         if result == Ok(true) {
-            self.cluster.set_fence(started + self.election.renew_deadline);
+            self.cluster.connection.set_fence(started + self.election.renew_deadline);
         }
         result.ok()
     }
@@ -150,19 +150,19 @@ impl Leader {
     }
 
     async fn call(&self, method: Method, lease: &Value) -> Result<Value, ApiError> {
-        let name = if method == Method::POST { "" } else { &self.election.name };
+        let name = if method == Method::POST { None } else { Some(&*self.election.name) };
         let body = if lease.is_null() { Vec::new() } else { lease.to_string().into_bytes() };
         let request = Request::builder().method(method).uri(object_path(
             "coordination.k8s.io/v1",
             "leases",
-            &self.election.namespace,
+            Some(&self.election.namespace),
             name,
         ));
         let request = request
             .header(header::CONTENT_TYPE, "application/json")
             .body(body)
             .map_err(|error| ApiError::new(ApiErrorKind::Invalid, error.to_string()))?;
-        let answer = self.cluster.call_within(request, self.election.renew_deadline / 3).await?;
+        let answer = self.cluster.connection.call_within(request, self.election.renew_deadline / 3).await?;
         serde_json::from_slice(&answer)
             .ok()
             .filter(Value::is_object)

@@ -11,6 +11,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+use crate::cluster::REQUESTS;
+
 pub type Labels = Vec<(&'static str, String)>;
 type Counters = Family<Labels, Counter>;
 type Gauges = Family<Labels, Gauge<f64, AtomicU64>>;
@@ -29,6 +31,8 @@ macro_rules! metrics {
 
         pub static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
             let mut registry = Registry::default();
+            let help = "Requests to the API server, by status code, method and host";
+            registry.register("rest_client_requests", help, REQUESTS.clone());
             $(
                 let $field: $type = $new;
                 registry.register($name, $help, $field.clone());
@@ -43,23 +47,23 @@ fn seconds() -> Histograms {
 }
 
 metrics! {
-    reconciles: Counters = Family::default(), "controller_runtime_reconcile", "Passes over a resource, by result";
-    reconcile_errors: Counters = Family::default(), "controller_runtime_reconcile_errors", "Passes that ended in an error";
-    reconcile_time: Histograms = seconds(), "controller_runtime_reconcile_time_seconds", "Length of a pass";
-    max_workers: Gauges = Family::default(), "controller_runtime_max_concurrent_reconciles", "Passes that may run at once";
-    active_workers: Gauges = Family::default(), "controller_runtime_active_workers", "Passes that are running";
-    queue_depth: Gauges = Family::default(), "workqueue_depth", "Resources waiting for a pass";
+    reconciles: Counters = Family::default(), "controller_runtime_reconcile", "Reconciles of a resource, by result";
+    reconcile_errors: Counters = Family::default(), "controller_runtime_reconcile_errors", "Reconciles that ended in an error";
+    reconcile_time: Histograms = seconds(), "controller_runtime_reconcile_time_seconds", "Length of a reconcile";
+    max_workers: Gauges = Family::default(), "controller_runtime_max_concurrent_reconciles", "Reconciles that may run at once";
+    active_workers: Gauges = Family::default(), "controller_runtime_active_workers", "Reconciles that are running";
+    queue_depth: Gauges = Family::default(), "workqueue_depth", "Resources waiting for a reconcile";
     queue_adds: Counters = Family::default(), "workqueue_adds", "Resources put in the queue";
     queue_retries: Counters = Family::default(), "workqueue_retries", "Retries that were scheduled";
-    queue_wait: Histograms = seconds(), "workqueue_queue_duration_seconds", "Time from entering the queue to the start of the pass";
-    queue_work: Histograms = seconds(), "workqueue_work_duration_seconds", "Length of a pass";
-    queue_unfinished: Gauges = Family::default(), "workqueue_unfinished_work_seconds", "Time spent so far on the passes that are running";
-    queue_longest: Gauges = Family::default(), "workqueue_longest_running_processor_seconds", "Age of the oldest pass that is running";
+    queue_wait: Histograms = seconds(), "workqueue_queue_duration_seconds", "Time from entering the queue to the start of the reconcile";
+    queue_work: Histograms = seconds(), "workqueue_work_duration_seconds", "Length of a reconcile";
+    queue_unfinished: Gauges = Family::default(), "workqueue_unfinished_work_seconds", "Time spent so far on the reconciles that are running";
+    queue_longest: Gauges = Family::default(), "workqueue_longest_running_processor_seconds", "Age of the oldest reconcile that is running";
     leader: Gauges = Family::default(), "leader_election_master_status", "1 on the leader and 0 on a standby";
-    requests: Counters = Family::default(), "rest_client_requests", "Requests to the API server, by status code, method and host";
+
     resources: Gauges = Family::default(), "yop_resources", "Resources by kind and state";
     drift_repairs: Counters = Family::default(), "yop_drift_repairs", "Children that were put back after someone changed or deleted them";
-    errors: Counters = Family::default(), "yop_errors", "Passes that ended in an error, by the reason of Ready";
+    errors: Counters = Family::default(), "yop_errors", "Reconciles that ended in an error, by the reason of Ready";
 }
 
 impl Metrics {

@@ -3,115 +3,16 @@
 mod controller;
 mod endpoints;
 mod events;
-mod history;
 mod leader;
-pub mod metrics;
+mod lifecycle;
+mod metrics;
+mod options;
+mod pacing;
 mod queue;
+#[cfg(test)]
+mod simulation;
 
-use std::cell::RefCell;
-use std::net::TcpListener;
-use std::num::NonZeroUsize;
-use std::rc::Rc;
-use std::time::Duration;
-
-use crate::cluster::{Cluster, Partition, Task};
-use crate::project::Project;
-
-use controller::Controller;
-use events::Events;
+pub use endpoints::{Endpoints, serve_endpoints};
 pub use leader::Election;
-use leader::Leader;
-
-/// How long passes that are under way may go on after the order to stop. What is cut off is picked up again safely.
-const DRAIN: Duration = Duration::from_millis(700);
-
-#[derive(Clone)]
-pub struct Options {
-    pub partition: Partition,
-    pub reconcile_period: Duration,
-    pub max_concurrent_reconciles: NonZeroUsize,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            partition: Partition::default(),
-            reconcile_period: Duration::from_secs(36_000),
-            max_concurrent_reconciles: NonZeroUsize::MIN.saturating_add(15),
-        }
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("the lease could not be renewed in time, so another replica may be leading; exiting")]
-pub struct LostLease;
-
-pub struct Operator {
-    cluster: Rc<Cluster>,
-    options: Options,
-    leader: Option<Leader>,
-    /// Empty on a standby.
-    controllers: RefCell<Vec<Rc<Controller>>>,
-}
-
-impl Operator {
-    pub fn new(cluster: Rc<Cluster>, options: Options, election: Option<Election>) -> Rc<Self> {
-        let leader = election.map(|election| Leader::new(cluster.clone(), election));
-        Rc::new(Self { cluster, options, leader, controllers: RefCell::default() })
-    }
-
-    /// Serves /healthz, /readyz and /metrics until the task is dropped.
-    pub fn serve(self: &Rc<Self>, listener: TcpListener, metrics: bool) -> std::io::Result<Task> {
-        endpoints::serve(self.clone(), listener, metrics)
-    }
-
-    /// Runs until `stop` resolves, and then lets the passes that are under way end.
-    pub async fn run(&self, project: Rc<Project>, stop: impl Future<Output = ()>) -> Result<(), LostLease> {
-        let Some(leader) = &self.leader else {
-            self.reconcile(project, stop).await;
-            return Ok(());
-        };
-        let mut stop = std::pin::pin!(stop);
-        tokio::select! {
-            () = leader.acquire() => {}
-            () = &mut stop => return Ok(()),
-        }
-        tokio::select! {
-            () = leader.hold() => return Err(LostLease),
-            () = self.reconcile(project, stop) => {}
-        }
-        leader.release().await;
-        Ok(())
-    }
-
-    async fn reconcile(&self, project: Rc<Project>, stop: impl Future<Output = ()>) {
-        let events = Rc::new(Events::new(self.cluster.clone()));
-        let start =
-            |index| Controller::new(self.cluster.clone(), project.clone(), index, &self.options, events.clone());
-        let controllers: Vec<_> = (0..project.served_kinds.len()).map(start).collect();
-        self.controllers.replace(controllers.clone());
-        let working = futures::future::join_all(controllers.iter().map(Controller::run));
-        let is_busy = || controllers.iter().any(|controller| controller.is_busy());
-        let stopping = async {
-            stop.await;
-            controllers.iter().for_each(|controller| controller.stop());
-            tokio::time::sleep(DRAIN).await;
-        };
-        tokio::select! {
-            _ = async { working.await; events.drained().await } => {}
-            () = events.send(is_busy) => {}
-            () = stopping => {}
-        }
-        self.controllers.take();
-    }
-
-    /// Why this replica is not ready, if it is not. A standby is ready as long as it could take over.
-    fn troubles(&self) -> Vec<String> {
-        let watches = self.controllers.borrow().iter().flat_map(|controller| controller.health().0).collect::<Vec<_>>();
-        self.leader.iter().filter_map(Leader::trouble).chain(watches).collect()
-    }
-
-    fn is_stuck(&self) -> bool {
-        self.controllers.borrow().iter().any(|controller| controller.health().1)
-    }
-}
+pub use lifecycle::Operator;
+pub use options::OperatorOptions;

@@ -2,17 +2,21 @@
 
 use serde_json::{Value, json};
 
+use super::compiler::Compiler;
 use super::document::{Document, at};
-use super::files::FileSystem;
+use super::files::{FileSystem, list_files};
 use super::inputs::{GeneratedSecret, Input};
-use super::manifest::{Manifest, Names, Scale, Scope};
+use super::manifest::{Manifest, Names, Scale};
 use super::outputs::{ConditionSpec, StatusField};
+use super::policy::Policy;
 use super::sources::Source;
 use super::{files, inputs, outputs, sources};
 use crate::jinja::{Expr, TemplateFiles, Templates, is_helper};
-use crate::model::diagnostic::{Diagnostic, suggest};
-use crate::model::object::{Gvk, Object, dns_name, take};
-use crate::model::path::{Path, Segment};
+use crate::model::diagnostic::{Code, Diagnostic, OrReport, Place};
+use crate::model::identity::{Gvk, Scope};
+use crate::model::json::{JsonExt, take};
+use crate::model::names::is_dns_label;
+use crate::model::path::Segment;
 use crate::model::schema;
 use crate::model::schema::Types;
 
@@ -56,67 +60,28 @@ pub struct Bundle {
     pub conditions: Vec<ConditionSpec>,
     pub status: Vec<StatusField>,
     pub jinja: Templates,
-}
-
-/// What the parts of bundle.yaml share while they are compiled.
-pub(super) struct Compiler<'a> {
-    pub document: &'a Document,
-    pub jinja: Templates,
-    pub problems: &'a mut Vec<Diagnostic>,
-    /// Each template's name and file.
-    pub templates: Vec<(String, String)>,
-    /// Braces are text, as in a test case.
-    pub literal: bool,
-}
-
-impl Compiler<'_> {
-    pub fn report(&mut self, at: &[Segment], message: impl Into<String>, help: impl Into<String>) {
-        self.problems.push(self.document.problem(at, message).help(help));
-    }
-
-    pub fn expr(&mut self, value: &Value, at: &[Segment]) -> Expr {
-        if self.literal {
-            return Expr::Literal(value.clone());
-        }
-        self.jinja.expression(value, at, &|at| self.document.problem(at, ""), self.problems)
-    }
-
-    /// A value that must be true, false or an expression.
-    pub fn flag(&mut self, value: &Value, at: &[Segment]) -> Expr {
-        let expr = self.expr(value, at);
-        if !value.is_boolean() && !matches!(expr, Expr::Template(_)) {
-            self.report(at, "this must be true, false or an expression", "write one such as \"{{ spec.keepData }}\"");
-        }
-        expr
-    }
-
-    /// The value, or `None` once its error is reported.
-    pub fn checked<T>(&mut self, result: Result<T, String>, at: &[Segment]) -> Option<T> {
-        result.map_err(|message| self.problems.push(self.document.problem(at, message))).ok()
-    }
-
-    pub fn path(&mut self, text: &str, at: &[Segment]) -> Option<Path> {
-        self.checked(Path::parse(text), at)
-    }
-
-    pub fn schema(&mut self, result: Result<Value, Vec<schema::Violation>>) -> Option<Value> {
-        result.map_err(|found| self.problems.extend(found.into_iter().map(|one| self.document.violation(one)))).ok()
-    }
-
-    /// Whether a template of this name exists. If not, that is reported.
-    pub fn has_template(&mut self, name: &str, at: &[Segment]) -> bool {
-        let found = self.templates.iter().any(|(known, _)| known == name);
-        if !found {
-            let help = suggest(name, self.templates.iter().map(|(known, _)| known.as_str()));
-            self.report(at, format!("templates/ has no template `{name}`"), help);
-        }
-        found
-    }
+    /// For a child whose source is not in the bundle.
+    pub default_policy: Policy,
 }
 
 impl Bundle {
     pub fn source(&self, name: &str) -> Option<&Source> {
         self.sources.iter().find(|source| source.name == name)
+    }
+
+    /// The policy of the children that are marked with this source.
+    pub fn policy(&self, source: &str) -> &Policy {
+        self.source(source).map_or(&self.default_policy, |source| &source.policy)
+    }
+
+    /// The line of a source's template that gives an object's kind, which is where problems with the object are shown.
+    pub fn place_of(&self, source: &Source, kind: &str) -> Place {
+        let file = self.jinja.file(&source.file);
+        let spelled = format!("kind: {kind}");
+        match file.text.find(&spelled) {
+            Some(start) => file.place(start..start + spelled.len()),
+            None => file.line(1),
+        }
     }
 
     /// The path in the project of a file or folder of the bundle.
@@ -128,13 +93,13 @@ impl Bundle {
     pub(super) fn load(
         fs: &dyn FileSystem,
         folder: &str,
-        named_at: Diagnostic,
+        named_at: Place,
         problems: &mut Vec<Diagnostic>,
     ) -> Option<Self> {
         let inside = |name: &str| inside(folder, name);
         let (files, templates) = read_templates(fs, &inside("templates"), problems);
         if templates.is_empty() {
-            let problem = Diagnostic { message: format!("{} holds no template", inside("templates")), ..named_at };
+            let problem = named_at.problem(Code::MissingFile, format!("{} holds no template", inside("templates")));
             problems.push(
                 problem.help("a bundle needs at least one templates/NAME.yaml; its path is relative to this file"),
             );
@@ -152,7 +117,8 @@ impl Bundle {
         let spec = spec_schema(&mut compiler, &manifest, &types);
         let lets = compile_lets(&mut compiler, &manifest);
         let sources = sources::compile(&mut compiler, &manifest);
-        let (inputs, secrets) = (inputs::inputs(&mut compiler, &manifest), inputs::secrets(&mut compiler, &manifest));
+        let inputs = inputs::inputs(&mut compiler, &manifest);
+        let secrets = inputs::secrets(&mut compiler, &manifest);
         let conditions = outputs::conditions(&mut compiler, &manifest);
         let status = outputs::status(&mut compiler, &manifest, &types);
         check_names_and_scale(&mut compiler, &manifest, spec.as_ref(), &status);
@@ -163,6 +129,7 @@ impl Bundle {
         Some(Self {
             folder: folder.to_owned(),
             jinja: compiler.jinja,
+            default_policy: Policy::default(),
             description: manifest.description,
             scope: manifest.scope,
             names: manifest.names,
@@ -190,13 +157,15 @@ fn read_settings(fs: &dyn FileSystem, stem: &str, problems: &mut Vec<Diagnostic>
     let name = format!("{stem}.yaml");
     let misnamed = format!("{stem}.yml");
     if fs.read(&misnamed).is_ok_and(|bytes| bytes.is_some()) {
-        problems.push(Diagnostic::new(misnamed, "this file would not be read").help(format!("rename it to {name}")));
+        problems.push(
+            Diagnostic::new(Code::MisnamedFile, misnamed, "this file would not be read")
+                .help(format!("rename it to {name}")),
+        );
     }
     let document = files::read(fs, &name).and_then(|file| file.map(Document::parse).transpose());
-    let document =
-        document.map_err(|problem| problems.push(problem)).ok().flatten().unwrap_or_else(|| Document::empty(&name));
+    let document = document.or_report(problems).flatten().unwrap_or_else(|| Document::empty(&name));
     if !document.value.is_object() && !document.value.is_null() {
-        problems.push(document.problem(&[], "this file must be a map of keys and values"));
+        problems.push(document.problem(Code::InvalidValue, &[], "this file must be a map of keys and values"));
     }
     document
 }
@@ -209,8 +178,7 @@ fn read_templates(
 ) -> (TemplateFiles, Vec<(String, String)>) {
     let mut files = TemplateFiles::new();
     let mut templates = Vec::<(String, String)>::new();
-    let listed = fs.list(folder).map_err(|cause| problems.push(Diagnostic::new(folder, cause)));
-    for file in listed.ok().flatten().into_iter().flatten() {
+    for file in list_files(fs, folder, problems) {
         let path = format!("{folder}/{file}");
         let is_helper = is_helper(&file);
         let is_litter =
@@ -224,18 +192,20 @@ fn read_templates(
             _ if is_helper => {}
             Some(stem) if templates.iter().any(|(name, _)| name == stem) => {
                 problems.push(
-                    Diagnostic::new(&path, format!("another file is already the template `{stem}`"))
+                    Diagnostic::new(Code::Duplicate, &path, format!("another file is already the template `{stem}`"))
                         .help("rename one of them"),
                 );
             }
             Some(stem) => templates.push((stem.to_owned(), file.clone())),
             None => {
                 let help = "name a template NAME.yaml, and start the name of a helper with _";
-                problems.push(Diagnostic::new(&path, "this is neither a template nor a helper").help(help));
+                problems.push(
+                    Diagnostic::new(Code::MisnamedFile, &path, "this is neither a template nor a helper").help(help),
+                );
                 continue;
             }
         }
-        let text = files::read(fs, &path).map_err(|problem| problems.push(problem)).ok().flatten();
+        let text = files::read(fs, &path).or_report(problems).flatten();
         files.insert(file, text.unwrap_or_else(|| Document::empty(&path).file));
     }
     (files, templates)
@@ -245,6 +215,7 @@ fn spec_schema(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> O
     let Some(fields) = &manifest.spec else {
         if !manifest.validations.is_empty() {
             compiler.report(
+                Code::MissingKey,
                 &at!["validations"],
                 "`validations` needs a `spec`",
                 "declare the fields that the rules read",
@@ -255,8 +226,14 @@ fn spec_schema(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> O
     let mut spec = compiler.schema(schema::object_schema(fields, types, &at!["spec"]))?;
     let mut valid = true;
     for (index, validation) in manifest.validations.iter().enumerate() {
-        let result = schema::cel_errors(&validation.rule).map_or(Ok(()), Err);
-        valid &= compiler.checked(result, &at!["validations", index, "rule"]).is_some();
+        if let Some(message) = schema::cel_errors(&validation.rule) {
+            compiler.problems.push(compiler.document.problem(
+                Code::InvalidSchema,
+                &at!["validations", index, "rule"],
+                message,
+            ));
+            valid = false;
+        }
     }
     if valid && !manifest.validations.is_empty() {
         spec["x-kubernetes-validations"] = json!(manifest.validations);
@@ -273,7 +250,12 @@ fn compile_lets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<(String, Ex
     let compile = |(name, value): (String, Value)| {
         let here = at!["let", name.as_str()];
         if VARIABLES.contains(&name.as_str()) {
-            compiler.report(&here, format!("`{name}` is one of yop's own variables"), "choose another name");
+            compiler.report(
+                Code::InvalidValue,
+                &here,
+                format!("`{name}` is one of yop's own variables"),
+                "choose another name",
+            );
         }
         check_variable(compiler, &name, &here);
         (name, compiler.expr(&value, &here))
@@ -284,16 +266,24 @@ fn compile_lets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<(String, Ex
 fn check_variable(compiler: &mut Compiler, name: &str, at: &[Segment]) {
     if !name.starts_with(|c: char| !c.is_ascii_digit()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
     {
-        compiler.report(at, format!("a template could not refer to `{name}`"), "use letters, digits and _");
+        compiler.report(
+            Code::InvalidValue,
+            at,
+            format!("a template could not refer to `{name}`"),
+            "use letters, digits and _",
+        );
     }
 }
 
 fn check_names_and_scale(compiler: &mut Compiler, manifest: &Manifest, spec: Option<&Value>, status: &[StatusField]) {
     let Names { plural, singular, short_names, categories } = &manifest.names;
-    for name in
-        plural.iter().chain(singular).chain(short_names).chain(categories).filter(|name| dns_name(name, 63) != **name)
-    {
-        compiler.report(&at!["names"], format!("`{name}` is not a valid name"), "use lower-case letters, digits and -");
+    for name in plural.iter().chain(singular).chain(short_names).chain(categories).filter(|name| !is_dns_label(name)) {
+        compiler.report(
+            Code::InvalidValue,
+            &at!["names"],
+            format!("`{name}` is not a valid name"),
+            "use lower-case letters, digits and -",
+        );
     }
     let Some(scale) = &manifest.scale else { return };
     let in_spec = scale.spec_replicas_path.strip_prefix(".spec.").is_some_and(|keys| {
@@ -303,7 +293,12 @@ fn check_names_and_scale(compiler: &mut Compiler, manifest: &Manifest, spec: Opt
     });
     if !in_spec {
         let message = format!("`{}` is not an integer field of `spec`", scale.spec_replicas_path);
-        compiler.report(&at!["scale", "specReplicasPath"], message, "write a path such as .spec.replicas");
+        compiler.report(
+            Code::InvalidValue,
+            &at!["scale", "specReplicasPath"],
+            message,
+            "write a path such as .spec.replicas",
+        );
     }
     let paths = [
         ("statusReplicasPath", Some(&scale.status_replicas_path), "integer"),
@@ -315,6 +310,7 @@ fn check_names_and_scale(compiler: &mut Compiler, manifest: &Manifest, spec: Opt
         };
         if let Some(path) = path.filter(|path| !fits(path)) {
             compiler.report(
+                Code::InvalidValue,
                 &at!["scale", key],
                 format!("`{path}` is not a field of `status` with type: {kind}"),
                 "declare it under `status`",

@@ -6,14 +6,18 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::bundle::{Bundle, Compiler};
+use super::bundle::Bundle;
+use super::compiler::Compiler;
 use super::document::{Document, at};
 use super::files::FileSystem;
 use super::rules::Rule;
 use super::{files, manifest, rules};
 use crate::jinja::Templates;
-use crate::model::diagnostic::{Diagnostic, suggest};
-use crate::model::object::{Object, dns_name, unlist};
+use crate::model::diagnostic::{Code, Diagnostic, OrReport};
+use crate::model::json::JsonExt;
+use crate::model::names::dns_name;
+use crate::model::object::{Object, unlist};
+use crate::model::wording::suggest;
 
 /// A resource, the cluster around it, and what must come of that.
 #[derive(Deserialize, JsonSchema)]
@@ -105,7 +109,7 @@ pub struct Case {
     pub name: String,
     /// The objects of `resource`. The first of a served kind, or of no kind, is the resource.
     pub resource: Vec<Value>,
-    pub given: Vec<Value>,
+    pub given: Vec<Object>,
     pub env: BTreeMap<String, String>,
     pub deleting: bool,
     pub expect: Expectations,
@@ -124,17 +128,20 @@ impl Bundle {
                 continue;
             }
             let read = files::read(fs, &path).and_then(|file| file.map(Document::parse).transpose());
-            let Some(document) = read.map_err(|problem| problems.push(problem)).ok().flatten() else { continue };
+            let Some(document) = read.or_report(problems).flatten() else { continue };
             if !document.value.is_array() {
                 let help = "start each with `- name:`; put a file that cases only name in a folder below tests/";
-                problems.push(document.problem(&[], "this file must be a list of cases").help(help));
+                problems
+                    .push(document.problem(Code::InvalidValue, &[], "this file must be a list of cases").help(help));
             }
             let mut cases: Vec<Case> = Vec::new();
             for index in 0..document.value.list("").len() {
                 let reader = Reader { fs, bundle: self, document: &document, stem, index };
                 let Some(case) = reader.case(problems) else { continue };
                 if cases.iter().any(|other| other.snapshot == case.snapshot) {
-                    problems.push(document.problem(&at![index], "another case has this name").help("rename one"));
+                    problems.push(
+                        document.problem(Code::Duplicate, &at![index], "another case has this name").help("rename one"),
+                    );
                 }
                 cases.push(case);
             }
@@ -159,14 +166,15 @@ impl Reader<'_> {
         let before = problems.len();
         let WrittenCase { name, resource, given, env, deleting, mut expect } = document.typed(&at![index], problems)?;
         let resource = self.objects(resource, "resource", problems);
-        let given: Vec<Value> = given.into_iter().flat_map(|one| self.objects(one, "given", problems)).collect();
+        let given = given.into_iter().flat_map(|one| self.objects(one, "given", problems));
+        let given: Vec<Object> = given.map(Object::from).collect();
         let jinja = Templates::compile(Default::default(), problems);
         let templates = self.bundle.sources.iter().map(|one| (one.name.clone(), one.file.clone())).collect();
         let mut compiler = Compiler { document, jinja, problems, templates, literal: true };
         let here = at![index, "expect"];
         if given.iter().any(|one| ["/apiVersion", "/kind", "/metadata/name"].iter().any(|at| one.text(at).is_empty())) {
             let help = "every object needs apiVersion, kind and metadata.name";
-            compiler.report(&at![index, "given"], "this is not a Kubernetes object", help);
+            compiler.report(Code::InvalidObject, &at![index, "given"], "this is not a Kubernetes object", help);
         }
         for (number, expected) in expect.objects.iter_mut().enumerate() {
             expected.compiled = rules::compile(&mut compiler, &expected.rules, &at![&here; "objects", number, "rules"]);
@@ -175,10 +183,12 @@ impl Reader<'_> {
         for (number, Pattern { kind, template, .. }) in expect.absent.iter().enumerate() {
             let place = at![&here; "absent", number];
             let kinds = self.bundle.kinds.iter().map(|one| one.kind.as_str());
-            template.iter().for_each(|name| _ = compiler.has_template(name, &place));
+            if let Some(name) = template {
+                compiler.has_template(name, &place);
+            }
             if let Some(kind) = kind.as_ref().filter(|kind| !kinds.clone().any(|known| known == *kind)) {
                 let help = suggest(kind, kinds);
-                compiler.report(&place, format!("no template can render a {kind}"), help);
+                compiler.report(Code::UndeclaredKind, &place, format!("no template can render a {kind}"), help);
             }
         }
         let Expectations { objects, absent, snapshot, conditions, status, error } = &expect;
@@ -190,9 +200,14 @@ impl Reader<'_> {
             && error.is_none()
         {
             let help = "add objects, absent, snapshot, conditions, status or error";
-            compiler.report(&here, "this case expects nothing", help);
+            compiler.report(Code::MissingKey, &here, "this case expects nothing", help);
         } else if on_objects && error.is_some() {
-            compiler.report(&at![&here; "error"], "with an error there are no objects", "expect one or the other");
+            compiler.report(
+                Code::ConflictingKeys,
+                &at![&here; "error"],
+                "with an error there are no objects",
+                "expect one or the other",
+            );
         }
         let snapshot = self.bundle.path(&format!("tests/snapshots/{}.{}.yaml", self.stem, dns_name(&name, 63)));
         Some(Case { index, name, resource, given, env, deleting, expect, snapshot })
@@ -202,9 +217,9 @@ impl Reader<'_> {
     fn objects(&self, written: Value, key: &str, problems: &mut Vec<Diagnostic>) -> Vec<Value> {
         let Some(name) = written.as_str() else { return unlist(written) };
         let read = files::read_objects(self.fs, &self.bundle.path(&format!("tests/{name}")));
-        let at_the_case = |problem: Diagnostic| match problem.line {
+        let at_the_case = |problem: Diagnostic| match problem.place.line() {
             Some(_) => problem,
-            None => self.document.problem(&at![self.index, key], problem.brief()),
+            None => self.document.problem(Code::UnreadableFile, &at![self.index, key], problem.brief()),
         };
         read.map_err(|problem| problems.push(at_the_case(problem))).unwrap_or_default()
     }

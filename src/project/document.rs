@@ -4,9 +4,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment as SerdeSegment;
 
-use crate::model::diagnostic::{Diagnostic, TextFile, suggest};
+use crate::model::diagnostic::{Code, Diagnostic, Place};
 use crate::model::path::{Segment, dotted};
-use crate::model::schema::Violation;
+use crate::model::text_file::TextFile;
+use crate::model::wording::suggest;
 use crate::model::yaml;
 use crate::model::yaml::Node;
 
@@ -30,7 +31,8 @@ impl Document {
         let (node, value) = documents.next().unzip();
         match documents.next() {
             Some((second, _)) => {
-                Err(file.problem(second.line, "a second document starts here").help("remove the `---` above it"))
+                let problem = file.place(second.span).problem(Code::InvalidYaml, "a second document starts here");
+                Err(problem.help("remove the `---` above it"))
             }
             None => Ok(Self { file, value: value.unwrap_or_default(), node }),
         }
@@ -40,16 +42,12 @@ impl Document {
         Self { file: TextFile::new(name, ""), value: Value::Null, node: None }
     }
 
-    fn line(&self, at: &[Segment]) -> usize {
-        self.node.as_ref().map_or(1, |node| node.line_of(at))
+    pub fn place(&self, at: &[Segment]) -> Place {
+        self.file.place(self.node.as_ref().map_or(0..0, |node| node.span_of(at)))
     }
 
-    pub fn problem(&self, at: &[Segment], message: impl Into<String>) -> Diagnostic {
-        self.file.problem(self.line(at), message)
-    }
-
-    pub fn violation(&self, violation: Violation) -> Diagnostic {
-        Diagnostic { help: violation.help, ..self.problem(&violation.at, violation.message) }
+    pub fn problem(&self, code: Code, at: &[Segment], message: impl ToString) -> Diagnostic {
+        self.place(at).problem(code, message)
     }
 
     /// The entries of the top-level map `section`, in the order in which they are written.
@@ -96,13 +94,20 @@ impl Document {
         let name = if at.is_empty() { "the file".to_owned() } else { format!("`{}`", dotted(at)) };
         match &quoted[..] {
             [key @ ("chart" | "role" | "playbook"), valid @ ..] if valid.contains(&"bundle") => self
-                .problem(at, format!("yop runs no `{key}`; it renders a `bundle` of templates"))
+                .problem(Code::UnknownKey, at, format!("yop runs no `{key}`; it renders a `bundle` of templates"))
                 .help("the migration guide, docs/migration.md, shows how to turn one into the other"),
             [given, valid @ ..] if cause.starts_with("unknown ") => {
-                let what = if cause.starts_with("unknown field") { "key" } else { "value" };
-                self.problem(at, format!("unknown {what} `{given}`")).help(suggest(given, valid.iter().copied()))
+                let (code, what) = if cause.starts_with("unknown field") {
+                    (Code::UnknownKey, "key")
+                } else {
+                    (Code::InvalidValue, "value")
+                };
+                let problem = self.place(at).narrowed_to(given).problem(code, format!("unknown {what} `{given}`"));
+                problem.help(suggest(given, valid.iter().copied()))
             }
-            [key] if cause.starts_with("missing field") => self.problem(at, format!("the key `{key}` is missing here")),
+            [key] if cause.starts_with("missing field") => {
+                self.problem(Code::MissingKey, at, format!("the key `{key}` is missing here"))
+            }
             _ => {
                 let expected = match cause.rsplit_once("expected ").map_or(cause, |(_, expected)| expected) {
                     "a sequence" => "a list",
@@ -113,7 +118,7 @@ impl Document {
                     other if other.starts_with("struct ") => "a map",
                     other => other,
                 };
-                self.problem(at, format!("{name} must be {expected}"))
+                self.problem(Code::InvalidValue, at, format!("{name} must be {expected}"))
             }
         }
     }

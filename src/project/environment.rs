@@ -9,9 +9,19 @@ pub struct Environment<'a> {
     pub strict: bool,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum ExpandError {
+    #[error("`${{` is not closed; write $$ for a dollar sign")]
+    Unclosed,
+    #[error("cannot read `${{{0}}}`; write $VAR, ${{VAR}} or ${{VAR:-default}}")]
+    Malformed(String),
+    #[error("the environment variable {0} is not set; set it, or write ${{{0}:-default}}")]
+    Unset(String),
+}
+
 impl Environment<'_> {
     /// Expands every string in `value`.
-    pub fn expand(&self, value: &mut Value) -> Result<(), String> {
+    pub fn expand(&self, value: &mut Value) -> Result<(), ExpandError> {
         match value {
             Value::String(text) => self.expand_text(text).map(|expanded| *text = expanded),
             Value::Array(items) => items.iter_mut().try_for_each(|item| self.expand(item)),
@@ -20,7 +30,7 @@ impl Environment<'_> {
         }
     }
 
-    fn expand_text(&self, text: &str) -> Result<String, String> {
+    fn expand_text(&self, text: &str) -> Result<String, ExpandError> {
         let name_length = |text: &str| match text.starts_with(|c: char| c.is_ascii_digit()) {
             true => 0,
             false => text.len() - text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len(),
@@ -30,11 +40,11 @@ impl Environment<'_> {
         while let Some((before, tail)) = rest.split_once('$') {
             out += before;
             let (name, default, after) = if let Some(braced) = tail.strip_prefix('{') {
-                let (inner, after) = braced.split_once('}').ok_or("`${` is not closed; write $$ for a dollar sign")?;
+                let (inner, after) = braced.split_once('}').ok_or(ExpandError::Unclosed)?;
                 let (name, default) =
                     inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
                 if name.is_empty() || name_length(name) != name.len() || inner.contains("${") {
-                    return Err(format!("cannot read `${{{inner}}}`; write $VAR, ${{VAR}} or ${{VAR:-default}}"));
+                    return Err(ExpandError::Malformed(inner.to_owned()));
                 }
                 (name, default, after)
             } else {
@@ -49,9 +59,7 @@ impl Environment<'_> {
             }
             match (self.lookup)(name).filter(|value| !value.is_empty() || default.is_none()).as_deref().or(default) {
                 None if self.strict => {
-                    return Err(format!(
-                        "the environment variable {name} is not set; set it, or write ${{{name}:-default}}"
-                    ));
+                    return Err(ExpandError::Unset(name.to_owned()));
                 }
                 value => out += value.unwrap_or_default(),
             }

@@ -1,45 +1,57 @@
 //! Where a project's files come from.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use serde_json::Value;
 
-use crate::model::diagnostic::{Diagnostic, TextFile};
+use crate::model::diagnostic::{Code, Diagnostic, OrReport};
 use crate::model::object::unlist;
+use crate::model::text_file::TextFile;
 use crate::model::yaml;
 
 /// Files by their path relative to the folder of watches.yaml. `None` means that nothing is there.
 pub trait FileSystem {
-    fn read(&self, path: &str) -> Result<Option<Vec<u8>>, String>;
+    fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>>;
 
     /// The files at any depth below a folder, relative to it and sorted, without hidden ones.
-    fn list(&self, folder: &str) -> Result<Option<Vec<String>>, String>;
+    fn list(&self, folder: &str) -> io::Result<Option<Vec<String>>>;
 }
 
 /// A project in memory: each file's text by its path.
 pub type MemoryFiles = BTreeMap<String, String>;
 
 impl FileSystem for MemoryFiles {
-    fn read(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
+    fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
         Ok(self.get(path).map(|text| text.clone().into_bytes()))
     }
 
-    fn list(&self, folder: &str) -> Result<Option<Vec<String>>, String> {
+    fn list(&self, folder: &str) -> io::Result<Option<Vec<String>>> {
         Ok(Some(
             self.keys().filter_map(|path| Some(path.strip_prefix(folder)?.strip_prefix('/')?.to_owned())).collect(),
         ))
     }
 }
 
+pub fn unreadable(path: &str, cause: io::Error) -> Diagnostic {
+    Diagnostic::new(Code::UnreadableFile, path, format!("cannot read this: {cause}"))
+}
+
 /// A text file, with Unix line ends.
 pub fn read(fs: &dyn FileSystem, path: &str) -> Result<Option<TextFile>, Diagnostic> {
-    let Some(bytes) = fs.read(path).map_err(|cause| Diagnostic::new(path, cause))? else { return Ok(None) };
-    Ok(Some(TextFile::new(path, TextFile::decode(path, &bytes)?.text.replace("\r\n", "\n").replace('\r', "\n"))))
+    let Some(bytes) = fs.read(path).map_err(|cause| unreadable(path, cause))? else { return Ok(None) };
+    Ok(Some(TextFile::decode(path, &bytes)?.with_unix_line_ends()))
+}
+
+/// The files below a folder. A folder that does not exist has none.
+pub fn list_files(fs: &dyn FileSystem, folder: &str, problems: &mut Vec<Diagnostic>) -> Vec<String> {
+    let names = fs.list(folder).map_err(|cause| unreadable(folder, cause));
+    names.or_report(problems).flatten().unwrap_or_default()
 }
 
 /// The Kubernetes objects in a file.
 pub fn read_objects(fs: &dyn FileSystem, path: &str) -> Result<Vec<Value>, Diagnostic> {
-    let file = read(fs, path)?.ok_or_else(|| Diagnostic::new(path, "no such file"))?;
+    let file = read(fs, path)?.ok_or_else(|| Diagnostic::new(Code::MissingFile, path, "no such file"))?;
     Ok(yaml::documents(&file, &yaml::Literal::Kubectl)?
         .into_iter()
         .flat_map(|(_, document)| unlist(document))
@@ -48,7 +60,7 @@ pub fn read_objects(fs: &dyn FileSystem, path: &str) -> Result<Vec<Value>, Diagn
 
 /// The paths of the YAML and JSON files below a folder.
 pub fn yaml_files(fs: &dyn FileSystem, folder: &str, problems: &mut Vec<Diagnostic>) -> Vec<String> {
-    let names = fs.list(folder).map_err(|cause| problems.push(Diagnostic::new(folder, cause))).ok().flatten();
+    let names = list_files(fs, folder, problems);
     let is_yaml = |name: &String| [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end));
-    names.into_iter().flatten().filter(is_yaml).map(|name| format!("{folder}/{name}")).collect()
+    names.into_iter().filter(is_yaml).map(|name| format!("{folder}/{name}")).collect()
 }

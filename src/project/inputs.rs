@@ -1,13 +1,14 @@
 //! `inputs` and `secrets`: what templates read beside the resource.
 
-use super::bundle::Compiler;
+use super::compiler::Compiler;
 use super::document::at;
-use super::manifest::{Manifest, Scope};
+use super::manifest::Manifest;
 use super::rules::Rule;
 use super::{manifest, rules};
 use crate::jinja::Expr;
+use crate::model::diagnostic::Code;
+use crate::model::identity::{Gvk, Scope};
 use crate::model::limits;
-use crate::model::object::Gvk;
 
 pub struct Input {
     pub name: String,
@@ -40,7 +41,12 @@ pub fn inputs(compiler: &mut Compiler, manifest: &Manifest) -> Vec<Input> {
             (Some(name), None) => InputPick::Name(compiler.expr(name, &at![&here; "name"])),
             (None, Some(selector)) => InputPick::Selector(compiler.expr(selector, &at![&here; "selector"])),
             _ => {
-                compiler.report(&here, "an input has either a `name` or a `selector`", "give exactly one of them");
+                compiler.report(
+                    Code::ConflictingKeys,
+                    &here,
+                    "an input has either a `name` or a `selector`",
+                    "give exactly one of them",
+                );
                 return None;
             }
         };
@@ -68,10 +74,11 @@ pub fn secrets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<GeneratedSec
         let key = secret.key.as_ref().unwrap_or(name);
         if !(1..=limits::SECRET_CHARS).contains(&length) {
             let help = format!("choose one from 1 to {}", limits::SECRET_CHARS);
-            compiler.report(&at![&here; "length"], "this length is out of range", help);
+            compiler.report(Code::InvalidValue, &at![&here; "length"], "this length is out of range", help);
         }
         if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
             compiler.report(
+                Code::InvalidValue,
                 &at![&here; "key"],
                 format!("`{key}` cannot be a key of a Secret"),
                 "use letters, digits, -, _ and .",
@@ -79,6 +86,7 @@ pub fn secrets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<GeneratedSec
         }
         if places.contains(&(&secret.secret_name, &secret.namespace, key)) {
             compiler.report(
+                Code::Duplicate,
                 &here,
                 format!("another secret already has the key `{key}` in the same Secret"),
                 "change `key`",
@@ -88,6 +96,7 @@ pub fn secrets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<GeneratedSec
         match (manifest.scope, &secret.namespace) {
             (Some(Scope::Cluster), None) => {
                 compiler.report(
+                    Code::MissingKey,
                     &here,
                     "a cluster-scoped resource has no namespace to hold this secret",
                     "add `namespace`",
@@ -95,6 +104,7 @@ pub fn secrets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<GeneratedSec
             }
             (None | Some(Scope::Namespaced), Some(_)) => {
                 compiler.report(
+                    Code::ConflictingKeys,
                     &at![&here; "namespace"],
                     "a secret stays in its resource's namespace",
                     "remove this, or set `scope: Cluster`",

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::object::Gvk;
+use crate::model::identity::{Gvk, Scope};
 
 /// A bundle's schema, readiness rules and status. Every key is optional.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -39,13 +39,6 @@ pub struct Manifest {
     pub conditions: BTreeMap<String, Condition>,
     /// Fields of the resource's status.
     pub status: BTreeMap<String, Field>,
-}
-
-/// Whether resources live in a namespace.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-pub enum Scope {
-    Namespaced,
-    Cluster,
 }
 
 /// What kubectl calls the kind.

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::bundle::Compiler;
+use super::compiler::Compiler;
 use super::document::at;
 use super::manifest::Manifest;
 use super::rules::Rule;
 use super::{manifest, rules};
 use crate::jinja::Expr;
-use crate::model::diagnostic::Diagnostic;
-use crate::model::object::{Object, take};
+use crate::model::diagnostic::{Code, Place};
+use crate::model::json::{JsonExt, take};
 use crate::model::path::Path;
 use crate::model::schema;
 use crate::model::schema::Types;
@@ -20,8 +20,7 @@ pub struct ConditionSpec {
     pub rules: Option<Vec<Rule>>,
     pub reason: Option<Expr>,
     pub message: Option<Expr>,
-    /// An empty diagnostic at its line.
-    pub place: Diagnostic,
+    pub place: Place,
 }
 
 pub struct StatusField {
@@ -30,8 +29,7 @@ pub struct StatusField {
     pub default: Option<Value>,
     pub schema: Value,
     pub column: Option<String>,
-    /// An empty diagnostic at its line.
-    pub place: Diagnostic,
+    pub place: Place,
 }
 
 pub enum FieldSource {
@@ -55,23 +53,29 @@ pub fn conditions(compiler: &mut Compiler, manifest: &Manifest) -> Vec<Condition
         let here = at!["conditions", name.as_str()];
         if ["Ready", "Reconciling", "Stalled", "Paused"].contains(&name.as_str()) {
             compiler.report(
+                Code::InvalidValue,
                 &here,
                 format!("yop sets the condition {name} itself"),
                 "choose another name; rules under `children` decide Ready",
             );
         } else if !name.split(['/', '.', '-']).all(ConditionSpec::is_reason) {
-            compiler.report(&here, format!("`{name}` cannot be the type of a condition"), "write it in CamelCase");
+            compiler.report(
+                Code::InvalidValue,
+                &here,
+                format!("`{name}` cannot be the type of a condition"),
+                "write it in CamelCase",
+            );
         }
         compiler.has_template(&condition.child, &at![&here; "child"]);
         let [reason, message] = [("reason", &condition.reason), ("message", &condition.message)]
             .map(|(key, text)| text.as_deref().map(|text| compiler.expr(&text.into(), &at![&here; key])));
         if matches!(&reason, Some(Expr::Literal(text)) if !ConditionSpec::is_reason(text.text(""))) {
-            compiler.report(&at![&here; "reason"], "a reason is one word", "write it in CamelCase");
+            compiler.report(Code::InvalidValue, &at![&here; "reason"], "a reason is one word", "write it in CamelCase");
         }
         ConditionSpec {
             child: condition.child.clone(),
             rules: condition.rules.as_ref().map(|list| rules::compile(compiler, list, &at![&here; "rules"])),
-            place: compiler.document.problem(&here, ""),
+            place: compiler.document.place(&here),
             reason,
             message,
             name,
@@ -85,7 +89,7 @@ pub fn status(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Ve
     let compile = |(name, field): (String, &manifest::Field)| {
         let here = at!["status", name.as_str()];
         if ["observedGeneration", "conditions", "children"].contains(&name.as_str()) {
-            compiler.report(&here, format!("yop sets status.{name} itself"), "choose another name");
+            compiler.report(Code::InvalidValue, &here, format!("yop sets status.{name} itself"), "choose another name");
         }
         let source = match (&field.child, &field.path, &field.value) {
             (Some(template), Some(path), None) => {
@@ -95,6 +99,7 @@ pub fn status(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Ve
             (None, None, Some(value)) => FieldSource::Value(compiler.expr(value, &at![&here; "value"])),
             _ => {
                 compiler.report(
+                    Code::ConflictingKeys,
                     &here,
                     "a status field has either `child` and `path`, or `value`",
                     "give one of the two forms",
@@ -113,12 +118,13 @@ pub fn status(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Ve
         }
         if let Some(wrong) = field.default.iter().flat_map(|default| schema::validate(&schema, default, &[])).next() {
             compiler.report(
+                Code::InvalidValue,
                 &at![&here; "default"],
                 format!("the default {}", wrong.message),
                 "change it, or set `type`",
             );
         }
-        let place = compiler.document.problem(&here, "");
+        let place = compiler.document.place(&here);
         Some(StatusField { name, source, default: field.default.clone(), schema, column: field.column.clone(), place })
     };
     written.into_iter().filter_map(compile).collect()

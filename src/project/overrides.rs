@@ -3,20 +3,30 @@
 use serde_json::{Value, json};
 
 use super::bundle::Bundle;
-use crate::model::object::{Object, as_text};
+use crate::model::json::{JsonExt, as_text};
 use crate::model::yaml;
 
+#[derive(Debug, thiserror::Error)]
+pub enum OverrideError {
+    #[error("`{key}` leads into a list; give the whole list")]
+    IntoList { key: String },
+    #[error("`{key}` must be {expected}")]
+    WrongType { key: String, expected: &'static str },
+}
+
 /// One entry, as a map to lay over a spec.
-pub fn nested(key: &str, value: Value, bundle: &Bundle) -> Result<Value, String> {
+pub fn nested(key: &str, value: Value, bundle: &Bundle) -> Result<Value, OverrideError> {
     let mut field = bundle.spec.as_ref().unwrap_or(&Value::Null);
     let mut default = &bundle.values;
     for name in key.split('.') {
         if field["type"] == "array" || default.is_array() {
-            return Err(format!("`{key}` leads into a list; give the whole list"));
+            return Err(OverrideError::IntoList { key: key.to_owned() });
         }
-        (field, default) = (field["properties"].get(name).unwrap_or(&field["additionalProperties"]), &default[name]);
+        field = field["properties"].get(name).unwrap_or(&field["additionalProperties"]);
+        default = &default[name];
     }
-    let value = retype(value, field, default).map_err(|expected| format!("`{key}` must be {expected}"))?;
+    let value =
+        retype(value, field, default).map_err(|expected| OverrideError::WrongType { key: key.to_owned(), expected })?;
     Ok(key.rsplit('.').fold(value, |inner, name| json!({name: inner})))
 }
 
@@ -60,7 +70,7 @@ mod tests {
             ("list.0", "a", Err("`list.0` leads into a list; give the whole list")),
         ] {
             let found = nested(key, text.into(), &project.served_kinds[0].bundle).map(|map| map[key].clone());
-            assert_eq!(found, expected.map_err(str::to_owned), "{key}: {text}");
+            assert_eq!(found.map_err(|error| error.to_string()), expected.map_err(str::to_owned), "{key}: {text}");
         }
     }
 }

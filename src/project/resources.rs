@@ -2,25 +2,31 @@
 
 use serde_json::{Value, json};
 
-use super::Project;
-use super::watches::ServedKind;
-use crate::model::diagnostic::{Diagnostic, TextFile, suggest};
-use crate::model::object::{Object, check_name, is_list, map_at, take};
+use super::document::at;
+use super::load::Project;
+use super::served_kind::ServedKind;
+use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::identity::Scope;
+use crate::model::json::{JsonExt, map_at};
+use crate::model::names::check_name;
+use crate::model::object::{Object, is_list};
 use crate::model::path::{Segment, dotted};
 use crate::model::schema::Violation;
+use crate::model::text_file::TextFile;
+use crate::model::wording::suggest;
 use crate::model::yaml::Node;
 use crate::model::{schema, yaml};
 
 /// An object with its place in a file.
 pub struct Located<'a> {
-    pub object: Value,
+    pub object: Object,
     file: &'a TextFile,
     node: Node,
 }
 
 impl Located<'_> {
-    pub fn problem(&self, at: &[Segment], message: impl Into<String>) -> Diagnostic {
-        self.file.problem(self.node.line_of(at), message)
+    pub fn problem(&self, code: Code, at: &[Segment], message: impl ToString) -> Diagnostic {
+        self.file.place(self.node.span_of(at)).problem(code, message)
     }
 }
 
@@ -36,21 +42,25 @@ pub fn objects_in(file: &TextFile) -> Result<Vec<Located<'_>>, Diagnostic> {
             pending.extend(nodes.zip(items).collect::<Vec<_>>().into_iter().rev());
         } else if ["/apiVersion", "/kind", "/metadata/name"].iter().any(|field| object.text(field).is_empty()) {
             let help = "every object needs apiVersion, kind and metadata.name, each as text";
-            return Err(file.problem(node.line, "this is not a Kubernetes object").help(help));
+            return Err(file
+                .place(node.span)
+                .problem(Code::InvalidObject, "this is not a Kubernetes object")
+                .help(help));
         } else {
-            objects.push(Located { object, file, node });
+            objects.push(Located { object: object.into(), file, node });
         }
     }
     Ok(objects)
 }
 
 impl Project {
-    /// The resource as the server would store it, with its watch. It is `None` if its kind is not served.
-    pub fn admit(&self, located: &Located, namespace: &str) -> Result<Option<(&ServedKind, Value)>, Vec<Diagnostic>> {
+    /// The resource as the server would store it, with its served kind. It is `None` if its kind is not served.
+    pub fn admit(&self, located: &Located, namespace: &str) -> Result<Option<(&ServedKind, Object)>, Vec<Diagnostic>> {
         let Some(served) = self.served_kind(&located.object.kind()) else { return Ok(None) };
-        let explain = |Violation { at, message, help }| Diagnostic {
-            help,
-            ..located.problem(&at, format!("{}: {} {message}", located.object.id(), dotted(&at)))
+        let explain = |violation: Violation| {
+            let message = format!("{}: {} {}", located.object.id(), dotted(&violation.at), violation.message);
+            let problem = located.problem(violation.code(), &violation.at, message);
+            Diagnostic { help: violation.help, ..problem }
         };
         served
             .admit(located.object.clone(), namespace)
@@ -61,21 +71,17 @@ impl Project {
 
 impl ServedKind {
     /// Fills a resource's namespace and defaults, and validates it.
-    pub fn admit(&self, mut resource: Value, namespace: &str) -> Result<Value, Vec<Violation>> {
+    pub fn admit(&self, mut resource: Object, namespace: &str) -> Result<Object, Vec<Violation>> {
         const FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
         let mut found = Vec::new();
-        let mut refuse = |at: &[&str], message: String, help: Option<String>| {
-            found.push(Violation { at: at.iter().copied().map(Segment::key).collect(), message, help });
-        };
+
         if resource["kind"] != self.kind.kind {
-            refuse(&["kind"], format!("must be {}, which is what the bundle serves", self.kind.kind), None);
+            let message = format!("must be {}, which is what the bundle serves", self.kind.kind);
+            found.push(Violation::new(&at!["kind"], message));
         }
         if resource["apiVersion"] != self.kind.api_version {
-            refuse(
-                &["apiVersion"],
-                format!("must be {}, which is the version in watches.yaml", self.kind.api_version),
-                None,
-            );
+            let message = format!("must be {}, which is the version in watches.yaml", self.kind.api_version);
+            found.push(Violation::new(&at!["apiVersion"], message));
         }
         if check_name(resource.name()).is_err()
             || !resource.name().split('.').all(|part| {
@@ -84,27 +90,28 @@ impl ServedKind {
                     && part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
             })
         {
-            refuse(&["metadata", "name"], "must be of lower-case letters, digits, - and .".into(), None);
+            found.push(Violation::new(&at!["metadata", "name"], "must be of lower-case letters, digits, - and ."));
         }
         let declared = |key: &str| {
             self.crd_version().is_some_and(|version| !version["schema"]["openAPIV3Schema"]["properties"][key].is_null())
         };
         for key in resource
+            .value()
             .as_object()
             .into_iter()
             .flat_map(|map| map.keys())
             .filter(|key| !FIELDS.contains(&key.as_str()) && !declared(key))
         {
-            refuse(&[key], "is not a known field".into(), Some(suggest(key, FIELDS)));
+            found.push(Violation::unknown_field(&at![key.as_str()]).help(suggest(key, FIELDS)));
         }
-        if !self.is_namespaced() {
-            take(&mut resource, "/metadata", "namespace");
-        } else if resource.namespace().is_empty() {
-            map_at(&mut resource, &["metadata"]).insert("namespace".into(), namespace.into());
+        match (self.scope(), resource.namespace()) {
+            (Scope::Cluster, _) => resource.set_namespace(None),
+            (Scope::Namespaced, None) => resource.set_namespace(Some(namespace)),
+            (Scope::Namespaced, Some(_)) => {}
         }
-        map_at(&mut resource, &["metadata"]).entry("generation").or_insert(1.into());
+        map_at(resource.edit(), &["metadata"]).entry("generation").or_insert(1.into());
         if resource["spec"].is_null() {
-            map_at(&mut resource, &[]).insert("spec".into(), json!({}));
+            map_at(resource.edit(), &[]).insert("spec".into(), json!({}));
         }
         let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
         let schema = self.spec_schema().unwrap_or(&open);

@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use super::bundle::Compiler;
+use super::compiler::Compiler;
 use super::document::at;
 use super::manifest;
 use crate::jinja::Expr;
+use crate::model::diagnostic::Code;
+use crate::model::json::{JsonExt, as_text};
 use crate::model::matcher::Matcher;
-use crate::model::object::{Object, as_text};
 use crate::model::path::{Path, Segment};
 use crate::model::quantity;
 
@@ -46,6 +47,14 @@ pub enum Operand {
     Regex(Matcher),
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("`{test}` takes {expected}, not {operand}")]
+pub struct WrongOperand {
+    test: &'static str,
+    expected: &'static str,
+    operand: Value,
+}
+
 impl Test {
     /// Its key in bundle.yaml.
     pub fn key(self) -> &'static str {
@@ -61,7 +70,7 @@ impl Test {
     }
 
     /// Refuses an operand that this test could never use.
-    pub fn accepts(self, operand: &Value) -> Result<(), String> {
+    pub fn accepts(self, operand: &Value) -> Result<(), WrongOperand> {
         let (fits, expected) = match self {
             Self::In => (operand.is_array(), "a list"),
             Self::Matches => (operand.is_string(), "a regular expression"),
@@ -69,7 +78,7 @@ impl Test {
             Self::Exists => (operand.is_boolean(), "true or false"),
             Self::Equals | Self::NotEquals => return Ok(()),
         };
-        if fits { Ok(()) } else { Err(format!("`{}` takes {expected}, not {operand}", self.key())) }
+        if fits { Ok(()) } else { Err(WrongOperand { test: self.key(), expected, operand: operand.clone() }) }
     }
 }
 
@@ -91,7 +100,12 @@ fn rule(compiler: &mut Compiler, rule: &manifest::Rule, at: &[Segment]) -> Optio
     let given: Vec<_> = tests.iter().filter_map(|(test, operand)| Some((*test, operand.as_ref()?))).collect();
     let [(test, operand)] = given[..] else {
         let help = format!("give one of: {}", tests.map(|(test, _)| test.key()).join(", "));
-        compiler.report(at, format!("a rule has exactly one test, and this has {}", given.len()), help);
+        compiler.report(
+            Code::ConflictingKeys,
+            at,
+            format!("a rule has exactly one test, and this has {}", given.len()),
+            help,
+        );
         return None;
     };
     let here = at![at; test.key()];

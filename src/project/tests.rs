@@ -1,6 +1,9 @@
 use serde_json::json;
 
-use super::*;
+use super::environment::Environment;
+use super::files::MemoryFiles;
+use super::load::Project;
+use crate::model::diagnostic::Diagnostic;
 
 pub const WATCHES: &str = "- {group: t.example.com, version: v1, kind: App, bundle: b}\n";
 
@@ -92,7 +95,7 @@ fn templates_are_ordered_by_after_and_defaults_fill_what_is_not_given() {
     ];
     let project = load(&[&TEMPLATES[..], &litter].concat()).unwrap();
     let templates: Vec<_> =
-        project.served_kinds[0].bundle.sources.iter().map(|t| (t.name.as_str(), t.depth, t.adopt)).collect();
+        project.served_kinds[0].bundle.sources.iter().map(|t| (t.name.as_str(), t.depth, t.policy.adopt)).collect();
     assert_eq!(templates, [("c", 0, true), ("b", 1, true), ("a", 2, false)]);
 }
 

@@ -1,6 +1,49 @@
-//! One reconcile of one resource.
+//! One reconcile of one resource, in four pure stages: `observe`, `desire`, `plan` and `report`.
+//!
+//! Start reading at `driver.rs`, which runs the stages and carries out what they ask for. `docs/architecture.md` says
+//! which file makes each decision.
 
-pub mod assess;
-pub mod engine;
-pub mod plan;
-pub mod render;
+// What the stages are written in.
+mod answers;
+mod attempts;
+mod backend;
+mod blocker;
+mod event;
+mod inventory;
+mod judge;
+mod ledger;
+mod memo;
+mod mode;
+mod placement;
+mod render;
+mod setup;
+mod waves;
+
+// The stages. Each imports only from those above it.
+mod observe;
+
+mod desire;
+
+mod plan;
+
+mod report;
+
+// What runs them.
+mod driver;
+#[cfg(test)]
+mod fixture;
+mod history;
+mod memory;
+
+pub use backend::{Backend, Freshness, Listing, Lookup, Pick};
+pub use blocker::{Blocker, Reason, Retry};
+pub use desire::UnknownRendering;
+pub use driver::{Start, reconcile};
+pub use event::{Event, EventReason};
+pub use history::History;
+pub use judge::Judge;
+pub use ledger::Ledger;
+pub use memory::{MemoryBackend, PLACEHOLDER_UID, placeholder};
+pub use mode::Mode;
+pub use report::Report;
+pub use setup::Setup;

@@ -3,16 +3,17 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
+use super::preview::Preview;
 use super::text_diff;
 use crate::jinja::Context;
-use crate::model::diagnostic::Diagnostic;
+use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::json::{JsonExt, as_text, map_at};
 use crate::model::marks::Mark;
-use crate::model::object::{Object, as_text, map_at};
+use crate::model::object::Object;
 use crate::model::path::{Segment, dotted};
 use crate::model::yaml;
 use crate::project::{Case, Expected, Pattern, Project, ServedKind, Suite};
-use crate::reconcile::assess::Judge;
-use crate::reconcile::engine::Preview;
+use crate::reconcile::Judge;
 
 /// An expectation that does not hold, with a diff from the expected to the actual if there is one.
 pub struct Miss {
@@ -51,7 +52,7 @@ pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -
     match preview.objects() {
         Ok(rendered) => {
             run.error(None, true);
-            run.objects(Judge { project, served, context: &Context::new(&json!({})) }, &rendered.objects);
+            run.objects(Judge { project, bundle: &served.bundle, context: &Context::default() }, &rendered.objects);
         }
         // A case that asks only about status may well be about a resource that cannot render.
         Err(found) => run.error(
@@ -63,8 +64,8 @@ pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -
     run.trial
 }
 
-/// The watch, the resource with what a case may leave out, and the other objects.
-pub fn stage<'a>(project: &'a Project, served: &'a ServedKind, case: &Case) -> (&'a ServedKind, Value, Vec<Value>) {
+/// The served kind, the resource with what a case may leave out, and the other objects.
+pub fn stage<'a>(project: &'a Project, served: &'a ServedKind, case: &Case) -> (&'a ServedKind, Object, Vec<Object>) {
     let serves = |object: &Value| {
         let mut watches = project.served_kinds.iter().filter(|other| other.bundle.folder == served.bundle.folder);
         watches.find(|other| object["kind"] == other.kind.kind)
@@ -76,14 +77,16 @@ pub fn stage<'a>(project: &'a Project, served: &'a ServedKind, case: &Case) -> (
     map_at(&mut resource, &[]).entry("apiVersion").or_insert(served.kind.api_version.as_str().into());
     map_at(&mut resource, &[]).entry("kind").or_insert(served.kind.kind.as_str().into());
     map_at(&mut resource, &["metadata"]).entry("name").or_insert("test".into());
-    given.extend(case.given.iter().cloned());
-    (served, resource, given)
+    let given = given.into_iter().map(Object::from).chain(case.given.iter().cloned());
+    (served, resource.into(), given.collect())
 }
 
 impl Run<'_> {
     fn miss(&mut self, at: &[Segment], message: String, diff: String) {
         let at = [&[self.case.index.into(), "expect".into()], at].concat();
-        self.trial.misses.push(Miss { problem: self.suite.document.problem(&at, message), diff });
+        self.trial
+            .misses
+            .push(Miss { problem: self.suite.document.problem(Code::ExpectationFailed, &at, message), diff });
     }
 
     fn error(&mut self, found: Option<String>, must_be_expected: bool) {
@@ -96,11 +99,11 @@ impl Run<'_> {
         self.miss(&["error".into()], message, String::new());
     }
 
-    fn objects(&mut self, judge: Judge, objects: &[(Mark, Value)]) {
+    fn objects(&mut self, judge: Judge, objects: &[(Mark, Object)]) {
         let expect = &self.case.expect;
-        let picked = |Pattern { kind, name, template }: &Pattern| -> Vec<&Value> {
-            let fits = |(mark, object): &&(Mark, Value)| {
-                let keys = [(kind, object.field("kind")), (name, object.name()), (template, &mark.template)];
+        let picked = |Pattern { kind, name, template }: &Pattern| -> Vec<&Object> {
+            let fits = |(mark, object): &&(Mark, Object)| {
+                let keys = [(kind, object.field("kind")), (name, object.name()), (template, &mark.source)];
                 keys.iter().all(|(wanted, actual)| wanted.as_ref().is_none_or(|wanted| wanted == actual))
             };
             objects.iter().filter(fits).map(|(_, object)| object).collect()
@@ -122,9 +125,14 @@ impl Run<'_> {
         self.trial.snapshot = expect.snapshot.then(|| yaml::to_stream(objects.iter().map(|(_, object)| object)));
     }
 
-    fn object(&mut self, judge: Judge, index: usize, expected: &Expected, object: &Value) {
+    fn object(&mut self, judge: Judge, index: usize, expected: &Expected, object: &Object) {
         if let Some(part) = &expected.contains {
-            self.compare(&["objects".into(), index.into(), "contains".into()], &object.id().to_string(), part, object);
+            self.compare(
+                &["objects".into(), index.into(), "contains".into()],
+                &object.id().to_string(),
+                part,
+                object.value(),
+            );
         }
         for (number, rule) in expected.compiled.iter().enumerate() {
             if let (false, found) = judge.test(rule, object).unwrap_or_else(|problem| (false, problem.brief())) {
@@ -136,7 +144,7 @@ impl Run<'_> {
 
     fn status(&mut self, status: &Value) {
         let expect = &self.case.expect;
-        let resource = json!({"status": status});
+        let resource = Object::from(json!({"status": status}));
         self.compare(&["status".into()], "the status", &expect.status, status);
         for (name, expected) in &expect.conditions {
             let found = resource.condition(name);

@@ -3,29 +3,33 @@
 use serde_json::Value;
 
 use super::text_diff;
-use crate::model::object::{Object, ObjectId, take};
+use crate::model::identity::ObjectId;
+use crate::model::json::{JsonExt, take};
+use crate::model::object::Object;
 use crate::model::path::Segment;
 use crate::model::redact::Redactor;
 use crate::model::{marks, yaml};
 
-/// A child as it is and as it would be. Null stands for none.
-#[derive(Default)]
-pub struct Edit {
-    pub before: Value,
-    pub after: Value,
+/// What stands for a secret text that stays the same, for its old value, and for its new one.
+const MASKS: [&str; 3] = ["***", "*** (before)", "*** (after)"];
+
+/// A child as it is and as it would be.
+pub struct ChildEdit {
+    pub before: Option<Object>,
+    pub after: Option<Object>,
     /// It is deleted on the way.
     pub deleted: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verb {
+pub enum ChangeKind {
     Create,
     Update,
     Recreate,
     Prune,
 }
 
-impl Verb {
+impl ChangeKind {
     pub const ALL: [Self; 4] = [Self::Create, Self::Update, Self::Recreate, Self::Prune];
 
     pub fn word(self) -> String {
@@ -34,62 +38,56 @@ impl Verb {
 }
 
 pub struct Change {
-    pub verb: Verb,
+    pub kind: ChangeKind,
     pub child: ObjectId,
     pub diff: String,
 }
 
 impl Change {
     /// `None` if only yop's own bookkeeping changes.
-    pub fn new(child: ObjectId, Edit { before, after, deleted }: Edit, redactor: &Redactor) -> Option<Self> {
-        let verb = match (before.is_null(), after.is_null(), deleted) {
-            (true, true, _) => return None,
-            (true, ..) => Verb::Create,
-            (_, true, _) => Verb::Prune,
-            (_, _, true) => Verb::Recreate,
-            _ => Verb::Update,
+    pub fn new(child: ObjectId, ChildEdit { before, after, deleted }: ChildEdit, redactor: &Redactor) -> Option<Self> {
+        let kind = match (&before, &after) {
+            (None, None) => return None,
+            (None, Some(_)) => ChangeKind::Create,
+            (Some(_), None) => ChangeKind::Prune,
+            _ if deleted => ChangeKind::Recreate,
+            _ => ChangeKind::Update,
         };
-        let mut before = essence(before, verb);
-        let mut after = essence(after, verb);
-        if before.is_secret() || after.is_secret() {
-            let mut old = take(&mut before, "", "data");
-            let mut new = take(&mut after, "", "data");
-            mask(old.as_mut(), new.as_mut(), &|_| true);
-            mask(Some(&mut before), Some(&mut after), &|text| redactor.holds_long_secret(text));
-            [(&mut before, old), (&mut after, new)]
-                .into_iter()
-                .filter_map(|(object, data)| Some((object, data?)))
-                .for_each(|(object, data)| object["data"] = data);
-        } else {
-            mask(Some(&mut before), Some(&mut after), &|text| redactor.holds_long_secret(text));
+        let [mut before, mut after] = [before, after].map(|side| side.map(|object| essence(&object, kind)));
+        if child.is("", "Secret") {
+            let [old, new] = [&mut before, &mut after].map(|side| side.as_mut()?.get_mut("data"));
+            mask(old, new, &|_| true);
         }
-        let text = |object: &Value| if object.is_null() { String::new() } else { yaml::to_string(object) };
+        mask(before.as_mut(), after.as_mut(), &|text| !MASKS.contains(&text) && redactor.holds_long_secret(text));
+        let text = |side: &Option<Value>| side.as_ref().map(yaml::to_string).unwrap_or_default();
         let diff = text_diff::unified(&text(&before), &text(&after));
-        (verb != Verb::Update || !diff.is_empty()).then_some(Self { verb, child, diff })
+        (kind != ChangeKind::Update || !diff.is_empty()).then_some(Self { kind, child, diff })
     }
 
     /// What is the same for changes that differ only in their parent's name and namespace.
     pub fn likeness(&self, parent: &ObjectId) -> String {
         let changed = self.diff.lines().filter(|line| line.starts_with(['+', '-']));
         let text: Vec<&str> = [self.child.kind.as_str(), &self.child.name].into_iter().chain(changed).collect();
-        let text = replace_word(&replace_word(&text.join("\n"), &parent.name), &parent.namespace);
-        format!("{:?} {} {text}", self.verb, parent.kind)
+        let text = replace_word(
+            &replace_word(&text.join("\n"), &parent.name),
+            parent.namespace.as_deref().unwrap_or_default(),
+        );
+        format!("{:?} {} {text}", self.kind, parent.kind)
     }
 }
 
 /// The object without what the server and yop keep for themselves.
-fn essence(mut object: Value, verb: Verb) -> Value {
-    if object.is_null() {
-        return object;
-    }
+fn essence(object: &Object, kind: ChangeKind) -> Value {
+    let owners = object["metadata"].get("ownerReferences").filter(|_| kind == ChangeKind::Update).cloned();
+    let uid = object.uid();
+    let mut object = object.clone();
     // A Job's selector holds its UID.
-    if !object.uid().is_empty() && verb != Verb::Update {
-        object = serde_json::from_str(&object.to_string().replace(object.uid(), "(its UID)")).unwrap_or(object);
+    if !uid.is_empty() && kind != ChangeKind::Update {
+        object = object.value().to_string().replace(uid, "(its UID)").parse::<Value>().map_or(object, Object::from);
     }
-    let owners = object["metadata"].get("ownerReferences").filter(|_| verb == Verb::Update).cloned();
     // It holds a copy of the whole object, a Secret's data included.
-    take(&mut object, "/metadata/annotations", "kubectl.kubernetes.io/last-applied-configuration");
-    let mut object = marks::unmarked(&object);
+    take(object.edit(), "/metadata/annotations", "kubectl.kubernetes.io/last-applied-configuration");
+    let mut object = marks::unmarked(&object).into_value();
     take(&mut object, "", "status");
     for field in ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"] {
         take(&mut object, "/metadata", field);
@@ -108,16 +106,14 @@ fn mask(mut before: Option<&mut Value>, mut after: Option<&mut Value>, is_secret
     let hidden = sides().filter_map(Value::as_str).any(is_secret);
     let steps: std::collections::BTreeSet<Segment> = sides().flat_map(Segment::below).map(|(step, _)| step).collect();
     if hidden {
-        let labels = if before == after || before.is_none() || after.is_none() {
-            ["***"; 2]
-        } else {
-            ["*** (before)", "*** (after)"]
-        };
-        return [before, after]
-            .into_iter()
-            .zip(labels)
-            .filter_map(|(side, label)| Some((side?, label)))
-            .for_each(|(side, label)| *side = label.into());
+        let [same, old, new] = MASKS;
+        let has_changed = before.is_some() && after.is_some() && before != after;
+        for (side, label) in [(before, old), (after, new)] {
+            if let Some(side) = side {
+                *side = if has_changed { label } else { same }.into();
+            }
+        }
+        return;
     }
     for step in steps {
         let [before, after] = [before.as_deref_mut(), after.as_deref_mut()].map(|side| step.get_mut(side?));
@@ -146,12 +142,15 @@ mod tests {
     use super::*;
 
     fn diff(kind: &str, before: Value, after: Value) -> String {
-        let object = |data| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "a"}, "data": data});
+        let object =
+            |data| Object::from(json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "a"}, "data": data}));
         let before = object(before);
         let after = object(after);
         let mut redactor = Redactor::default();
         redactor.add("new-password");
-        Change::new(before.id(), Edit { before, after, deleted: false }, &redactor).unwrap().diff
+        Change::new(before.id(), ChildEdit { before: Some(before), after: Some(after), deleted: false }, &redactor)
+            .unwrap()
+            .diff
     }
 
     #[test]

@@ -5,4 +5,5 @@ pub mod check;
 pub mod diff;
 pub mod generate;
 pub mod init;
+pub mod preview;
 pub mod text_diff;

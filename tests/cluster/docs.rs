@@ -72,6 +72,8 @@ fn every_example_works_and_the_tutorial_leads_from_init_to_ready() {
                 "yaml" => save(&project, block),
                 "console" => run(&project, block),
                 "sh" => check_usage(&project, block),
+                // A diagram is no example.
+                "mermaid" => {}
                 other => panic!("{} has a block of `{other}`, which nothing runs", path.display()),
             }
         }
@@ -91,8 +93,21 @@ fn every_link_leads_somewhere_and_every_named_test_exists() {
             let is_it = |[title]: &[&str; 1]| title.to_lowercase().replace(',', "").replace(' ', "-") == heading;
             assert!(heading.is_empty() || all(r"(?m)^#+ (.*)", &target).iter().any(is_it), "{file} has no #{heading}");
         }
+        for [file] in all(r"`((?:src|tests|benches)/[\w./]+\.rs|src/[\w/]+)`", &text) {
+            assert!(Path::new(ROOT).join(file).exists(), "{} names {file}", path.display());
+        }
         for [name] in all(r"`((?:[a-z0-9]+_){5,}[a-z0-9]+)`", &text) {
             assert!(functions.contains(&format!("fn {name}(")), "there is no test {name}");
         }
     }
+}
+
+#[test]
+fn the_page_on_diagnostics_lists_every_code() {
+    let [source, page] = ["src/model/diagnostic/code.rs", "docs/diagnostics.md"]
+        .map(|file| fs::read_to_string(format!("{ROOT}/{file}")).unwrap());
+    let defined = Vec::from_iter(all(r"(?m)^    (\w+),$", &source).into_iter().map(|[code]| code.to_lowercase()));
+    let listed = Vec::from_iter(all(r"(?m)^\| `([a-z-]+)` \|", &page).into_iter().map(|[code]| code.replace('-', "")));
+    assert!(!defined.is_empty());
+    assert_eq!(listed, defined);
 }

@@ -10,7 +10,9 @@ use tokio::sync::oneshot;
 use crate::cluster::{Cluster, Collection, Sink, Watch, object_path};
 use crate::host::terminal;
 use crate::model::api_error::ApiErrorKind;
-use crate::model::object::{Gvk, Object};
+use crate::model::identity::Gvk;
+use crate::model::json::JsonExt;
+use crate::model::object::Object;
 
 /// On a pod, claim or Service, `hold` keeps it from turning ready. On a pod, `fail` fails it.
 const OUTCOME: &str = "dev.yop.dev/outcome";
@@ -24,15 +26,15 @@ impl Simulator {
     pub fn start(kubeconfig: PathBuf) -> Self {
         let (stop, stopped) = oneshot::channel();
         let simulate = async move || {
-            let cluster = Cluster::connect(Some(&kubeconfig), None).await.map_err(|error| error.to_string())?;
+            let cluster = Cluster::connect(Some(&kubeconfig), None).await?;
             let mut watches = Vec::new();
             for kind in ["Pod", "PersistentVolumeClaim", "Service"] {
-                let resource = cluster.resource(&Gvk::new("v1", kind)).await.map_err(|error| error.message)?;
+                let resource = cluster.discovery.resource(&Gvk::new("v1", kind)).await?;
                 let node = Node { cluster: cluster.clone(), plural: resource.plural.clone() };
-                watches.push(Watch::start(cluster.clone(), Collection::new(resource, "", ""), node));
+                watches.push(Watch::start(cluster.clone(), Collection::new(resource, None, ""), node));
             }
             let _ = stopped.await;
-            Ok::<_, String>(())
+            Ok::<_, Box<dyn std::error::Error>>(())
         };
         std::thread::spawn(move || {
             if let Err(error) = crate::cluster::block_on(simulate()) {
@@ -49,18 +51,20 @@ struct Node {
 }
 
 impl Sink for Node {
-    fn listed(&self, object: Value) {
+    fn listed(&self, object: Object) {
         self.changed(object, false);
     }
 
-    fn changed(&self, object: Value, deleted: bool) {
+    fn changed(&self, object: Object, deleted: bool) {
         let Some(status) = next_status(&object).filter(|_| !deleted && !object.is_terminating()) else { return };
         let cluster = self.cluster.clone();
-        let path = object_path("v1", &self.plural, object.namespace(), object.name()) + "/status";
+        let path = object_path("v1", &self.plural, object.namespace(), Some(object.name())) + "/status";
         // If the object has changed meanwhile, the patch is refused and another event is on its way.
         let patch = json!({"metadata": {"resourceVersion": object.resource_version()}, "status": status});
         tokio::task::spawn_local(async move {
-            let send = async || cluster.send(http::Method::PATCH, &path, "application/merge-patch+json", &patch).await;
+            let send = async || {
+                cluster.connection.send(http::Method::PATCH, &path, "application/merge-patch+json", &patch).await
+            };
             while send().await.is_err_and(|error| error.kind == ApiErrorKind::Transient) {
                 tokio::time::sleep(Duration::from_secs(1)).await;
             }
@@ -68,7 +72,7 @@ impl Sink for Node {
     }
 }
 
-fn next_status(object: &Value) -> Option<Value> {
+fn next_status(object: &Object) -> Option<Value> {
     let outcome = object.annotation(OUTCOME).unwrap_or_default();
     let phase = object.text("/status/phase");
     match object.field("kind") {

@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
+use super::error::ControlPlaneError;
+
 /// Becomes the program, with a watcher beside it in a process group of their own.
 const WATCHED: &str = r#"exec 3<&0; (read -r _ <&3; kill -9 0) & exec "$@" </dev/null 3<&-"#;
 /// Removes the folder, trying again while the programs are still dying and writing to it.
@@ -69,11 +71,16 @@ impl Process {
         self.command.spawn().map(|child| self.child = child)
     }
 
-    pub fn check(&mut self) -> Result<(), String> {
-        match self.child.try_wait() {
-            Ok(Some(status)) => Err(format!("{} ended with {status}; its log ends:\n{}", self.name, self.log_tail())),
-            _ => Ok(()),
+    /// An error if the program has exited.
+    pub fn check(&mut self) -> Result<(), ControlPlaneError> {
+        let Ok(Some(status)) = self.child.try_wait() else { return Ok(()) };
+        let program = self.name.clone();
+        let log = self.log_tail();
+        // A Go program says this in its log, and has no exit code for it.
+        if log.contains("address already in use") {
+            return Err(ControlPlaneError::PortTaken { program, log });
         }
+        Err(ControlPlaneError::Exited { program, status, log })
     }
 
     pub fn log_tail(&self) -> String {

@@ -6,28 +6,26 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{Error, download};
+use super::download;
+use super::download::KUBERNETES;
+use super::error::ControlPlaneError;
 use crate::host::terminal::say;
 
-pub const KUBERNETES: &str = "1.34.3";
 const CONDA_ETCD: &str = "3.4.16";
 
 /// Looks in `KUBEBUILDER_ASSETS`, on PATH and in the cache. What is installed there also has kubectl.
-pub fn find_programs<const N: usize>(names: [&str; N]) -> Result<[PathBuf; N], Error> {
+pub fn find_programs<const N: usize>(names: [&str; N]) -> Result<[PathBuf; N], ControlPlaneError> {
     let cache = cache_folder();
     let given: Vec<PathBuf> =
         env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from).into_iter().chain(on_path()).collect();
     let mut found = names.map(|name| find(name, &given));
     if found.iter().any(Option::is_none) {
-        let cache = cache
-            .ok_or_else(|| Error("there is nowhere to install the control plane; set HOME or XDG_CACHE_HOME".into()))?;
+        let cache = cache.ok_or(ControlPlaneError::NoCacheFolder)?;
         install(&cache)?;
         found = names.map(|name| find(name, &given).or_else(|| find(name, &[cache.join("bin")])));
     }
     match names.iter().zip(&found).find(|(_, path)| path.is_none()) {
-        Some((name, _)) => {
-            Err(Error(format!("{name} is missing; put it on PATH, or delete yop's cache to install it again")))
-        }
+        Some((name, _)) => Err(ControlPlaneError::MissingProgram(name.to_string())),
         None => Ok(found.map(Option::unwrap_or_default)),
     }
 }
@@ -51,9 +49,9 @@ fn cache_folder() -> Option<PathBuf> {
 }
 
 /// Installs once. A second process waits for the first, and an install that was cut off starts over.
-fn install(folder: &Path) -> Result<(), Error> {
+fn install(folder: &Path) -> Result<(), ControlPlaneError> {
     let complete = folder.join("complete");
-    let unwritable = || Error::during(format!("write to {}", folder.display()));
+    let unwritable = || ControlPlaneError::during(format!("write to {}", folder.display()));
     if complete.exists() {
         return Ok(());
     }
@@ -68,16 +66,14 @@ fn install(folder: &Path) -> Result<(), Error> {
             Some(conda) => from_conda(&conda, folder),
             None => download::install(&folder.join("bin")),
         };
-        let way_out =
-            "put etcd, kube-apiserver and kube-controller-manager on PATH, or name their folder in KUBEBUILDER_ASSETS";
-        result.map_err(|error| Error(format!("{error}\n  help: {way_out}")))?;
+        result.map_err(|error| ControlPlaneError::Install(Box::new(error)))?;
         fs::write(complete, "").map_err(unwritable())?;
     }
     drop(lock);
     Ok(())
 }
 
-fn from_conda(conda: &Path, folder: &Path) -> Result<(), Error> {
+fn from_conda(conda: &Path, folder: &Path) -> Result<(), ControlPlaneError> {
     say!("Installing Kubernetes {KUBERNETES} and etcd from conda-forge into {}. This happens once.", folder.display());
     let packages = [
         format!("kubernetes-server={KUBERNETES}"),
@@ -93,6 +89,6 @@ fn from_conda(conda: &Path, folder: &Path) -> Result<(), Error> {
         .stdin(Stdio::null())
         .stdout(std::io::stderr())
         .status()
-        .map_err(Error::during(format!("run {}", conda.display())))?;
-    if status.success() { Ok(()) } else { Err(Error(format!("{} ended with {status}", conda.display()))) }
+        .map_err(ControlPlaneError::during(format!("run {}", conda.display())))?;
+    if status.success() { Ok(()) } else { Err(ControlPlaneError::Conda { program: conda.to_owned(), status }) }
 }

@@ -6,11 +6,13 @@ use docker_credential::{CredentialRetrievalError as Lookup, DockerCredential};
 use http::{Request, Response, StatusCode};
 use serde_json::Value;
 
-use super::reference::{DOCKER_HUB, ImageName};
-use super::{Error, Image};
+use super::build::Image;
+use super::error::ImageError;
+use super::name::{DOCKER_HUB, ImageName};
+use crate::cluster::is_loopback;
 use crate::host::terminal::say;
 use crate::host::web;
-use crate::model::object::Object;
+use crate::model::json::JsonExt;
 
 struct Session<'a> {
     name: &'a ImageName,
@@ -19,7 +21,7 @@ struct Session<'a> {
     authorization: Option<String>,
 }
 
-pub fn push(image: &Image, name: &ImageName) -> Result<(), Error> {
+pub fn push(image: &Image, name: &ImageName) -> Result<(), ImageError> {
     let host = if name.registry == DOCKER_HUB { "registry-1.docker.io" } else { &name.registry };
     let mut session = Session {
         name,
@@ -30,7 +32,7 @@ pub fn push(image: &Image, name: &ImageName) -> Result<(), Error> {
     // As for Docker, only a registry on this machine may do without TLS.
     let greeting = session.send("GET", "/v2/", None).or_else(|error| {
         session.origin = format!("http://{host}");
-        if web::is_loopback(&session.origin) { session.send("GET", "/v2/", None) } else { Err(error) }
+        if is_loopback(&session.origin) { session.send("GET", "/v2/", None) } else { Err(error) }
     })?;
     if greeting.status() == StatusCode::UNAUTHORIZED {
         session.log_in(header(&greeting, "www-authenticate"))?;
@@ -60,7 +62,7 @@ fn header<'a>(response: &'a Response<Vec<u8>>, name: &str) -> &'a str {
 }
 
 impl Session<'_> {
-    fn send(&self, method: &str, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Vec<u8>>, Error> {
+    fn send(&self, method: &str, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Vec<u8>>, ImageError> {
         let url = if url.starts_with('/') { format!("{}{url}", self.origin) } else { url.to_owned() };
         // An upload may be sent to a storage host, which is not to see the login.
         let authorization = self.authorization.as_deref().filter(|_| url.starts_with(&format!("{}/", self.origin)));
@@ -73,8 +75,11 @@ impl Session<'_> {
         url: &str,
         authorization: Option<&str>,
         body: Option<(&str, &[u8])>,
-    ) -> Result<Response<Vec<u8>>, Error> {
-        let failed = |cause: &dyn std::error::Error| Error(format!("cannot reach {}: {cause}", self.name.registry));
+    ) -> Result<Response<Vec<u8>>, ImageError> {
+        let failed = |cause: &dyn std::error::Error| ImageError::Unreachable {
+            registry: self.name.registry.clone(),
+            cause: cause.to_string(),
+        };
         let headers = [("authorization", authorization), ("content-type", body.map(|(sort, _)| sort))]
             .into_iter()
             .filter_map(|(name, value)| Some((name, value?)));
@@ -90,33 +95,28 @@ impl Session<'_> {
         Ok(Response::from_parts(head, body.read_to_vec().map_err(|error| failed(&error))?))
     }
 
-    fn require(&self, method: &str, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Vec<u8>>, Error> {
+    fn require(&self, method: &str, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Vec<u8>>, ImageError> {
         self.accepted(self.send(method, url, body)?)
     }
 
-    fn accepted(&self, response: Response<Vec<u8>>) -> Result<Response<Vec<u8>>, Error> {
+    fn accepted(&self, response: Response<Vec<u8>>) -> Result<Response<Vec<u8>>, ImageError> {
         let code = response.status();
         let detail = serde_json::from_slice::<Value>(response.body()).unwrap_or_default();
-        let refusal = format!("{} answered {code} {}", self.name.registry, detail["errors"][0].field("message"));
+        let registry = self.name.registry.clone();
+        let answer = format!("{code} {}", detail["errors"][0].field("message")).trim_end().to_owned();
         match code {
             _ if code.is_success() => Ok(response),
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
-                Err(Error(format!("{}\n  help: log in with `docker login {}`", refusal.trim_end(), self.name.registry)))
-            }
-            _ => Err(Error(refusal)),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(ImageError::NotLoggedIn { registry, answer }),
+            _ => Err(ImageError::Refused { registry, answer }),
         }
     }
 
-    fn log_in(&mut self, challenge: &str) -> Result<(), Error> {
+    fn log_in(&mut self, challenge: &str) -> Result<(), ImageError> {
         let server = if self.name.registry == DOCKER_HUB { "https://index.docker.io/v1/" } else { &self.name.registry };
         let credential = match docker_credential::get_credential(server) {
             Ok(credential) => Some(credential),
             Err(Lookup::ConfigNotFound | Lookup::ConfigReadError | Lookup::NoCredentialConfigured) => None,
-            Err(error) => {
-                return Err(Error(format!(
-                    "cannot get Docker's credentials for {server}: {error}\n  help: log in with `docker login {server}`"
-                )));
-            }
+            Err(cause) => return Err(ImageError::Credentials { server: server.to_owned(), cause }),
         };
         if let Some(DockerCredential::UsernamePassword(user, password)) = &credential {
             self.authorization = Some(format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))));
@@ -125,8 +125,8 @@ impl Session<'_> {
         let Some(realm) = parameter("realm").filter(|_| challenge.to_lowercase().starts_with("bearer")) else {
             return Ok(());
         };
-        if !realm.starts_with("https://") && !web::is_loopback(realm) {
-            return Err(Error(format!("{} asks for the login to be sent to {realm}, without TLS", self.name.registry)));
+        if !realm.starts_with("https://") && !is_loopback(realm) {
+            return Err(ImageError::InsecureLogin { registry: self.name.registry.clone(), realm: realm.to_owned() });
         }
         let mut form = form_urlencoded::Serializer::new(String::new());
         form.append_pair("service", parameter("service").unwrap_or_default())

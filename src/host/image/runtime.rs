@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use elf::endian::AnyEndian;
 use elf::{ElfBytes, abi};
 
-use super::Error;
+use super::error::ImageError;
 
 pub struct Runtime {
     /// As OCI names it.
@@ -21,14 +21,9 @@ struct Program {
 }
 
 impl Runtime {
-    pub fn of(binary: &Path) -> Result<Self, Error> {
-        let bytes = fs::read(binary).map_err(|error| Error(format!("cannot read {}: {error}", binary.display())))?;
-        let unfit = || {
-            Error(format!(
-                "{} is not a Linux program for amd64 or arm64\n  help: pass --binary with a yopctl that is",
-                binary.display()
-            ))
-        };
+    pub fn of(binary: &Path) -> Result<Self, ImageError> {
+        let bytes = fs::read(binary).map_err(|cause| ImageError::ReadBinary { binary: binary.to_owned(), cause })?;
+        let unfit = || ImageError::UnfitBinary { binary: binary.to_owned() };
         let Program { machine, interpreter, mut needed } = inspect(&bytes).ok_or_else(unfit)?;
         let (architecture, triple) = match machine {
             abi::EM_X86_64 => ("amd64", "x86_64-linux-gnu"),
@@ -51,16 +46,14 @@ impl Runtime {
             let mut candidates = folders.iter().filter_map(|folder| fs::read(folder.join(name_of(place))).ok());
             let found = candidates
                 .find_map(|bytes| Some((inspect(&bytes).filter(|library| library.machine == machine)?, bytes)));
-            let advice = "pass --binary with a statically linked yopctl, or use the Dockerfile";
-            let (library, bytes) = found.ok_or_else(|| {
-                Error(format!(
-                    "{} needs {}, which this machine lacks for {architecture}\n  help: {advice}",
-                    binary.display(),
-                    name_of(place)
-                ))
+            let (library, bytes) = found.ok_or_else(|| ImageError::MissingLibrary {
+                binary: binary.to_owned(),
+                library: name_of(place).to_owned(),
+                architecture,
             })?;
             files.push((place.clone(), bytes));
-            (needed, next) = (library.needed, next + 1);
+            needed = library.needed;
+            next += 1;
         }
     }
 }

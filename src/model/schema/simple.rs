@@ -6,11 +6,11 @@ use serde_json::{Map, Value, json};
 
 use super::defaults::fill_defaults;
 use super::validate::{cel_errors, validate};
-use super::{Violation, below};
-use crate::model::diagnostic::suggest;
+use super::violation::{Violation, below};
+use crate::model::json::{JsonExt, map_at, take};
 use crate::model::matcher::Matcher;
-use crate::model::object::{Object, map_at, take};
 use crate::model::path::{Segment, dotted};
+use crate::model::wording::suggest;
 use crate::model::{limits, quantity, yaml};
 
 const BUILT_IN: [&str; 8] = ["string", "integer", "boolean", "float", "number", "object", "intOrString", "quantity"];
@@ -151,7 +151,7 @@ impl Reader<'_> {
 fn apply_markers(schema: &mut Value, markers: &str, at: &[Segment]) -> Result<bool, Violation> {
     let kind = schema.field("type").to_owned();
     let mut required = false;
-    for (name, raw) in split_markers(markers).map_err(|message| Violation::new(at, message))? {
+    for (name, raw) in split_markers(markers, at)? {
         let problem = |message: String| Violation::new(at, format!("{name}: {message}"));
         let Some((_, suits)) = MARKERS.iter().find(|(known, _)| *known == name) else {
             let help = suggest(name, MARKERS.map(|(known, _)| known));
@@ -176,11 +176,16 @@ fn apply_markers(schema: &mut Value, markers: &str, at: &[Segment]) -> Result<bo
                 None => add_rule(json!({"rule": text})),
             },
             "description" => schema[name] = text.into(),
-            "pattern" => schema[name] = Matcher::new(&text).map_err(problem)?.regex.as_str().into(),
-            "default" => schema[name] = literal(&kind, &text, raw.starts_with(['"', '\''])).map_err(problem)?,
+            "pattern" => {
+                schema[name] = Matcher::new(&text).map_err(|error| problem(error.to_string()))?.regex.as_str().into()
+            }
+            "default" => {
+                schema[name] =
+                    literal(&kind, &text, raw.starts_with(['"', '\''])).map_err(|error| problem(error.message))?
+            }
             "enum" => {
                 let values = text.split(',').map(|value| literal(&kind, value.trim(), false));
-                schema[name] = values.collect::<Result<_, _>>().map_err(problem)?;
+                schema[name] = values.collect::<Result<_, _>>().map_err(|error| problem(error.message))?;
             }
             "minimum" | "maximum" => {
                 schema[name] =
@@ -199,13 +204,13 @@ fn apply_markers(schema: &mut Value, markers: &str, at: &[Segment]) -> Result<bo
     Ok(required)
 }
 
-fn literal(kind: &str, text: &str, quoted: bool) -> Result<Value, String> {
+fn literal(kind: &str, text: &str, quoted: bool) -> Result<Value, yaml::YamlError> {
     if kind == "string" || (kind.is_empty() && quoted) {
         return Ok(text.into());
     }
-    let nodes = yaml::parse(text).map_err(|error| error.message)?;
+    let nodes = yaml::parse(text)?;
     let value = nodes.first().map(|node| yaml::resolve(node, &yaml::Literal::Config)).transpose();
-    match value.map_err(|error| error.message)?.flatten() {
+    match value?.flatten() {
         Some(Value::Number(number)) if kind.is_empty() && number.is_f64() => Ok(text.into()),
         value => Ok(value.unwrap_or_default()),
     }
@@ -220,13 +225,13 @@ fn unquote(raw: &str) -> String {
 }
 
 /// Splits `a=1 b="x y" c=[1, 2]` at the spaces that are outside quotes and brackets.
-fn split_markers(text: &str) -> Result<Vec<(&str, &str)>, String> {
+fn split_markers<'a>(text: &'a str, at: &[Segment]) -> Result<Vec<(&'a str, &'a str)>, Violation> {
     let mut words = Vec::new();
     let mut start = 0;
     let mut quote = None;
     let mut depth = 0usize;
     let mut escaped = false;
-    for (at, c) in text.char_indices() {
+    for (offset, c) in text.char_indices() {
         match (quote, c) {
             _ if escaped => escaped = false,
             (_, '\\') => escaped = true,
@@ -235,18 +240,18 @@ fn split_markers(text: &str) -> Result<Vec<(&str, &str)>, String> {
             (None, '[' | '{') => depth += 1,
             (None, ']' | '}') => depth = depth.saturating_sub(1),
             (None, _) if c.is_whitespace() && depth == 0 => {
-                words.push(&text[start..at]);
-                start = at + c.len_utf8();
+                words.push(&text[start..offset]);
+                start = offset + c.len_utf8();
             }
             _ => {}
         }
     }
     if quote.is_some() || depth > 0 {
-        return Err("a quote or a bracket is not closed".to_owned());
+        return Err(Violation::new(at, "a quote or a bracket is not closed"));
     }
     let words = words.into_iter().chain([&text[start..]]).filter(|word| !word.is_empty() && *word != "|");
     let malformed = |word| format!("`{word}` is not a marker; write name=value, and quote a value that has spaces");
-    words.map(|word| word.split_once('=').ok_or_else(|| malformed(word))).collect()
+    words.map(|word| word.split_once('=').ok_or_else(|| Violation::new(at, malformed(word)))).collect()
 }
 
 #[cfg(test)]

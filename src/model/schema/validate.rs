@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Violation, below};
-use crate::model::diagnostic::{shorten, suggest};
+use super::violation::{Violation, ViolationKind, below};
+use crate::model::json::{JsonExt, as_text, type_name};
 use crate::model::matcher::Matcher;
-use crate::model::object::{Object, as_text, type_name};
 use crate::model::path::Segment;
+use crate::model::wording::{shorten, suggest};
 use crate::model::{limits, quantity};
 
 /// Everything that is wrong with `value`, which stands at `at`. CEL rules run only on a value of the right shape.
@@ -50,8 +50,13 @@ fn check(schema: &Value, value: &Value, at: &[Segment], strict: bool, found: &mu
         return;
     }
     if let Some(expected) = wrong_type(schema, value) {
-        let violation = Violation::new(at, format!("must be {expected}, not {}", type_name(value)));
-        let quotable = expected == "a string" && (value.is_number() || value.is_boolean());
+        let mut violation = Violation::new(at, format!("must be {expected}, not {}", type_name(value)));
+        if schema["x-kubernetes-int-or-string"] == true {
+            violation.kind = ViolationKind::NotIntOrString;
+        }
+        let quotable = violation.kind == ViolationKind::Other
+            && schema["type"] == "string"
+            && (value.is_number() || value.is_boolean());
         return found.push(if quotable { violation.help("put it in quotes") } else { violation });
     }
     found.extend(broken_bounds(schema, value).into_iter().map(|message| Violation::new(at, message)));
@@ -83,7 +88,7 @@ fn check(schema: &Value, value: &Value, at: &[Segment], strict: bool, found: &mu
             None if open || !strict => {}
             None => {
                 let names = schema["properties"].as_object().into_iter().flat_map(|map| map.keys().map(String::as_str));
-                found.push(Violation::new(&here, "is not a known field").help(suggest(key, names)));
+                found.push(Violation::unknown_field(&here).help(suggest(key, names)));
             }
         }
     }

@@ -3,6 +3,7 @@
 //! Text is parsed to a tree of [`Node`]s that remember their lines, and the tree is then resolved to JSON. Templates
 //! hook into the second step to put their values in.
 
+mod error;
 mod node;
 mod resolve;
 mod scalar;
@@ -10,25 +11,13 @@ mod scalar;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::diagnostic::{Diagnostic, TextFile};
+use super::diagnostic::Diagnostic;
+use super::text_file::TextFile;
 
+pub use error::{ScalarError, YamlError};
 pub use node::{Node, Shape, parse};
 pub use resolve::{Literal, Scalars, resolve};
 pub use scalar::plain;
-
-/// A problem in YAML text. `offset` counts bytes and `line` counts from 1.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Error {
-    pub line: usize,
-    pub offset: usize,
-    pub message: String,
-}
-
-impl Error {
-    pub fn in_file(self, file: &TextFile) -> Diagnostic {
-        file.problem(self.line, self.message)
-    }
-}
 
 /// The documents of a file that are not empty, each with its tree.
 pub fn documents(file: &TextFile, scalars: &impl Scalars) -> Result<Vec<(Node, Value)>, Diagnostic> {
@@ -47,7 +36,7 @@ pub fn to_string(value: &impl Serialize) -> String {
 }
 
 /// Several documents with `---` between them.
-pub fn to_stream<'a>(values: impl IntoIterator<Item = &'a Value>) -> String {
+pub fn to_stream<'a, T: Serialize + 'a>(values: impl IntoIterator<Item = &'a T>) -> String {
     values.into_iter().map(to_string).collect::<Vec<_>>().join("---\n")
 }
 

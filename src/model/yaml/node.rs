@@ -1,17 +1,19 @@
 //! YAML text to a tree, with aliases expanded.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle};
 
-use super::Error;
+use super::error::YamlError;
 use crate::model::limits;
 use crate::model::path::Segment;
 
 #[derive(Debug, Clone)]
 pub struct Node {
     pub line: usize,
-    pub offset: usize,
+    /// Its bytes in the text.
+    pub span: Range<usize>,
     pub shape: Shape,
 }
 
@@ -27,8 +29,8 @@ pub enum Shape {
 }
 
 impl Node {
-    pub fn error(&self, message: impl Into<String>) -> Error {
-        Error { line: self.line, offset: self.offset, message: message.into() }
+    pub fn error(&self, message: impl ToString) -> YamlError {
+        YamlError { line: self.line, offset: self.span.start, message: message.to_string() }
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -48,22 +50,26 @@ impl Node {
         self.entries().iter().filter(move |(key, _)| key.text() == Some(name)).map(|(_, value)| value)
     }
 
-    /// The line of the key or item at `steps`, or of the last one on the way there that exists.
-    pub fn line_of(&self, steps: &[Segment]) -> usize {
-        let mut line = self.line;
+    /// The bytes of the entry or item at `path`, or of the last one on the way there that exists. An entry is its key,
+    /// and its value too if that is a scalar.
+    pub fn span_of(&self, path: &[Segment]) -> Range<usize> {
+        let mut span = self.span.clone();
         let mut node = self;
-        for step in steps {
-            let Some(next) = node.step(step) else { break };
-            (line, node) = next;
+        for segment in path {
+            let Some((head, value)) = node.step(segment) else { break };
+            let end = if value.text().is_some() { value.span.end.max(head.span.end) } else { head.span.end };
+            span = head.span.start..end;
+            node = value;
         }
-        line
+        span
     }
 
-    fn step(&self, step: &Segment) -> Option<(usize, &Node)> {
-        match step {
-            Segment::Index(at) => self.items().get(*at).map(|item| (item.line, item)),
+    /// The key and the value of an entry. An item of a list is both.
+    fn step(&self, segment: &Segment) -> Option<(&Node, &Node)> {
+        match segment {
+            Segment::Index(at) => self.items().get(*at).map(|item| (item, item)),
             Segment::Key(name) => {
-                self.entries().iter().find(|(key, _)| key.text() == Some(name)).map(|(key, value)| (key.line, value))
+                self.entries().iter().find(|(key, _)| key.text() == Some(name)).map(|(key, value)| (key, value))
             }
         }
     }
@@ -104,11 +110,15 @@ fn explain(cause: &str) -> String {
 }
 
 /// Every document in `text`.
-pub fn parse(text: &str) -> Result<Vec<Node>, Error> {
-    let at = |mark: Marker, shape| Node { line: mark.line(), offset: mark.byte_offset().unwrap_or(0), shape };
-    let error = |mark: Marker, message: String| at(mark, Shape::List(Vec::new())).error(message);
+pub fn parse(text: &str) -> Result<Vec<Node>, YamlError> {
+    let offset = |mark: Marker| mark.byte_offset().unwrap_or(0);
+    let between =
+        |start: Marker, end: Marker, shape| Node { line: start.line(), span: offset(start)..offset(end), shape };
+    let error = |mark: Marker, message: String| YamlError { line: mark.line(), offset: offset(mark), message };
     let too_deep = |mark| error(mark, format!("this is nested deeper than {} levels", limits::NESTING));
-    let (mut documents, mut open, mut anchors) = (Vec::new(), Vec::<Open>::new(), HashMap::<usize, Node>::new());
+    let mut documents = Vec::new();
+    let mut open: Vec<Open> = Vec::new();
+    let mut anchors: HashMap<usize, Node> = HashMap::new();
     let mut copied = 0;
     let mut copy = |node: &Node, depth: usize, mark| {
         let (bytes, levels) = node.weight();
@@ -136,7 +146,7 @@ pub fn parse(text: &str) -> Result<Vec<Node>, Error> {
                         return Err(error(span.start, message));
                     }
                 };
-                (at(span.start, Shape::Scalar { text: text.into_owned(), plain }), anchor)
+                (between(span.start, span.end, Shape::Scalar { text: text.into_owned(), plain }), anchor)
             }
             Event::SequenceStart(_, anchor, _) | Event::MappingStart(_, anchor, _) => {
                 if open.len() == limits::NESTING {
@@ -153,7 +163,7 @@ pub fn parse(text: &str) -> Result<Vec<Node>, Error> {
                     let mut inner = inner.into_iter();
                     Shape::Map(std::iter::from_fn(|| inner.next().zip(inner.next())).collect())
                 };
-                (at(start, shape), anchor)
+                (between(start, span.end, shape), anchor)
             }
             Event::Alias(anchor) => {
                 let node = anchors

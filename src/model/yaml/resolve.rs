@@ -2,23 +2,22 @@
 
 use serde_json::{Map, Value};
 
+use super::error::{ScalarError, YamlError};
 use super::node::{Node, Shape};
-use super::{Error, scalar};
-use crate::model::object::as_text;
+use super::scalar;
+use crate::model::json::as_text;
 
 /// Gives scalars their values. `None` drops the key or the list item.
 pub trait Scalars {
-    fn value(&self, text: &str, plain: bool) -> Result<Option<Value>, String>;
+    fn value(&self, text: &str, plain: bool) -> Result<Option<Value>, ScalarError>;
 
-    fn key(&self, text: &str, plain: bool) -> Result<Option<String>, String> {
+    fn key(&self, text: &str, plain: bool) -> Result<Option<String>, ScalarError> {
         match self.value(text, plain)? {
-            Some(Value::Null | Value::Array(_) | Value::Object(_)) => Err(NOT_A_KEY.to_owned()),
+            Some(Value::Null | Value::Array(_) | Value::Object(_)) => Err(ScalarError::NotAKey),
             key => Ok(key.as_ref().map(as_text)),
         }
     }
 }
-
-const NOT_A_KEY: &str = "a key must be text, not null, a list or a map";
 
 /// Scalars that stand for themselves.
 pub enum Literal {
@@ -29,21 +28,21 @@ pub enum Literal {
 }
 
 impl Scalars for Literal {
-    fn value(&self, text: &str, plain: bool) -> Result<Option<Value>, String> {
+    fn value(&self, text: &str, plain: bool) -> Result<Option<Value>, ScalarError> {
         Ok(Some(if plain { scalar::plain(text)? } else { text.into() }))
     }
 
-    fn key(&self, text: &str, plain: bool) -> Result<Option<String>, String> {
+    fn key(&self, text: &str, plain: bool) -> Result<Option<String>, ScalarError> {
         match self.value(text, plain && matches!(self, Self::Kubectl))? {
-            Some(Value::Null) => Err(NOT_A_KEY.to_owned()),
+            Some(Value::Null) => Err(ScalarError::NotAKey),
             key => Ok(key.as_ref().map(as_text)),
         }
     }
 }
 
-pub fn resolve(node: &Node, scalars: &impl Scalars) -> Result<Option<Value>, Error> {
+pub fn resolve(node: &Node, scalars: &impl Scalars) -> Result<Option<Value>, YamlError> {
     match &node.shape {
-        Shape::Scalar { text, plain } => scalars.value(text, *plain).map_err(|message| node.error(message)),
+        Shape::Scalar { text, plain } => scalars.value(text, *plain).map_err(|cause| node.error(cause)),
         Shape::List(items) => {
             let items = items.iter().filter_map(|item| resolve(item, scalars).transpose());
             items.collect::<Result<Value, _>>().map(Some)
@@ -52,17 +51,15 @@ pub fn resolve(node: &Node, scalars: &impl Scalars) -> Result<Option<Value>, Err
     }
 }
 
-fn resolve_map(entries: &[(Node, Node)], scalars: &impl Scalars) -> Result<Map<String, Value>, Error> {
+fn resolve_map(entries: &[(Node, Node)], scalars: &impl Scalars) -> Result<Map<String, Value>, YamlError> {
     let mut map = Map::new();
     let mut merged = Vec::new();
     for (key, value) in entries {
         let Shape::Scalar { text, plain } = &key.shape else {
-            let braces = matches!(key.shape, Shape::Map(_));
-            return Err(key.error(if braces {
-                "a value that starts with {{ must be in quotes here"
-            } else {
-                NOT_A_KEY
-            }));
+            return Err(match key.shape {
+                Shape::Map(_) => key.error("a value that starts with {{ must be in quotes here"),
+                _ => key.error(ScalarError::NotAKey),
+            });
         };
         let Some(value) = resolve(value, scalars)? else { continue };
         // Only a `<<` in the source text merges. One that a template value supplies is an ordinary key.
@@ -74,7 +71,7 @@ fn resolve_map(entries: &[(Node, Node)], scalars: &impl Scalars) -> Result<Map<S
                     _ => return Err(key.error("`<<` takes a map, or a list of maps")),
                 }
             }
-        } else if let Some(name) = scalars.key(text, *plain).map_err(|message| key.error(message))? {
+        } else if let Some(name) = scalars.key(text, *plain).map_err(|cause| key.error(cause))? {
             if map.contains_key(&name) {
                 let advice = if name == "apiVersion" { "; put a line with --- between two objects" } else { "" };
                 return Err(key.error(format!("the key `{name}` appears twice in one map{advice}")));

@@ -2,13 +2,15 @@
 
 use serde_json::Value;
 
-pub fn plain(text: &str) -> Result<Value, String> {
+use super::error::ScalarError;
+
+pub fn plain(text: &str) -> Result<Value, ScalarError> {
     Ok(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => true.into(),
         "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => false.into(),
         _ if [".nan", ".NaN", ".NAN"].contains(&text) || [".inf", ".Inf", ".INF"].contains(&unsigned(text)) => {
-            return Err(format!("`{text}` is a number that JSON cannot hold; quote it if it is text"));
+            return Err(ScalarError::NotFinite(text.to_owned()));
         }
         _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
             let digits = if text.starts_with('.') { text.to_owned() } else { text.replace('_', "") };

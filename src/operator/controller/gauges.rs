@@ -1,20 +1,13 @@
 //! The metrics that describe the present. They are set when they are asked for.
 
-use serde_json::Value;
-
-use super::Controller;
-use crate::model::marks;
-use crate::model::object::Object;
+use super::state::{Controller, Health};
 use crate::operator::metrics::{METRICS, labels};
-use crate::reconcile::assess::Condition;
-use crate::reconcile::engine::Report;
-
-const STATES: [&str; 5] = ["ready", "progressing", "stalled", "paused", "deleting"];
 
 impl Controller {
     pub fn measure(&self) {
         let mut queue = self.queue.borrow_mut();
-        let [controller, workqueue] = &self.labels;
+        let controller = &self.controller_labels;
+        let workqueue = &self.queue_labels;
         let kind = &self.served().kind.kind;
         let ages: Vec<f64> = queue.running().map(|since| since.elapsed().as_secs_f64()).collect();
         METRICS.max_workers.get_or_create(controller).set(self.options.max_concurrent_reconciles.get() as f64);
@@ -26,20 +19,15 @@ impl Controller {
         METRICS.queue_depth.get_or_create(workqueue).set(queue.depth as f64);
         METRICS.queue_unfinished.get_or_create(workqueue).set(ages.iter().fold(0.0, |sum, age| sum + age));
         METRICS.queue_longest.get_or_create(workqueue).set(ages.into_iter().fold(0.0, f64::max));
-        for state in STATES {
-            let count = self.histories.borrow().values().filter(|history| history.state == state).count();
+        for (health, state) in [
+            (Health::Ready, "ready"),
+            (Health::Progressing, "progressing"),
+            (Health::Stalled, "stalled"),
+            (Health::Paused, "paused"),
+            (Health::Deleting, "deleting"),
+        ] {
+            let count = self.resources.borrow().values().filter(|resource| resource.health == Some(health)).count();
             METRICS.resources.get_or_create(&labels([("kind", kind), ("state", state)])).set(count as f64);
         }
-    }
-}
-
-/// One of [`STATES`].
-pub(super) fn state(parent: &Value, report: &Report) -> &'static str {
-    match Condition::foremost(&report.blockers) {
-        Some(blocker) if blocker.stalled => "stalled",
-        _ if parent.is_terminating() => "deleting",
-        _ if marks::is_set(parent, marks::PAUSED) => "paused",
-        Some(_) => "progressing",
-        None => "ready",
     }
 }

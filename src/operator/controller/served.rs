@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::Controller;
+use super::state::Controller;
 use crate::cluster::backoff;
 
 impl Controller {
@@ -13,7 +13,7 @@ impl Controller {
         let kind = &self.served().kind;
         let mut failures = 0;
         loop {
-            match self.cache.cluster.resource(kind).await {
+            match self.cache.cluster.discovery.resource(kind).await {
                 Ok(resource) => {
                     tracing::info!("serving {kind} with {}", self.served().bundle.folder);
                     if !resource.has_status && !self.warned_of_status.replace(true) {
@@ -21,7 +21,8 @@ impl Controller {
                             "the CRD of {kind} has no status subresource, so status is not written; add `subresources: {{status: {{}}}}`, or use `yopctl generate crds`"
                         );
                     }
-                    (failures, _) = (0, self.absence.take());
+                    failures = 0;
+                    self.absence.take();
                     let children = futures::future::join_all(
                         self.served().bundle.kinds.iter().map(|kind| self.cache.watch_children(kind, None)),
                     );
@@ -51,9 +52,9 @@ impl Controller {
         let optional = served.bundle.inputs.iter().filter(|input| input.optional).map(|input| (&input.kind, false));
         let wait_for = async |(kind, needs_status): (_, bool)| {
             for failures in 0.. {
-                if cluster.rediscover(kind).await.is_ok_and(|resource| resource.has_status || !needs_status) {
+                if cluster.discovery.rediscover(kind).await.is_ok_and(|resource| resource.has_status || !needs_status) {
                     if failures > 0 {
-                        self.histories.borrow_mut().clear();
+                        self.cache.history().forget_unsaved_statuses();
                         self.wake_all();
                     }
                     return;

@@ -1,28 +1,29 @@
-//! The child policies, as one decision.
+//! The `update` and `adopt` policies, as one decision about one child.
 
-use serde_json::{Value, json};
-
-use super::desired::Desired;
-use super::removal::{Purpose, delete, replacing_loses_volumes};
+use super::delete::{Purpose, delete, replacing_loses_volumes};
+use super::state::{Conflict, Wait};
+use crate::model::json::{JsonExt, is_within, take};
 use crate::model::marks::Mark;
-use crate::model::object::{Object, is_within, take};
-use crate::model::write::{Write, edit};
+use crate::model::object::Object;
+use crate::model::write::Write;
 use crate::model::{managed_fields, marks};
-use crate::project::{Source, Update};
+use crate::project::Update;
+use crate::reconcile::desire::DesiredObject;
 
-/// Everything that the decision about one child rests on.
+/// Everything that the decision rests on.
 pub struct Situation<'a> {
-    pub parent: &'a Value,
-    pub template: &'a Source,
-    pub desired: &'a Desired,
-    pub live: Option<&'a Value>,
+    pub parent: &'a Object,
+    pub desired: &'a DesiredObject<'a>,
+    pub live: Option<&'a Object>,
+    /// The mark of `live`, if that is this parent's child.
+    pub mark: Option<&'a Mark>,
     /// The child that had this name until just now.
-    pub departed: Option<&'a Value>,
+    pub departed: Option<&'a Object>,
     /// [`managed_fields::fingerprint`] after yop's last apply.
     pub fingerprint: Option<&'a str>,
-    /// The run that is recorded as having succeeded.
+    /// The run that is known to have succeeded.
     pub done: Option<&'a str>,
-    /// A run of this template has not finished yet.
+    /// A run of this source has not finished yet.
     pub running: bool,
     /// The server has just refused to apply this rendering because it changes an immutable field.
     pub refused: bool,
@@ -36,149 +37,174 @@ pub enum Decision {
     Settled,
     /// It ran and was removed, and is not to run again.
     Spent,
-    Wait(&'static str),
-    /// Somebody else's object is in the way. The text says whose, and the way out.
-    Conflict(String),
-    /// An immutable field changed, and the policy does not allow making the child anew.
-    Immutable(&'static str),
+    Wait(Wait),
+    Conflict(Conflict),
+    /// It could change only by being made anew, and that is not allowed.
+    Immutable(NotReplaced),
     Write(Write),
     /// A write that undoes somebody's change.
     Repair(Write),
 }
 
+/// Why a child is not made anew, with the way out.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+pub enum NotReplaced {
+    #[error("undo the change, or set `update: recreate` for this template to delete it and make it anew")]
+    NotAsked,
+    #[error("yop never deletes a child with `keep` or `prune: false`; undo the change, or delete it yourself")]
+    Retained,
+    #[error(
+        "making it anew would delete its volumes; undo the change, and first apply `whenDeleted: Retain` by itself"
+    )]
+    LosesVolumes,
+}
+
 pub fn decide(situation: &Situation) -> Decision {
-    let Situation { parent, template, desired, .. } = *situation;
-    let Some(live) = situation.live else { return absent(situation) };
-    let mark = Mark::of(live, parent);
-    if let Some(conflict) = mark.is_none().then(|| conflict(live, parent, template)).flatten() {
+    let Situation { parent, desired, .. } = *situation;
+    let Some(live) = situation.live else { return create(situation) };
+    if let Some(conflict) = conflict(situation, live) {
         return Decision::Conflict(conflict);
     }
-    if let Some(other) = mark.as_ref().filter(|mark| desired.mark.hook && !mark.hook) {
-        return Decision::Conflict(format!(
-            "is a child of the template {}; a hook must make its own objects",
-            other.template
-        ));
-    }
     if live.is_terminating() {
-        return Decision::Wait("is being deleted, and will be made anew once it is gone");
+        return Decision::Wait(Wait::Terminating);
     }
-    // An object that is not applied in full keeps the parts of its mark that describe its contents.
-    let (hash, run) =
-        mark.clone().map_or_else(|| (String::new(), adopted_run(situation, live)), |mark| (mark.hash, mark.run));
-    let remark = || {
-        edit(live, |object| Mark { hash, run: run.clone(), ..desired.mark.clone() }.write(object, parent))
-            .map(Decision::Write)
-    };
-    let replace = |refusal| {
-        delete(live, parent, Purpose::Replace(&desired.object)).map_or(Decision::Immutable(refusal), Decision::Write)
-    };
-    const PROTECTED: &str =
-        "yop never deletes a child with `keep` or `prune: false`; undo the change, or delete it yourself";
-    match template.update {
-        Update::CreateOnly => remark().unwrap_or(Decision::Settled),
-        Update::Once if run == desired.mark.run => remark().unwrap_or(Decision::Settled),
-        Update::Once if situation.running => Decision::Wait("is still running; the new run starts when it ends"),
-        Update::Once => remark().unwrap_or_else(|| replace(PROTECTED)),
-        Update::Apply if situation.refused => Decision::Immutable(
-            "undo the change, or set `update: recreate` for this template to delete it and make it anew",
-        ),
-        Update::Recreate if situation.refused && (desired.mark.keep || desired.mark.retain) => {
-            Decision::Immutable(PROTECTED)
-        }
-        Update::Recreate if situation.refused && replacing_loses_volumes(live, &desired.object) => Decision::Immutable(
-            "making it anew would delete its volumes; undo the change, and first apply `whenDeleted: Retain` by itself",
-        ),
-        Update::Recreate if situation.refused && !situation.valid_as_new => {
-            Decision::Write(Write::Probe(desired.object.clone()))
-        }
-        Update::Recreate if situation.refused => remark().unwrap_or_else(|| replace(PROTECTED)),
+    let mark_only = || update_mark(situation, live);
+    match desired.policy.update {
+        Update::CreateOnly => mark_only().unwrap_or(Decision::Settled),
+        Update::Once if live_run(situation, live) == desired.mark.run => mark_only().unwrap_or(Decision::Settled),
+        Update::Once if situation.running => Decision::Wait(Wait::OwnRun),
+        Update::Once => replace(situation, live),
+        Update::Apply if situation.refused => Decision::Immutable(NotReplaced::NotAsked),
+        Update::Recreate if situation.refused => recreate(situation, live),
         Update::Apply | Update::Recreate => {
             // Applying cannot remove a reference that yop does not own, such as one that a restore brought back.
-            let wrong_owner =
+            let has_wrong_owner =
                 marks::owner_uids(live, parent).iter().any(|uid| !desired.mark.owned || *uid != parent.uid());
-            wrong_owner.then(remark).flatten().unwrap_or_else(|| update(situation, live, mark.as_ref()))
+            let patch = if has_wrong_owner { mark_only() } else { None };
+            patch.unwrap_or_else(|| apply(situation, live))
         }
     }
 }
 
-/// A Job that is taken over stands for the wanted run if it does what is rendered, or if only `onceKey` tells runs apart.
-fn adopted_run(Situation { template, desired, .. }: &Situation, live: &Value) -> Option<String> {
-    let stands_for_it = template.once_key.is_some() || is_within(&desired.object["spec"], &live["spec"]);
-    desired.mark.run.clone().map(|run| if stands_for_it { run } else { "adopted".to_owned() })
-}
-
-fn absent(situation: &Situation) -> Decision {
-    let Situation { parent, template, desired, .. } = *situation;
-    // A child that is made anew for a change keeps what was left to others, such as an autoscaler's replicas.
-    let is_replaced = |old: &&Value| {
-        template.update == Update::Recreate && Mark::of(old, parent).is_some_and(|mark| mark.hash != desired.mark.hash)
-    };
-    let replaced = situation.departed.filter(is_replaced);
-    let create =
-        Write::Create(replaced.map_or_else(|| desired.object.clone(), |old| desired.over(old, &template.ignore)));
+fn create(situation: &Situation) -> Decision {
+    let Situation { parent, desired, .. } = *situation;
     match &desired.mark.run {
-        Some(run) if situation.done == Some(run) => Decision::Spent,
-        Some(_) if situation.running => Decision::Wait("starts when the earlier run of its template ends"),
-        None if situation.fingerprint.is_some() => Decision::Repair(create),
-        _ => Decision::Write(create),
+        Some(run) if situation.done == Some(run) => return Decision::Spent,
+        Some(_) if situation.running => return Decision::Wait(Wait::EarlierRun),
+        _ => {}
     }
+    // A child that is made anew for a change keeps what was left to others, such as an autoscaler's replicas.
+    let is_replaced = |old: &Object| {
+        desired.policy.update == Update::Recreate
+            && Mark::of(old, parent).is_some_and(|mark| mark.hash != desired.mark.hash)
+    };
+    let write = Write::Create(match situation.departed {
+        Some(old) if is_replaced(old) => desired.marked_over(old, parent),
+        _ => desired.marked(parent),
+    });
+    let was_deleted_by_someone = desired.mark.run.is_none() && situation.fingerprint.is_some();
+    if was_deleted_by_someone { Decision::Repair(write) } else { Decision::Write(write) }
 }
 
-/// Why an object without this parent's mark cannot be taken, if it cannot.
-fn conflict(live: &Value, parent: &Value, template: &Source) -> Option<String> {
-    let identity = parent.id().qualified();
-    let controller = live.list("/metadata/ownerReferences").iter().find(|owner| owner["controller"] == true);
-    let way_out = "rename one of the two, or delete it";
-    match (Mark::read(live), controller) {
-        (Some((other, _)), _) => Some(format!("belongs to {other}; {way_out}")),
-        (_, Some(owner)) if owner["uid"] == parent.uid() => None,
-        (_, Some(owner)) => {
-            Some(format!("is controlled by {}/{}; {way_out}", owner.field("kind"), owner.field("name")))
+/// Why the live object cannot be taken for this child, if it cannot.
+fn conflict(situation: &Situation, live: &Object) -> Option<Conflict> {
+    let Situation { parent, desired, .. } = *situation;
+    if let Some(mark) = situation.mark {
+        return (desired.mark.hook && !mark.hook).then(|| Conflict::NotTheHooks(mark.source.clone()));
+    }
+    if let Some((other, _)) = Mark::read(live) {
+        return Some(Conflict::OtherParent(other.to_owned()));
+    }
+    match live.list("/metadata/ownerReferences").iter().find(|owner| owner["controller"] == true) {
+        Some(owner) if owner["uid"] == parent.uid() => None,
+        Some(owner) => {
+            Some(Conflict::OtherController { kind: owner.field("kind").into(), name: owner.field("name").into() })
         }
-        _ if template.adopt => None,
-        _ if marks::is_handed_over(live, parent) => None,
-        _ => Some(format!(
-            "already exists and was not made for this resource; {way_out}, set `adopt: true` for its template, or hand it over with the annotation {}={identity}",
-            marks::PARENT
-        )),
+        None if desired.policy.adopt || marks::is_handed_over(live, parent) => None,
+        None => Some(Conflict::Unmarked { parent: parent.id().qualified() }),
     }
 }
 
-fn update(situation: &Situation, live: &Value, mark: Option<&Mark>) -> Decision {
-    let Situation { parent, template, desired, .. } = *situation;
-    let same_rendering = mark == Some(&desired.mark);
-    let has_owner = !desired.mark.owned || !marks::owner_uids(live, parent).is_empty();
-    if same_rendering
-        && has_owner
-        && situation.fingerprint == Some(&managed_fields::fingerprint(live, &template.ignore))
-    {
-        let stale = managed_fields::stale_co_owners(live, &template.ignore);
-        let removals =
-            stale.iter().rev().map(|index| json!({"op": "remove", "path": format!("/metadata/managedFields/{index}")}));
-        return if stale.is_empty() { Decision::Settled } else { Decision::Write(Write::guarded(live, removals)) };
+/// Which run a live `once` child is. A Job that is being adopted counts as the wanted run if it does what is rendered,
+/// or if only `onceKey` tells runs apart.
+fn live_run(situation: &Situation, live: &Object) -> Option<String> {
+    let desired = situation.desired;
+    if let Some(mark) = situation.mark {
+        return mark.run.clone();
     }
-    if let Some(write) = leave_rolling_update(live, &desired.object) {
+    let wanted = desired.mark.run.clone()?;
+    let counts_as_wanted = desired.policy.once_key.is_some() || is_within(&desired.rendered["spec"], &live["spec"]);
+    Some(if counts_as_wanted { wanted } else { "adopted".to_owned() })
+}
+
+/// The patch that brings the mark and the owner reference up to date, if they are not. The object's contents stay, and
+/// so do the parts of the mark that describe them.
+fn update_mark(situation: &Situation, live: &Object) -> Option<Decision> {
+    let hash = situation.mark.map(|mark| mark.hash.clone()).unwrap_or_default();
+    let mark = Mark { hash, run: live_run(situation, live), ..situation.desired.mark.clone() };
+    Write::edit(live, |object| mark.write(object, situation.parent)).map(Decision::Write)
+}
+
+fn recreate(situation: &Situation, live: &Object) -> Decision {
+    let desired = situation.desired;
+    if !Purpose::Replace(&desired.rendered).may_delete(desired.retention) {
+        Decision::Immutable(NotReplaced::Retained)
+    } else if replacing_loses_volumes(live, &desired.rendered) {
+        Decision::Immutable(NotReplaced::LosesVolumes)
+    } else if !situation.valid_as_new {
+        Decision::Write(Write::Probe(desired.marked(situation.parent)))
+    } else {
+        replace(situation, live)
+    }
+}
+
+/// Deletes the live object to make room for the rendering, once it carries the wanted mark.
+fn replace(situation: &Situation, live: &Object) -> Decision {
+    let Situation { parent, desired, .. } = *situation;
+    update_mark(situation, live).unwrap_or_else(|| {
+        match delete(live, parent, desired.retention, Purpose::Replace(&desired.rendered)) {
+            Some(write) => Decision::Write(write),
+            None => Decision::Immutable(NotReplaced::Retained),
+        }
+    })
+}
+
+fn apply(situation: &Situation, live: &Object) -> Decision {
+    let Situation { parent, desired, .. } = *situation;
+    let ignore = &desired.policy.ignore;
+    let is_same_rendering = situation.mark == Some(&desired.mark);
+    let is_untouched = || {
+        !marks::has_lost_owner(&desired.mark, live, parent)
+            && situation.fingerprint == Some(&managed_fields::fingerprint(live, ignore))
+    };
+    if is_same_rendering && is_untouched() {
+        let stale = managed_fields::stale_co_owners(live, ignore);
+        return if stale.is_empty() {
+            Decision::Settled
+        } else {
+            Decision::Write(Write::remove_managers(live, &stale))
+        };
+    }
+    if let Some(write) = leave_rolling_update(live, &desired.rendered) {
         return Decision::Write(write);
     }
-    let mut object = desired.over(live, &template.ignore);
+    let mut object = desired.marked_over(live, parent);
     object["metadata"]["uid"] = live.uid().into();
     // Where the body or the right to write rests on what was read, nothing may have changed since.
-    if mark.is_none() || !template.ignore.is_empty() || desired.mark.is_vault() {
+    if situation.mark.is_none() || !ignore.is_empty() || desired.mark.is_secret_store() {
         object["metadata"]["resourceVersion"] = live.resource_version().into();
     }
-    let drifted = same_rendering && situation.fingerprint.is_some();
-    if drifted { Decision::Repair(Write::Apply(object)) } else { Decision::Write(Write::Apply(object)) }
+    let has_drifted = is_same_rendering && situation.fingerprint.is_some();
+    if has_drifted { Decision::Repair(Write::Apply(object)) } else { Decision::Write(Write::Apply(object)) }
 }
 
 /// The server defaults `rollingUpdate` and then refuses it beside any other strategy. Apply cannot remove it.
-fn leave_rolling_update(live: &Value, desired: &Value) -> Option<Write> {
-    let key = [("Deployment", "strategy"), ("StatefulSet", "updateStrategy")]
-        .into_iter()
-        .find(|(kind, _)| live.is("apps", kind))?
-        .1;
-    let wanted = desired["spec"][key]["type"].as_str().filter(|wanted| *wanted != "RollingUpdate")?;
-    edit(live, |object| {
-        if take(object, &format!("/spec/{key}"), "rollingUpdate").is_some() {
+fn leave_rolling_update(live: &Object, rendered: &Object) -> Option<Write> {
+    let strategies = [("Deployment", "strategy"), ("StatefulSet", "updateStrategy")];
+    let (_, key) = strategies.into_iter().find(|(kind, _)| live.is("apps", kind))?;
+    let wanted = rendered["spec"][key]["type"].as_str().filter(|wanted| *wanted != "RollingUpdate")?;
+    Write::edit(live, |object| {
+        if take(object.edit(), &format!("/spec/{key}"), "rollingUpdate").is_some() {
             object["spec"][key]["type"] = wanted.into();
         }
     })
@@ -187,26 +213,34 @@ fn leave_rolling_update(live: &Value, desired: &Value) -> Option<Write> {
 #[cfg(test)]
 mod tests {
 
+    use serde_json::json;
+
     use super::*;
-    use crate::reconcile::plan::desired::Retention;
+
+    use crate::project::Policy;
+    use crate::reconcile::desire::Draft;
 
     /// Decides the case that the words describe, and names the decision.
     fn outcome(case: &str) -> String {
         let has = |word: &str| case.split(' ').any(|one| one == word);
-        let resource = |name: &str, uid: &str| json!({"apiVersion": "t.example.com/v1", "kind": "App", "metadata": {"namespace": "n", "name": name, "uid": uid}});
+        let resource = |name: &str, uid: &str| {
+            Object::from(
+                json!({"apiVersion": "t.example.com/v1", "kind": "App", "metadata": {"namespace": "n", "name": name, "uid": uid}}),
+            )
+        };
         let policies = [("create-only", Update::CreateOnly), ("recreate", Update::Recreate), ("once", Update::Once)];
         let update = policies.into_iter().find(|(word, _)| has(word)).map(|(_, update)| update).unwrap_or_default();
-        let template =
-            Source { update, adopt: has("adopt"), prune: has("no-prune").then_some(false), ..Source::default() };
-        let render = |parent: &Value, name: &str, n: u32, keep: bool| {
+        let policy =
+            Policy { update, adopt: has("adopt"), prune: has("no-prune").then_some(false), ..Policy::default() };
+        let render = |parent: &Object, name: &str, n: u32, keep: bool| {
             let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "n", "name": name}, "data": {"n": n}});
-            Desired::new(object, parent, &template, Retention { keep: Some(keep), ..Retention::default() })
+            DesiredObject::new(Draft { keep: Some(keep), ..Draft::new(object.into(), "t", &policy) }, parent, &[])
         };
         let parent = resource("a", "uid");
         let mut desired = render(&parent, "c", if has("changed") { 2 } else { 1 }, has("keep") || has("newly-kept"));
         desired.mark.hook = has("hook");
         let maker = resource(if has("other-parent") { "b" } else { "a" }, if has("old-uid") { "old" } else { "uid" });
-        let mut live = render(&maker, if has("copy") { "original" } else { "c" }, 1, has("keep")).object;
+        let mut live = render(&maker, if has("copy") { "original" } else { "c" }, 1, has("keep")).marked(&maker);
         live["metadata"]["name"] = "c".into();
         let metadata = &mut live["metadata"];
         for (word, key, value) in [
@@ -225,11 +259,12 @@ mod tests {
         }
         let fingerprint = if has("edited") { "other".to_owned() } else { managed_fields::fingerprint(&live, &[]) };
         let first_run = render(&parent, "c", 1, false).mark.run;
+        let live = (!has("absent")).then_some(&live);
         let decision = decide(&Situation {
             parent: &parent,
-            template: &template,
             desired: &desired,
-            live: (!has("absent")).then_some(&live),
+            live,
+            mark: live.and_then(|live| Mark::of(live, &parent)).as_ref(),
             departed: None,
             fingerprint: (!has("no-status")).then_some(&fingerprint),
             done: first_run.as_deref().filter(|_| has("succeeded")),
@@ -238,7 +273,7 @@ mod tests {
             valid_as_new: has("valid"),
         });
         match decision {
-            Decision::Write(write) => write.verb().to_owned(),
+            Decision::Write(write) => write.verb().to_string(),
             Decision::Repair(write) => format!("repair by {}", write.verb()),
             other => format!("{other:?}").split('(').next().unwrap().to_lowercase(),
         }

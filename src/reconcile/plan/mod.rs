@@ -1,13 +1,45 @@
-//! From a child's policy, its rendering and its live object to one decision.
+//! Stage 3: one decision for each object, and what the reconcile does next.
 
+mod child;
+mod converge;
 mod decide;
-mod desired;
-
-mod ignored;
-
+mod delete;
+mod facts;
+mod gates;
+mod hooks;
+mod planned;
 mod removal;
+mod state;
+mod teardown;
+#[cfg(test)]
+mod tests;
+mod writes;
 
-pub use decide::{Decision, Situation, decide};
-pub use desired::{Desired, Retention, is_foundation, place};
+use std::ops::ControlFlow::{Break, Continue};
 
-pub use removal::{Purpose, delete};
+use super::backend::Query;
+use super::observe::Phase;
+
+pub use facts::Facts;
+pub use gates::first_wave;
+pub use planned::{Next, Plan, PlannedChild};
+
+pub fn plan(facts: Facts) -> (Plan, Next) {
+    let mut plan = child::decide_all(facts);
+    let flow = match facts.observed.phase {
+        Phase::Active | Phase::Paused => converge::converge(&mut plan),
+        Phase::Deleting(deletion) => teardown::tear_down(&mut plan, deletion),
+        Phase::Superseded(_) => Continue(()),
+    };
+    let next = match flow {
+        Continue(()) => Next::Report,
+        // The cache may lag. Before a write that would do harm if the parent has changed or gone, ask the server.
+        Break(Next::Act(actions))
+            if !facts.observed.is_confirmed && actions.iter().any(|action| action.needs_current_parent) =>
+        {
+            Next::Need(vec![Query::Object(facts.observed.parent.reference())])
+        }
+        Break(next) => next,
+    };
+    (plan, next)
+}

@@ -1,43 +1,78 @@
-//! The one place where a delete is made.
+//! Removes unwanted children, for a prune or a teardown: first those that are kept get their marks, and then the rest
+//! go in the reverse of their order.
 
-use serde_json::Value;
+use std::ops::ControlFlow::Continue;
 
-use crate::model::marks::Mark;
-use crate::model::object::Object;
-use crate::model::write::{Propagation, Write};
+use super::delete::{Purpose, delete};
+use super::planned::{Flow, Plan};
+use super::writes::write_all;
+use crate::model::write::Write;
+use crate::reconcile::attempts::Action;
+use crate::reconcile::desire::{Doubt, Unwanted};
+use crate::reconcile::event::EventReason;
+use crate::reconcile::inventory::LiveChild;
 
-#[derive(Clone, Copy)]
-pub enum Purpose<'a> {
-    /// It is no longer rendered.
-    Prune,
-    /// Its parent is being deleted.
-    Teardown,
-    /// This rendering takes its place.
-    Replace(&'a Value),
-}
-
-/// The delete for `live`, or `None` unless yop marked that very object for this parent and its mark lets it go.
-pub fn delete(live: &Value, parent: &Value, purpose: Purpose) -> Option<Write> {
-    let mark = Mark::of(live, parent)?;
-    let stays = mark.keep || (mark.retain && !mark.hook && !matches!(purpose, Purpose::Teardown));
-    if stays {
-        return None;
+/// Marks the children that are kept and do not say so yet. Without that, their owner reference would take them along.
+///
+/// It continues with true once that is done.
+pub fn mark_kept(plan: &mut Plan, children: &[&Unwanted]) -> Flow<bool> {
+    let parent = plan.facts.observed.parent;
+    // A read that may work in a moment is worth waiting for, since a child that is marked as kept stays for good.
+    for unwanted in children {
+        if let Some(Doubt::Unread(blocker)) = &unwanted.doubt {
+            plan.blockers.push(blocker.clone());
+            return Continue(false);
+        }
     }
-    let propagation = match purpose {
-        Purpose::Replace(new) if hands_on_its_pods(live, new) => Propagation::Orphan,
-        // A workload is gone only when its pods are. Other kinds may order their own cleanup, which this would defeat.
-        _ if ["apps", "batch"].contains(&live.kind().group()) => Propagation::Foreground,
-        _ => Propagation::Background,
-    };
-    Some(Write::Delete { uid: live.uid().into(), resource_version: live.resource_version().into(), propagation })
+    let mut unmarked: Vec<&Unwanted> =
+        children.iter().copied().filter(|unwanted| unwanted.new_mark.is_some()).collect();
+    // Data must never be kept without its secrets, so those go first.
+    if unmarked.iter().any(|unwanted| unwanted.child.mark.is_secret_store()) {
+        unmarked.retain(|unwanted| unwanted.child.mark.is_secret_store());
+    }
+    let mut actions = Vec::new();
+    for Unwanted { child, new_mark, doubt, .. } in unmarked {
+        let Some(write) =
+            new_mark.as_ref().and_then(|mark| Write::edit(child.object, |object| mark.write(object, parent)))
+        else {
+            continue;
+        };
+        let mut action = Action::on(child.object, write);
+        if let Some(Doubt::Failed(problem)) = doubt {
+            let message = format!(
+                "{} is kept, because its `keep` cannot be evaluated: {}: {}",
+                child.id, problem.place, problem.message
+            );
+            action.events.push(EventReason::Kept.event(message));
+        }
+        actions.push(action);
+    }
+    write_all(plan, actions, |id| format!("keep {id}"))?;
+    Continue(plan.blockers.is_empty())
 }
 
-fn hands_on_its_pods(live: &Value, new: &Value) -> bool {
-    live.is("apps", "StatefulSet") && live["spec"]["selector"] == new["spec"]["selector"]
-}
-
-/// Whether Kubernetes would delete claims along with an object that is deleted only to be replaced.
-pub fn replacing_loses_volumes(live: &Value, new: &Value) -> bool {
-    let owns_claims = live["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete";
-    owns_claims && !live.list("/spec/volumeClaimTemplates").is_empty() && !hands_on_its_pods(live, new)
+/// Deletes those children that go first, of all that may go. It continues with the ones that it now waits for.
+pub fn delete_next<'a>(plan: &mut Plan, children: &[&Unwanted<'a>], purpose: Purpose) -> Flow<Vec<LiveChild<'a>>> {
+    let parent = plan.facts.observed.parent;
+    let mut deletes: Vec<(LiveChild, Write)> = Vec::new();
+    for Unwanted { child, retention, .. } in children {
+        deletes.extend(delete(child.object, parent, *retention, purpose).map(|write| (*child, write)));
+    }
+    // A hook's pods may hold a volume, so hooks go before all else.
+    let rank = |child: &LiveChild| (child.mark.hook, child.mark.order);
+    let first = deletes.iter().map(|(child, _)| rank(child)).max();
+    deletes.retain(|(child, _)| Some(rank(child)) == first);
+    let awaited = deletes.iter().map(|(child, _)| *child).collect();
+    let mut actions = Vec::new();
+    for (child, write) in deletes.into_iter().filter(|(child, _)| !child.object.is_terminating()) {
+        let mut action = Action::on(child.object, write);
+        if matches!(purpose, Purpose::Prune) {
+            action
+                .events
+                .push(EventReason::Pruned.event(format!("{} is no longer rendered, and is deleted", child.id)));
+        }
+        actions.push(action);
+    }
+    write_all(plan, actions, |id| format!("delete {id}"))?;
+    Continue(awaited)
 }

@@ -4,79 +4,84 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use crate::model::object::{Gvk, Object, check_name, map_at, take, type_name};
-
-/// What is wrong, and the way out.
-type Refusal = (String, String);
+use crate::model::diagnostic::Code;
+use crate::model::identity::Gvk;
+use crate::model::json::{JsonExt, map_at, take, type_name};
+use crate::model::marks;
+use crate::model::names::check_name;
+use crate::model::object::Object;
 
 /// Annotations under yop.dev/ that are a user's to set, also on a child that is itself a yop resource.
-const USER_ANNOTATIONS: [&str; 2] = ["yop.dev/paused", "yop.dev/skip-cleanup"];
+const USER_ANNOTATIONS: [&str; 2] = [marks::PAUSED, marks::SKIP_CLEANUP];
 
-pub fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(map) => {
-            map.retain(|_, value| !value.is_null());
-            map.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
+/// What is wrong with an object, and the way out.
+pub struct Refusal {
+    pub code: Code,
+    pub message: String,
+    pub help: String,
 }
 
-pub fn tidy(object: &mut Value, kinds: &[Gvk]) -> Result<(), Refusal> {
-    if !object.is_object() {
+fn refuse(message: impl ToString, help: &str) -> Refusal {
+    Refusal { code: Code::InvalidObject, message: message.to_string(), help: help.to_owned() }
+}
+
+pub fn tidy(object: &mut Object, kinds: &[Gvk]) -> Result<(), Refusal> {
+    if !object.value().is_object() {
         let help = "a macro or a {% set %} block gives plain text; use render() or {% include %} for objects";
-        return Err((format!("a document is {}, not an object", type_name(object)), help.into()));
+        return Err(refuse(format!("a document is {}, not an object", type_name(object.value())), help));
     }
-    for field in ["apiVersion", "kind", "metadata.name"] {
-        if object.text(&format!("/{}", field.replace('.', "/"))).is_empty() {
-            return Err((format!("an object has no {field}"), "every object needs one, as text".into()));
+    for (field, pointer) in [("apiVersion", "/apiVersion"), ("kind", "/kind"), ("metadata.name", "/metadata/name")] {
+        if object.text(pointer).is_empty() {
+            return Err(refuse(format!("an object has no {field}"), "every object needs one, as text"));
         }
     }
     let kind = object.kind();
-    let id = object.id();
     if !kinds.contains(&kind) {
-        let entry = format!("{{apiVersion: {}, kind: {}}}", kind.api_version, kind.kind);
-        return Err((
-            format!("no template spells out the kind {kind}"),
-            format!("add {entry} to `kinds` in bundle.yaml"),
-        ));
+        return Err(Refusal {
+            code: Code::UndeclaredKind,
+            message: format!("no template spells out the kind {kind}"),
+            help: format!("add {{apiVersion: {}, kind: {}}} to `kinds` in bundle.yaml", kind.api_version, kind.kind),
+        });
     }
-    check_name(&id.name).map_err(|message| (message, "try the dns_name filter".to_owned()))?;
+    check_name(object.name()).map_err(|error| refuse(error, "try the dns_name filter"))?;
+    let id = object.id();
+    let value = object.edit();
     for field in ["uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields"] {
-        take(object, "/metadata", field);
+        take(value, "/metadata", field);
     }
-    check_metadata(object).map_err(|(message, help)| (format!("{id}: {message}"), help))?;
-    if object.is_secret() {
-        encode_string_data(object)
-            .map_err(|key| (format!("{id}: {key} must be a string"), "put it in quotes".to_owned()))?;
+    let mut result = check_metadata(&value["metadata"]);
+    if result.is_ok() && id.is("", "Secret") {
+        result = encode_string_data(value);
     }
-    Ok(())
+    result.map_err(|refusal| Refusal { message: format!("{id}: {}", refusal.message), ..refusal })
 }
 
-fn check_metadata(object: &Value) -> Result<(), Refusal> {
-    let metadata = &object["metadata"];
-    let reserved = |what: &str| Err((format!("{what} is yop's own to set"), "remove it from the template".to_owned()));
+fn not_a_string(field: &str) -> Refusal {
+    refuse(format!("{field} must be a string"), "put it in quotes")
+}
+
+fn check_metadata(metadata: &Value) -> Result<(), Refusal> {
+    let reserved = |what: &str| Err(refuse(format!("{what} is yop's own to set"), "remove it from the template"));
     if metadata.get("namespace").is_some_and(|namespace| !namespace.is_string()) {
-        return Err(("metadata.namespace must be a string".into(), "put it in quotes".into()));
+        return Err(not_a_string("metadata.namespace"));
     }
-    if !object.list("/metadata/ownerReferences").is_empty() {
+    if !metadata.list("/ownerReferences").is_empty() {
         return reserved("metadata.ownerReferences");
     }
-    if let Some(name) = object.list("/metadata/finalizers").iter().find(|name| name.text("").starts_with("yop.dev/")) {
+    if let Some(name) = metadata.list("/finalizers").iter().find(|name| name.text("").starts_with("yop.dev/")) {
         return reserved(&format!("the finalizer {name}"));
     }
     for section in ["labels", "annotations"] {
         let Some(map) = metadata.get(section) else { continue };
-        let map = map
-            .as_object()
-            .ok_or_else(|| (format!("metadata.{section} must be a map"), "give it keys and values".to_owned()))?;
+        let Some(map) = map.as_object() else {
+            return Err(refuse(format!("metadata.{section} must be a map"), "give it keys and values"));
+        };
         for (key, value) in map {
             if key.starts_with("yop.dev/") && !USER_ANNOTATIONS.contains(&key.as_str()) {
                 return reserved(&format!("`{key}`"));
             }
             if !value.is_string() {
-                return Err((format!("metadata.{section}.{key} must be a string"), "put it in quotes".into()));
+                return Err(not_a_string(&format!("metadata.{section}.{key}")));
             }
         }
     }
@@ -84,10 +89,10 @@ fn check_metadata(object: &Value) -> Result<(), Refusal> {
 }
 
 /// The server does not track who owns a key of `stringData`, so one that left the template would stay for ever.
-fn encode_string_data(secret: &mut Value) -> Result<(), String> {
+fn encode_string_data(secret: &mut Value) -> Result<(), Refusal> {
     let Some(plain) = take(secret, "", "stringData") else { return Ok(()) };
-    for (key, value) in plain.as_object().ok_or("each value of stringData")? {
-        let text = value.as_str().ok_or_else(|| format!("stringData.{key}"))?;
+    for (key, value) in plain.as_object().ok_or_else(|| not_a_string("each value of stringData"))? {
+        let text = value.as_str().ok_or_else(|| not_a_string(&format!("stringData.{key}")))?;
         map_at(secret, &["data"]).insert(key.clone(), BASE64_STANDARD.encode(text).into());
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::diagnostic::Diagnostic;
+use crate::model::diagnostic::{Code, Diagnostic};
 use crate::project::{Project, ServedKind};
 use crate::tools::generate;
 
@@ -13,12 +13,14 @@ pub fn check(project: &Project, served: &ServedKind) -> Option<Diagnostic> {
     let Some((file, crd)) = &served.crd else {
         // A project that keeps no CRDs at all prints them when it needs them.
         let is_missed = !project.crds.is_empty() && served.bundle.spec.is_some();
-        return is_missed.then(|| Diagnostic::new("crds", format!("there is no CRD of {kind}")).help(GENERATE));
+        return is_missed
+            .then(|| Diagnostic::new(Code::StaleCrd, "crds", format!("there is no CRD of {kind}")).help(GENERATE));
     };
-    let problem = |message: String, help: &str| Some(Diagnostic::new(file, message).help(help));
+    let problem = |message: String, help: &str| Some(Diagnostic::new(Code::UnfitCrd, file, message).help(help));
     if !generate::is_hand_written(served) {
         let message = format!("this CRD is stale: it is not what {} gives now", served.bundle.document.file.name);
-        return problem(message, GENERATE).filter(|_| crd["spec"] != generate::crd(served)["spec"]);
+        let is_stale = crd["spec"] != generate::crd(served)["spec"];
+        return is_stale.then(|| Diagnostic::new(Code::StaleCrd, file, message).help(GENERATE));
     }
     let Some(version) = served.crd_version().filter(|version| version["served"] != false) else {
         return problem(format!("this CRD does not serve {kind}"), "add that version, or change watches.yaml");

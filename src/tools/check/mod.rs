@@ -8,25 +8,46 @@ mod smallest;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::cases;
-use crate::model::diagnostic::{Diagnostic, suggest};
+use super::preview::Preview;
+use crate::model::diagnostic::{Code, Diagnostic, OrReport};
+use crate::model::json::JsonExt;
 use crate::model::kinds;
 use crate::model::object::Object;
+use crate::model::wording::suggest;
 use crate::project::{Environment, FileSystem, Project, ServedKind, Source, objects_in, read, yaml_files};
-use crate::reconcile::engine::{MISSING_INPUT, Preview};
 
 use shapes::Shapes;
 
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Findings {
     pub problems: Vec<Diagnostic>,
     /// What could not be checked.
     pub notes: Vec<String>,
     /// How many resources were rendered.
     pub rendered: usize,
+    /// What has been found, without the rendering that showed it. One mistake shows in the text and in each rendering.
+    seen: BTreeSet<(String, Option<usize>, String)>,
+}
+
+impl Findings {
+    /// Adds the problems that are new. `rendering` names the resource that showed them.
+    fn add(&mut self, problems: impl IntoIterator<Item = Diagnostic>, rendering: Option<&str>) {
+        for mut problem in problems {
+            if self.seen.insert(problem.identity()) {
+                problem.message.extend(rendering.map(|what| format!(" (rendering {what})")));
+                self.problems.push(problem);
+            }
+        }
+    }
+
+    /// The output of `check -o json`.
+    pub fn to_json(&self) -> Value {
+        let problems: Vec<Value> = self.problems.iter().map(Diagnostic::to_json).collect();
+        json!({"problems": problems, "notes": self.notes, "rendered": self.rendered})
+    }
 }
 
 pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Findings {
@@ -36,23 +57,20 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
     let shapes = Shapes::new(&project);
     for served in &project.served_kinds {
         let bundle = &served.bundle;
-        findings.problems.extend(references::check(served));
-        findings.problems.extend(bundle.sources.iter().flat_map(|template| shapes.spelled(served, template)));
-        findings.problems.extend(bundle.sources.iter().filter_map(|template| unjudged(&project, served, template)));
-        if broken.iter().any(|problem| problem.file.starts_with(&bundle.path(""))) {
+        findings.add(references::check(served), None);
+        for source in &bundle.sources {
+            findings.add(shapes.spelled(served, source), None);
+            findings.add(unjudged(&project, served, source), None);
+        }
+        if broken.iter().any(|problem| problem.place.file.starts_with(&bundle.path(""))) {
             findings.notes.push(format!("{} does not load, so nothing is rendered with it", bundle.folder));
         } else {
-            findings.problems.extend(crds::check(&project, served).into_iter().chain(idle_patches(served)));
+            findings.add(crds::check(&project, served), None);
+            findings.add(idle_patches(served), None);
             Trials { project: &project, served, shapes: &shapes, findings: &mut findings }.run(fs);
         }
     }
-    // One mistake shows in the text and in each rendering.
-    let mut seen = BTreeSet::new();
-    findings.problems.retain(|problem| {
-        let cause = problem.message.split(" (rendering ").next().unwrap_or_default().to_owned();
-        seen.insert((problem.file.clone(), problem.line, cause))
-    });
-    findings.problems.sort();
+    Diagnostic::sort(&mut findings.problems);
     findings
 }
 
@@ -62,7 +80,7 @@ fn idle_patches(served: &ServedKind) -> impl Iterator<Item = Diagnostic> {
     served.patches.iter().filter_map(move |patch| {
         let kind = patch.target.kind.as_ref().filter(|kind| !kinds().any(|known| known == *kind))?;
         let message = format!("this patch never applies, as no template can render a {kind}");
-        Some(Diagnostic { message, ..patch.place.clone() }.help(suggest(kind, kinds())))
+        Some(patch.place.problem(Code::BadPatch, message).help(suggest(kind, kinds())))
     })
 }
 
@@ -71,14 +89,21 @@ fn unjudged(project: &Project, served: &ServedKind, template: &Source) -> Option
     let bundle = &served.bundle;
     let waiting = bundle.sources.iter().find(|other| other.after.contains(&template.name))?;
     let is_foreign = |kind: &&_| !kinds::is_builtin(kind) && project.served_kind(kind).is_none();
-    let kind = template.kinds.iter().find(is_foreign).filter(|_| template.checks.ready.is_none())?;
+    let kind = template.kinds.iter().find(is_foreign).filter(|_| template.policy.checks.ready.is_none())?;
     let message = format!(
         "`{}` comes after `{}`, but with no rules a {} counts as ready before its controller has seen it",
         waiting.name, template.name, kind.kind
     );
     let help = format!("give `{}` `ready` rules, or `ready: []` if it only needs to exist", template.name);
     Some(
-        bundle.document.problem(&["children".into(), waiting.name.as_str().into(), "after".into()], message).help(help),
+        bundle
+            .document
+            .problem(
+                Code::NoReadinessRules,
+                &["children".into(), waiting.name.as_str().into(), "after".into()],
+                message,
+            )
+            .help(help),
     )
 }
 
@@ -98,10 +123,10 @@ impl Trials<'_> {
         let mut others = Vec::new();
         for path in yaml_files(fs, &served.bundle.path("examples"), &mut self.findings.problems) {
             let problems = &mut self.findings.problems;
-            let Some(file) = read(fs, &path).map_err(|problem| problems.push(problem)).ok().flatten() else {
+            let Some(file) = read(fs, &path).or_report(problems).flatten() else {
                 continue;
             };
-            for located in objects_in(&file).map_err(|problem| problems.push(problem)).unwrap_or_default() {
+            for located in objects_in(&file).or_report(problems).unwrap_or_default() {
                 match project.admit(&located, "default") {
                     Ok(Some((serving, resource))) if serving.kind == served.kind => {
                         examples.push((path.clone(), resource))
@@ -113,7 +138,10 @@ impl Trials<'_> {
                             project.served_kinds.iter().map(|served| served.kind.kind.as_str()),
                         );
                         let is_input = served.bundle.inputs.iter().any(|input| input.kind == located.object.kind());
-                        problems.extend((!is_input).then(|| located.problem(&["kind".into()], message).help(help)));
+                        problems.extend(
+                            (!is_input)
+                                .then(|| located.problem(Code::UnservedKind, &["kind".into()], message).help(help)),
+                        );
                         others.push(located.object);
                     }
                     Ok(_) => others.push(located.object),
@@ -142,10 +170,10 @@ impl Trials<'_> {
     }
 
     /// Whether a case may fail to render is its own business, so there only the objects are looked at.
-    fn render(&mut self, what: &str, resource: &Value, given: &[Value], must_render: bool) {
+    fn render(&mut self, what: &str, resource: &Object, given: &[Object], must_render: bool) {
         let project = self.project;
         let served = self.served;
-        let has_hooks = served.bundle.sources.iter().any(|template| template.hook.is_some());
+        let has_hooks = served.bundle.sources.iter().any(Source::is_hook);
         self.findings.rendered += 1;
         for deleting in [false, true].into_iter().filter(|deleting| has_hooks || !deleting) {
             let preview = Preview { project, served, resource, given, deleting, now: Timestamp::UNIX_EPOCH };
@@ -158,16 +186,12 @@ impl Trials<'_> {
                 Err(found) if must_render => found,
                 Err(_) => return,
             };
-            if let Some(missing) = found.iter().find(|problem| problem.help.as_deref() == Some(MISSING_INPUT)) {
+            if let Some(missing) = found.iter().find(|problem| problem.code == Code::MissingInput) {
                 let note = format!("{what} is not rendered: {}; add that object to examples/", missing.message);
                 self.findings.rendered -= 1;
                 return self.findings.notes.push(note);
             }
-            let explain = |problem: Diagnostic| Diagnostic {
-                message: format!("{} (rendering {what})", problem.message),
-                ..problem
-            };
-            self.findings.problems.extend(found.into_iter().map(explain));
+            self.findings.add(found, Some(what));
         }
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::jinja::{Reference, is_helper};
-use crate::model::diagnostic::{Diagnostic, suggest};
+use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::wording::{did_you_mean, suggest};
 use crate::project::{ServedKind, VARIABLES};
 
 /// A message and its help.
@@ -20,7 +21,7 @@ pub fn check(served: &ServedKind) -> Vec<Diagnostic> {
             true => return None,
             false => finding(served, &reference, &assigned)?,
         };
-        Some(Diagnostic { message, ..reference.place }.help(help))
+        Some(reference.place.problem(Code::UnknownVariable, message).help(help))
     };
     served.bundle.jinja.references().into_iter().filter_map(judge).collect()
 }
@@ -43,7 +44,7 @@ fn finding(
         "secrets" => among(bundle.secrets.iter().map(|secret| secret.name.as_str()).collect(), "`secrets`"),
         "children" | "childLists" => {
             among(bundle.sources.iter().map(|template| template.name.as_str()).collect(), "templates/").or_else(|| {
-                let template = template.filter(|template| template.hook.is_none())?;
+                let template = template.filter(|template| !template.is_hook())?;
                 let name = names.get(1)?;
                 let help = format!("add `{}: {{after: [{name}]}}` under `children` in bundle.yaml", template.name);
                 (!template.after.contains(name)).then(|| (format!("this template does not see `{name}`"), help))
@@ -88,7 +89,7 @@ fn unknown_field(served: &ServedKind, names: &[String]) -> Option<Finding> {
             None => {
                 let known = [&schema["properties"]].into_iter().chain(values).filter_map(Value::as_object);
                 let known: BTreeSet<&str> = known.flat_map(|map| map.keys()).map(String::as_str).collect();
-                let help = Some(suggest(name, known)).filter(|help| help.ends_with('?'));
+                let help = did_you_mean(name, known);
                 let help = help.unwrap_or_else(|| "declare it under `spec` in bundle.yaml".to_owned());
                 return Some((
                     format!("`{}` is not in the schema, so no resource can set it", names[..=depth].join(".")),

@@ -9,15 +9,17 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use crate::jinja::{Spelled, UNKNOWN};
-use crate::model::diagnostic::{Diagnostic, suggest};
+use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::identity::Gvk;
+use crate::model::json::JsonExt;
 use crate::model::marks::Mark;
-use crate::model::object::{Gvk, Object};
+use crate::model::object::Object;
 use crate::model::path::{Segment, dotted};
 use crate::model::schema;
-use crate::model::schema::Violation;
+use crate::model::schema::{Violation, ViolationKind};
+use crate::model::wording::suggest;
 use crate::model::yaml::Node;
-use crate::project::{Project, ServedKind, Source, defines};
-use crate::reconcile::render;
+use crate::project::{Project, ServedKind, Source};
 use crate::tools::generate;
 
 pub struct Shapes<'a> {
@@ -42,41 +44,44 @@ impl<'a> Shapes<'a> {
             // Where branches give several kinds, a key cannot be told to belong to one of them.
             let Some(schema) = self.schema(&kind).filter(|_| node.values("kind").count() == 1) else { continue };
             unknown_keys(&schema, &node, &mut |key, help| {
-                let message = format!("{}: `{}` is not a known field", kind.kind, key.text().unwrap_or_default());
-                problems.push(served.bundle.jinja.file(&file).problem(key.line, message).help(help));
+                let name = key.text().unwrap_or_default();
+                let place = served.bundle.jinja.file(&file).line(key.line).narrowed_to(name);
+                let message = format!("{}: `{name}` is not a known field", kind.kind);
+                problems.push(place.problem(Code::UnknownField, message).help(help));
             });
         }
         problems
     }
 
-    pub fn rendered(&self, served: &ServedKind, mark: &Mark, object: &Value) -> Vec<Diagnostic> {
+    pub fn rendered(&self, served: &ServedKind, mark: &Mark, object: &Object) -> Vec<Diagnostic> {
         let kind = object.kind();
         let jinja = &served.bundle.jinja;
-        let Some((schema, template)) = self.schema(&kind).zip(served.bundle.source(&mark.template)) else {
+        let Some((schema, template)) = self.schema(&kind).zip(served.bundle.source(&mark.source)) else {
             return Vec::new();
         };
+        let object = object.value();
         let mut found = schema::validate(&schema, object, &[]);
         repeated_variables(object, &mut Vec::new(), &mut found);
         found.retain(|violation| {
             let value = violation.at.iter().try_fold(object, |value, step| step.get(value)).unwrap_or(&Value::Null);
             // A quantity may be a fraction, such as half a CPU.
-            let is_quantity = value.is_f64() && violation.message.starts_with("must be an integer or a string");
+            let is_quantity = value.is_f64() && violation.kind == ViolationKind::NotIntOrString;
             !is_quantity && *value != UNKNOWN
         });
         let spelled = if found.is_empty() { Vec::new() } else { jinja.spelled(&template.file) };
-        let explain = |Violation { at, message, help }| {
+        let explain = |violation: Violation| {
+            let code = violation.code();
+            let Violation { at, message, help, .. } = violation;
             let message = match at.last() {
-                Some(Segment::Key(key)) if message == "is not a known field" => {
-                    format!("{}: `{key}` {message}", kind.kind)
-                }
+                Some(Segment::Key(key)) if code == Code::UnknownField => format!("{}: `{key}` {message}", kind.kind),
                 _ => format!("{}: {} {message}", kind.kind, dotted(&at)),
             };
             let nearest = spelled.iter().filter(|one| one.kind == kind).map(|one| (reach(&one.node, &at), &one.file));
-            let problem = match nearest.rev().max_by_key(|((depth, _), _)| *depth) {
-                Some(((_, line), file)) => jinja.file(file).problem(line, message),
-                None => render::blame(served, template, object, message),
+            let place = match nearest.rev().max_by_key(|((depth, _), _)| *depth) {
+                Some(((_, line), file)) => jinja.file(file).line(line),
+                None => served.bundle.place_of(template, object.field("kind")),
             };
-            Diagnostic { help, ..problem }
+            Diagnostic { code, place, message, help }
         };
         found.into_iter().map(explain).collect()
     }
@@ -120,7 +125,7 @@ fn repeated_variables(value: &Value, at: &mut Vec<Segment>, found: &mut Vec<Viol
     {
         let at = [&at[..], &["env".into()]].concat();
         let message = format!("holds {} twice", twice["name"]);
-        found.push(Violation { at, message, help: Some("the API server refuses that; set it once".into()) });
+        found.push(Violation::new(&at, message).help("the API server refuses that; set it once"));
     }
     for (step, inner) in Segment::below(value) {
         at.push(step);
@@ -167,7 +172,7 @@ fn built_in(kind: &Gvk) -> Option<Value> {
 
 /// Only the spec of a custom kind is checked, as a CRD need not declare the rest.
 fn custom(project: &Project, kind: &Gvk) -> Option<Value> {
-    let crd = generate::crds_to_install(project).into_iter().find(|crd| defines(crd, kind))?;
+    let crd = generate::crds_to_install(project).into_iter().find(|crd| crd.defines(kind))?;
     let version = crd.list("/spec/versions").iter().find(|version| version["name"] == kind.version())?;
     let spec = version.pointer("/schema/openAPIV3Schema/properties/spec")?;
     Some(json!({"properties": {"spec": spec}, "x-kubernetes-preserve-unknown-fields": true}))

@@ -2,25 +2,36 @@
 
 use serde_json::{Value, json};
 
+use crate::model::json::JsonExt;
 use crate::model::object::Object;
 use crate::model::path::dotted;
+use crate::model::schema::Violation;
 use crate::project::ServedKind;
 
+#[derive(Debug, thiserror::Error)]
+pub enum NoSmallest {
+    #[error("its bundle has no `spec`, so nothing says which fields are required")]
+    NoSchema,
+    #[error("with only the required fields, {} {}", dotted(&.0.at), .0.message)]
+    Refused(Violation),
+}
+
 /// Values come from `example` where it has them, as a pattern or a rule may refuse one that is made up.
-pub fn resource(served: &ServedKind, example: Option<&Value>) -> Result<Value, String> {
-    let example = example.unwrap_or(&Value::Null);
+pub fn resource(served: &ServedKind, example: Option<&Object>) -> Result<Object, NoSmallest> {
+    let example = example.cloned().unwrap_or_else(|| Value::Null.into());
     let spec = match served.spec_schema().filter(|schema| schema["properties"].is_object()) {
         Some(schema) => value(schema, &example["spec"]),
         None if served.bundle.values != json!({}) => json!({}),
-        None => return Err("its bundle has no `spec`, so nothing says which fields are required".into()),
+        None => return Err(NoSmallest::NoSchema),
     };
     let name = Some(example.name()).filter(|name| !name.is_empty()).unwrap_or("smallest");
-    let metadata = json!({"name": name, "namespace": example.namespace()});
-    let resource =
-        json!({"apiVersion": served.kind.api_version, "kind": served.kind.kind, "metadata": metadata, "spec": spec});
+    let metadata = json!({"name": name, "namespace": example.namespace().unwrap_or_default()});
+    let resource = Object::from(
+        json!({"apiVersion": served.kind.api_version, "kind": served.kind.kind, "metadata": metadata, "spec": spec}),
+    );
     match served.admit(resource.clone(), "default") {
         Ok(_) => Ok(resource),
-        Err(found) => Err(format!("with only the required fields, {} {}", dotted(&found[0].at), found[0].message)),
+        Err(mut found) => Err(NoSmallest::Refused(found.remove(0))),
     }
 }
 

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::File;
-use crate::model::object::{Object, map_at};
-use crate::project::{Project, ServedKind, defines};
-use crate::reconcile::render::drop_nulls;
+use super::file::GeneratedFile;
+use crate::model::json::{JsonExt, drop_nulls, map_at};
+use crate::model::object::Object;
+use crate::project::{Project, ServedKind};
 
 /// Whether the kind's CRD is the user's own: it is in `crds/`, and the bundle has no `spec` to make one from.
 pub fn is_hand_written(served: &ServedKind) -> bool {
@@ -14,20 +14,20 @@ pub fn is_hand_written(served: &ServedKind) -> bool {
 
 const GENERATED: &str = "yop.dev/generated";
 
-pub fn crd_files(project: &Project) -> Vec<File> {
+pub fn crd_files(project: &Project) -> Vec<GeneratedFile> {
     let generated = project.served_kinds.iter().filter(|served| !is_hand_written(served)).map(crd);
-    generated.map(|crd| File::yaml(format!("{}.yaml", crd.name()), &[crd])).collect()
+    generated.map(|crd| GeneratedFile::yaml(format!("{}.yaml", crd.name()), &[crd])).collect()
 }
 
 /// All that is in `crds/`, with what the bundles give now in place of what was generated before.
-pub fn crds_to_install(project: &Project) -> Vec<Value> {
+pub fn crds_to_install(project: &Project) -> Vec<Object> {
     let replaced =
-        |crd: &Value| project.served_kinds.iter().any(|served| !is_hand_written(served) && defines(crd, &served.kind));
+        |crd: &Object| project.served_kinds.iter().any(|served| !is_hand_written(served) && crd.defines(&served.kind));
     let own = project.crds.iter().map(|(_, crd)| crd).filter(|crd| !replaced(crd)).cloned();
     own.chain(project.served_kinds.iter().filter(|served| !is_hand_written(served)).map(crd)).collect()
 }
 
-pub fn crd(served: &ServedKind) -> Value {
+pub fn crd(served: &ServedKind) -> Object {
     let bundle = &served.bundle;
     let kind = &served.kind;
     let plural = served.plural();
@@ -40,7 +40,7 @@ pub fn crd(served: &ServedKind) -> Value {
         "metadata": {"name": format!("{plural}.{}", kind.group()), "annotations": {GENERATED: "true"}},
         "spec": {
             "group": kind.group(),
-            "scope": if served.is_namespaced() { "Namespaced" } else { "Cluster" },
+            "scope": served.scope(),
             "names": {
                 "kind": kind.kind,
                 "listKind": format!("{}List", kind.kind),
@@ -71,7 +71,7 @@ pub fn crd(served: &ServedKind) -> Value {
         },
     });
     drop_nulls(&mut crd);
-    crd
+    crd.into()
 }
 
 fn columns(served: &ServedKind) -> Vec<Value> {

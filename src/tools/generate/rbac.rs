@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use crate::jinja::Spelled;
-use crate::model::object::{Gvk, Object, take};
+use crate::model::identity::{Gvk, Scope};
+use crate::model::json::{JsonExt, drop_nulls, take};
 use crate::model::yaml::Node;
 use crate::model::{kinds, yaml};
 use crate::project::{Project, ServedKind};
-use crate::reconcile::render;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const READ: [&str; 3] = ["get", "list", "watch"];
@@ -52,7 +52,7 @@ impl Grants {
         }
         let rule = |((group, names, verbs), resources): ((_, &Vec<String>, _), _)| {
             let mut rule = json!({"apiGroups": [group], "resources": resources, "verbs": verbs, "resourceNames": (!names.is_empty()).then_some(names)});
-            render::drop_nulls(&mut rule);
+            drop_nulls(&mut rule);
             rule
         };
         joined.into_iter().map(rule).collect()
@@ -65,7 +65,13 @@ pub fn rbac(project: &Project, site: &Site) -> (Vec<Value>, Vec<String>) {
     let mut warnings = Vec::new();
     for served in &project.served_kinds {
         let mut on = |kind: &Gvk, suffix: &str, verbs: &[&str]| {
-            grants.add(kind.group(), &(project.plural(kind) + suffix), &[], !project.is_namespaced(kind), verbs);
+            grants.add(
+                kind.group(),
+                &(project.plural(kind) + suffix),
+                &[],
+                project.scope(kind) == Scope::Cluster,
+                verbs,
+            );
         };
         // `patch` is for the finalizer, which an earlier version of the bundle may have left even if this one needs none.
         on(&served.kind, "", &["get", "list", "watch", "patch"]);
@@ -74,29 +80,34 @@ pub fn rbac(project: &Project, site: &Site) -> (Vec<Value>, Vec<String>) {
         on(&served.kind, "/finalizers", &["update"]);
         served.bundle.kinds.iter().for_each(|kind| on(kind, "", &MANAGE));
         served.bundle.inputs.iter().for_each(|input| on(&input.kind, "", &READ));
-        grants.add("", "events", &[], !served.is_namespaced(), &["create"]);
+        grants.add("", "events", &[], served.scope() == Scope::Cluster, &["create"]);
         delegation(served, &mut grants, &mut warnings);
     }
     let mut leases = Grants::default();
     leases.add("coordination.k8s.io", "leases", &[], false, &["get", "create", "update"]);
     let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": site.name, "namespace": site.namespace}});
     let mut objects = vec![account];
-    objects.extend(role(site, &format!("{}-leader-election", site.name), &site.namespace, leases.rules(|_| true)));
+    objects.extend(role(
+        site,
+        &format!("{}-leader-election", site.name),
+        Some(&site.namespace),
+        leases.rules(|_| true),
+    ));
     // Two operators of one name in different namespaces must not share a ClusterRole.
     let qualified = format!("{}:{}", site.namespace, site.name);
-    objects.extend(role(site, &qualified, "", grants.rules(|cluster_wide| cluster_wide || site.watched.is_empty())));
+    objects.extend(role(site, &qualified, None, grants.rules(|cluster_wide| cluster_wide || site.watched.is_empty())));
     for namespace in &site.watched {
-        objects.extend(role(site, &qualified, namespace, grants.rules(|cluster_wide| !cluster_wide)));
+        objects.extend(role(site, &qualified, Some(namespace), grants.rules(|cluster_wide| !cluster_wide)));
     }
     warnings.dedup();
     (objects, warnings)
 }
 
 /// A role and its binding: in a namespace, or with none in the cluster.
-fn role(site: &Site, name: &str, namespace: &str, rules: Vec<Value>) -> Vec<Value> {
+fn role(site: &Site, name: &str, namespace: Option<&str>, rules: Vec<Value>) -> Vec<Value> {
     let (kind, metadata) = match namespace {
-        "" => ("ClusterRole", json!({"name": name})),
-        _ => ("Role", json!({"name": name, "namespace": namespace})),
+        None => ("ClusterRole", json!({"name": name})),
+        Some(namespace) => ("Role", json!({"name": name, "namespace": namespace})),
     };
     let binding = json!({
         "apiVersion": format!("{RBAC}/v1"), "kind": format!("{kind}Binding"), "metadata": metadata,

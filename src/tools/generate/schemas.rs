@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
-use super::{File, HEADER};
+use super::file::{GeneratedFile, HEADER};
 use crate::project::{WatchesEntry, WrittenCase, manifest};
 
-pub fn schema_files() -> Vec<File> {
+pub fn schema_files() -> Vec<GeneratedFile> {
     vec![
         file::<Vec<WatchesEntry>>("watches.json", "yop's watches.yaml"),
         file::<manifest::Manifest>("bundle.json", "yop's bundle.yaml"),
@@ -14,9 +14,9 @@ pub fn schema_files() -> Vec<File> {
     ]
 }
 
-fn file<T: JsonSchema>(name: &str, title: &str) -> File {
+fn file<T: JsonSchema>(name: &str, title: &str) -> GeneratedFile {
     let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<T>();
     schema.insert("title".into(), title.into());
     schema.insert("$comment".into(), HEADER.trim_end().into());
-    File { name: name.to_owned(), text: format!("{:#}\n", schema.as_value()) }
+    GeneratedFile { name: name.to_owned(), text: format!("{:#}\n", schema.as_value()) }
 }

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use crate::model::identity::{Gvk, ObjectId};
+use crate::model::json::{JsonExt, drop_nulls, take};
 use crate::model::kinds;
-use crate::model::object::{Object, take};
-use crate::reconcile::render::drop_nulls;
+use crate::model::object::Object;
 
 const FIELDS: [&str; 9] = [
     "uid",
@@ -38,9 +39,9 @@ const JOB_LABELS: [&str; 4] =
     ["controller-uid", "batch.kubernetes.io/controller-uid", "job-name", "batch.kubernetes.io/job-name"];
 
 /// Why an object makes no template, if it does not. `all` are the objects that came with it.
-pub fn reason_to_skip(object: &Value, all: &[Value]) -> Option<&'static str> {
+pub fn reason_to_skip(object: &Object, all: &[Object]) -> Option<&'static str> {
     let has_owner_here = object.list("/metadata/ownerReferences").iter().any(|owner| {
-        kinds::is_builtin(&owner.kind())
+        kinds::is_builtin(&Gvk::of(owner))
             || all.iter().any(|other| other["kind"] == owner["kind"] && other.name() == owner["name"])
     });
     let is_automatic = matches!(
@@ -61,12 +62,13 @@ pub fn reason_to_skip(object: &Value, all: &[Value]) -> Option<&'static str> {
     }
 }
 
-pub fn clean(object: &mut Value) {
-    let is_stored = !object.uid().is_empty();
+pub fn clean(original: &Object) -> Object {
+    let mut cleaned = original.clone();
+    let object = cleaned.edit();
     drop_nulls(object);
     take(object, "", "status");
     FIELDS.iter().for_each(|field| drop(take(object, "/metadata", field)));
-    if object.label("app.kubernetes.io/managed-by") == Some("Helm") {
+    if original.label("app.kubernetes.io/managed-by") == Some("Helm") {
         take(object, "/metadata/labels", "app.kubernetes.io/managed-by");
     }
     let is_own = |key: &str| !PREFIXES.iter().any(|prefix| key.starts_with(prefix));
@@ -85,13 +87,14 @@ pub fn clean(object: &mut Value) {
     for claim in items(object, "/spec/volumeClaimTemplates") {
         take(claim, "", "status");
     }
-    if is_stored {
-        drop_allocations(object);
+    if !original.uid().is_empty() {
+        drop_allocations(object, &original.id());
     }
+    cleaned
 }
 
 /// What the server chose for this one object, and would refuse to give to a second.
-fn drop_allocations(object: &mut Value) {
+fn drop_allocations(object: &mut Value, id: &ObjectId) {
     let fields: &[&str] = match object.field("kind") {
         "Service" if object["spec"]["clusterIP"] == "None" => &["clusterIPs", "ipFamilies"],
         "Service" => &["clusterIP", "clusterIPs", "ipFamilies", "healthCheckNodePort"],
@@ -104,14 +107,14 @@ fn drop_allocations(object: &mut Value) {
     for port in items(object, "/spec/ports") {
         take(port, "", "nodePort");
     }
-    if object.is("batch", "Job") {
+    if id.is("batch", "Job") {
         for (labels, label) in ["/metadata/labels", "/spec/template/metadata/labels"]
             .iter()
             .flat_map(|labels| JOB_LABELS.map(|label| (labels, label)))
         {
             take(object, labels, label);
         }
-    } else if object.is("", "ServiceAccount") {
+    } else if id.is("", "ServiceAccount") {
         take(object, "", "secrets");
     }
 }

@@ -6,25 +6,27 @@ use serde_json::{Value, json};
 
 use super::clean::{clean, reason_to_skip};
 use super::lift::Lift;
-use crate::model::object::{Gvk, Object, dns_name, map_at};
+use crate::model::identity::{Gvk, Scope};
+use crate::model::json::{JsonExt, drop_nulls, map_at};
+use crate::model::names::dns_name;
+use crate::model::object::Object;
 use crate::model::{kinds, yaml};
 use crate::project::MemoryFiles;
-use crate::reconcile::render;
 
-/// The bundle's files. `entry` is the kind's in watches.yaml. CRDs go to `shared`, as every resource of the kind needs the same ones.
+/// The bundle's files, or `None` if no manifest makes a template. `entry` is the kind's entry in watches.yaml. CRDs go to
+/// `shared`, as every resource of the kind needs the same ones.
 pub fn bundle(
     kind: &Gvk,
-    manifests: Vec<Value>,
+    manifests: Vec<Object>,
     entry: &mut String,
     shared: &mut MemoryFiles,
     notes: &mut Vec<String>,
-) -> Result<MemoryFiles, String> {
-    let mut objects = Vec::<Value>::new();
+) -> Option<MemoryFiles> {
+    let mut objects = Vec::<Object>::new();
     let mut policies = Vec::new();
     for original in &manifests {
-        let mut object = original.clone();
-        clean(&mut object);
-        let is_home = object.is_namespace() && manifests.iter().any(|other| other.namespace() == object.name());
+        let object = clean(original);
+        let is_home = object.is_namespace() && manifests.iter().any(|other| other.namespace() == Some(object.name()));
         let is_repeated = objects.iter().any(|other| other.id() == object.id());
         let reason = reason_to_skip(original, &manifests)
             .or(is_home.then_some("children go to their resource's namespace"))
@@ -32,7 +34,7 @@ pub fn bundle(
         match reason {
             Some(why) => notes.push(format!("{} is left out: {why}", object.id())),
             None if object.is_crd() => {
-                drop(shared.insert(format!("crds/{}.yaml", object.name().replace('/', "-")), yaml::to_string(&object)))
+                shared.insert(format!("crds/{}.yaml", object.name().replace('/', "-")), yaml::to_string(&object));
             }
             None => {
                 policies.push(policy(original, notes));
@@ -41,17 +43,15 @@ pub fn bundle(
         }
     }
     if objects.is_empty() {
-        return Err(
-            "the manifests hold nothing to make a template of\n  help: leave out --from to start from a sample".into(),
-        );
+        return None;
     }
     let lift = Lift::new(&objects);
     let mut files = MemoryFiles::new();
     let mut children = json!({});
     for (object, mut policy) in objects.iter().zip(policies) {
         let name = template_name(object, &objects, &lift, &files);
-        let is_elsewhere = !["", &lift.namespace].contains(&object.namespace());
-        if is_elsewhere || !kinds::is_namespaced(&object.kind()) {
+        let is_elsewhere = lift.is_elsewhere(object);
+        if is_elsewhere || kinds::scope(&object.kind()) == Scope::Cluster {
             policy["crossNamespace"] = true.into();
         }
         if !lift.is_renamed(object) {
@@ -70,7 +70,7 @@ pub fn bundle(
         files.insert(format!("templates/{name}.yaml"), lift.template(object));
     }
     let elsewhere: BTreeSet<&str> =
-        objects.iter().map(Value::namespace).filter(|name| !["", &lift.namespace].contains(name)).collect();
+        objects.iter().filter(|object| lift.is_elsewhere(object)).filter_map(Object::namespace).collect();
     if elsewhere.iter().any(|name| name.starts_with("kube-")) {
         *entry += &format!("  allowedNamespaces: {}\n", json!(elsewhere));
         notes.push(format!(
@@ -81,16 +81,16 @@ pub fn bundle(
     }
     let name = dns_name(&lift.name, 63);
     let mut example = json!({"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {"name": name}, "spec": {"image": lift.image, "replicas": lift.replicas}});
-    example["metadata"]["namespace"] = Some(lift.namespace.as_str()).filter(|namespace| !namespace.is_empty()).into();
-    render::drop_nulls(&mut example);
+    example["metadata"]["namespace"] = lift.namespace.clone().into();
+    drop_nulls(&mut example);
     files.insert(format!("examples/{name}.yaml"), yaml::to_string(&example));
     files.insert("bundle.yaml".into(), manifest(&lift, &children));
     files.insert("tests/basics.yaml".into(), case(&name, &objects, &manifests));
-    Ok(files)
+    Some(files)
 }
 
 /// The settings that make yop treat an object as Helm's annotations on it ask, and as its kind needs.
-fn policy(object: &Value, notes: &mut Vec<String>) -> Value {
+fn policy(object: &Object, notes: &mut Vec<String>) -> Value {
     let mut policy = json!({});
     let hook = object.annotation("helm.sh/hook").unwrap_or_default();
     if is_delete_hook(object) {
@@ -109,12 +109,12 @@ fn policy(object: &Value, notes: &mut Vec<String>) -> Value {
     policy
 }
 
-fn is_delete_hook(object: &Value) -> bool {
+fn is_delete_hook(object: &Object) -> bool {
     object.annotation("helm.sh/hook").is_some_and(|hooks| !hooks.contains("install") && !hooks.contains("upgrade"))
 }
 
 /// The kind, and where several have it, what tells their names apart.
-fn template_name(object: &Value, all: &[Value], lift: &Lift, files: &MemoryFiles) -> String {
+fn template_name(object: &Object, all: &[Object], lift: &Lift, files: &MemoryFiles) -> String {
     let is_alone = all.iter().filter(|other| other["kind"] == object["kind"]).count() == 1;
     let own = if is_alone { "" } else { object.name().strip_prefix(&lift.name).unwrap_or(object.name()) };
     let name = dns_name(&format!("{}-{}", object.field("kind"), own.trim_start_matches('-')), 63);
@@ -131,7 +131,7 @@ fn manifest(lift: &Lift, children: &Value) -> String {
         "image": lift.image.as_ref().map(|image| format!("string | default={}", if image.contains([' ', '{', '[']) { json!(image).to_string() } else { image.clone() })),
         "replicas": lift.replicas.map(|replicas| format!("integer | default={replicas} minimum=0")),
     });
-    render::drop_nulls(&mut spec);
+    drop_nulls(&mut spec);
     format!(
         "# yaml-language-server: $schema=../../schemas/bundle.json\n\n\
          # The resource's fields. After a change here, run `yopctl generate crds --out crds`.\n{}\n\
@@ -141,9 +141,9 @@ fn manifest(lift: &Lift, children: &Value) -> String {
     )
 }
 
-fn case(name: &str, objects: &[Value], originals: &[Value]) -> String {
+fn case(name: &str, objects: &[Object], originals: &[Object]) -> String {
     let is_hook =
-        |object: &Value| originals.iter().any(|original| original.id() == object.id() && is_delete_hook(original));
+        |object: &Object| originals.iter().any(|original| original.id() == object.id() && is_delete_hook(original));
     let expected: String = objects
         .iter()
         .filter(|object| !is_hook(object))

@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::model::object::{Object, ObjectId, take};
+use crate::model::identity::ObjectId;
+use crate::model::json::take;
+use crate::model::object::Object;
 use crate::model::yaml;
 
 /// Words that stand for expressions until the YAML is written, as it would put quotes around braces.
@@ -22,7 +24,7 @@ const LOCAL_NAMES: [&str; 7] = ["containers", "initContainers", "env", "ports", 
 pub struct Lift {
     /// The name of the installation, which the objects' names hold.
     pub name: String,
-    pub namespace: String,
+    pub namespace: Option<String>,
     /// Those of the first workload.
     pub image: Option<String>,
     pub replicas: Option<u64>,
@@ -34,17 +36,21 @@ pub struct Lift {
 
 impl Lift {
     /// There must be at least one object.
-    pub fn new(objects: &[Value]) -> Self {
+    pub fn new(objects: &[Object]) -> Self {
         let main = objects.iter().find(|object| object.kind().group() == "apps").unwrap_or(&objects[0]);
         let release = ["app.kubernetes.io/instance", "release"].iter().find_map(|label| main.label(label));
         let name = release.filter(|release| has_part(main.name(), release)).unwrap_or(main.name());
         let names = || objects.iter().filter(|object| has_part(object.name(), name));
         let services: Vec<String> =
             names().filter(|object| object.is("", "Service")).map(|one| regex::escape(one.name())).collect();
-        let hosts = format!(r"(^|[^\w-])({})(:\d|\.{}\b|\.svc\b)", services.join("|"), regex::escape(main.namespace()));
+        let hosts = format!(
+            r"(^|[^\w-])({})(:\d|\.{}\b|\.svc\b)",
+            services.join("|"),
+            regex::escape(main.namespace().unwrap_or_default())
+        );
         Self {
             name: name.to_owned(),
-            namespace: main.namespace().to_owned(),
+            namespace: main.namespace().map(str::to_owned),
             image: main["spec"]["template"]["spec"]["containers"][0]["image"].as_str().map(str::to_owned),
             replicas: main["spec"]["replicas"].as_u64(),
             main: main.id(),
@@ -53,15 +59,20 @@ impl Lift {
         }
     }
 
-    pub fn is_renamed(&self, object: &Value) -> bool {
+    /// Whether an object names a namespace other than the installation's.
+    pub fn is_elsewhere(&self, object: &Object) -> bool {
+        object.namespace().is_some() && object.namespace() != self.namespace.as_deref()
+    }
+
+    pub fn is_renamed(&self, object: &Object) -> bool {
         self.names.contains(object.name())
     }
 
-    pub fn template(&self, object: &Value) -> String {
+    pub fn template(&self, object: &Object) -> String {
         static SYNTAX: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\{+[{%#]|(\{)(YOP0)").expect("the pattern is tested"));
-        let mut lifted = object.clone();
-        if object.namespace() == self.namespace {
+        let mut lifted = object.value().clone();
+        if object.namespace() == self.namespace.as_deref() {
             take(&mut lifted, "/metadata", "namespace");
         }
         if object.id() == self.main && self.replicas.is_some() {
@@ -115,7 +126,7 @@ impl Lift {
         match key {
             "image" if Some(text) == self.image.as_deref() => IMAGE.to_owned(),
             "image" => text.to_owned(),
-            "namespace" if text == self.namespace && !text.is_empty() => NAMESPACE.to_owned(),
+            "namespace" if Some(text) == self.namespace.as_deref() => NAMESPACE.to_owned(),
             _ if (is_label && text == self.name) || ((is_label || is_reference) && self.names.contains(text)) => {
                 renamed(text)
             }
@@ -124,7 +135,7 @@ impl Lift {
                 .as_ref()
                 .map_or(text.into(), |hosts| {
                     hosts.replace_all(text, |found: &Captures| {
-                        let after = if found[3][1..] == self.namespace && found[3].starts_with('.') {
+                        let after = if Some(&found[3][1..]) == self.namespace.as_deref() && found[3].starts_with('.') {
                             &format!(".{NAMESPACE}")
                         } else {
                             &found[3]

@@ -4,10 +4,10 @@ mod clean;
 mod import;
 mod lift;
 
-use serde_json::Value;
-
 use super::generate;
-use crate::model::object::Gvk;
+use crate::model::diagnostic::Diagnostic;
+use crate::model::identity::Gvk;
+use crate::model::object::Object;
 use crate::model::yaml;
 use crate::project::{Environment, MemoryFiles, Project};
 
@@ -21,6 +21,14 @@ const STARTER: [(&str, &str); 5] = [
     ("examples/hello.yaml", include_str!("starter/example.yaml")),
     ("tests/basics.yaml", include_str!("starter/test.yaml")),
 ];
+
+#[derive(Debug, thiserror::Error)]
+pub enum InitError {
+    #[error("the manifests hold nothing to make a template of\n  help: leave out --from to start from a sample")]
+    NothingToImport,
+    #[error("these manifests make no valid bundle: {}", .0.brief())]
+    InvalidBundle(Diagnostic),
+}
 
 pub struct Scaffold {
     /// The kind's entry in watches.yaml.
@@ -36,7 +44,7 @@ pub struct Scaffold {
 
 impl Scaffold {
     /// A bundle for `kind`, made from `manifests` if there are any.
-    pub fn new(kind: &Gvk, manifests: Option<Vec<Value>>) -> Result<Self, String> {
+    pub fn new(kind: &Gvk, manifests: Option<Vec<Object>>) -> Result<Self, InitError> {
         let bundle = format!("bundles/{}", kind.kind.to_lowercase());
         let entry = serde_json::json!([kind.group(), kind.version(), kind.kind]);
         let [group, version, name] = [0, 1, 2].map(|at| yaml::to_string(&entry[at]));
@@ -45,14 +53,15 @@ impl Scaffold {
         let (mut shared, mut notes): (MemoryFiles, _) = (schemas.collect(), Vec::new());
         let fill = |text: &str| text.replace("API_VERSION", &kind.api_version).replace("KIND", name.trim_end());
         let inner = match manifests {
-            Some(manifests) => import::bundle(kind, manifests, &mut entry, &mut shared, &mut notes)?,
+            Some(manifests) => import::bundle(kind, manifests, &mut entry, &mut shared, &mut notes)
+                .ok_or(InitError::NothingToImport)?,
             None => STARTER.iter().map(|(name, text)| (name.to_string(), fill(text))).collect(),
         };
         let mut files: MemoryFiles = inner.into_iter().map(|(name, text)| (format!("{bundle}/{name}"), text)).collect();
         let mut alone = files.clone();
         alone.insert("watches.yaml".into(), entry.clone());
         let project = Project::load(&alone, "watches.yaml", Environment { lookup: &|_| None, strict: true })
-            .map_err(|problems| format!("these manifests make no valid bundle: {}", problems[0]))?;
+            .map_err(|mut problems| InitError::InvalidBundle(problems.remove(0)))?;
         files.extend(generate::crd_files(&project).into_iter().map(|file| (format!("crds/{}", file.name), file.text)));
         Ok(Self { entry, bundle, files, shared, notes })
     }

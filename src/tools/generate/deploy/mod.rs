@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::File;
+use super::file::GeneratedFile;
 use super::rbac::Site;
 use crate::jinja::{Context, Templates};
-use crate::model::diagnostic::TextFile;
+use crate::model::text_file::TextFile;
 
 /// Rendered by yop's own engine.
 const TEMPLATES: [(&str, &str); 5] = [
@@ -16,7 +16,7 @@ const TEMPLATES: [(&str, &str); 5] = [
     ("monitoring/dashboard.yaml", include_str!("dashboard.yaml")),
 ];
 
-pub fn deploy_files(site: &Site, image: &str, rbac: &[Value]) -> Vec<File> {
+pub fn deploy_files(site: &Site, image: &str, rbac: &[Value]) -> Vec<GeneratedFile> {
     let sources = TEMPLATES
         .iter()
         .chain(&[("_dashboard.yaml", include_str!("_dashboard.yaml"))])
@@ -28,10 +28,10 @@ pub fn deploy_files(site: &Site, image: &str, rbac: &[Value]) -> Vec<File> {
         "labels": {"app.kubernetes.io/name": site.name},
     }));
     let render = |(name, _): (&str, _)| {
-        let objects = templates.documents(name, &context).map_err(|failure| failure.problem);
-        File::yaml(name, &objects.expect("the built-in templates render for any text"))
+        let objects = templates.documents(name, &context);
+        GeneratedFile::yaml(name, &objects.expect("the built-in templates render for any text"))
     };
-    let mut files: Vec<File> = TEMPLATES.into_iter().map(render).collect();
-    files.insert(1, File::yaml("rbac.yaml", rbac));
+    let mut files: Vec<GeneratedFile> = TEMPLATES.into_iter().map(render).collect();
+    files.insert(1, GeneratedFile::yaml("rbac.yaml", rbac));
     files
 }

@@ -1,0 +1,80 @@
+//! The variables that a template sees.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use minijinja::value::{Enumerator, Object, Serde, merge_maps};
+use serde_json::{Value, json};
+
+use super::values::Partial;
+
+/// It is cheap to clone.
+#[derive(Clone)]
+pub struct Context(pub(super) minijinja::Value);
+
+impl Context {
+    pub fn new(variables: &Value) -> Self {
+        Self(Serde(variables).into())
+    }
+
+    /// This context with more variables, which win over those of the same name.
+    pub fn with(&self, variables: &Value) -> Self {
+        self.merged(Serde(variables).into())
+    }
+
+    /// This context with more variables, in which whatever is missing reads as [`super::UNKNOWN`].
+    pub fn with_partial(&self, variables: &Value) -> Self {
+        let partial =
+            |(name, value): (&String, &Value)| (name.clone(), minijinja::Value::from_object(Partial(value.clone())));
+        self.merged(minijinja::Value::from_pairs(variables.as_object().into_iter().flatten().map(partial)))
+    }
+
+    pub fn with_lazy(&self, variables: &Arc<LazyVariables>) -> Self {
+        self.merged(minijinja::Value::from_dyn_object(variables.clone()))
+    }
+
+    fn merged(&self, variables: minijinja::Value) -> Self {
+        Self(merge_maps([self.0.clone(), variables]))
+    }
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::new(&json!({}))
+    }
+}
+
+/// Variables that are worked out only when a template reads one of them.
+pub struct LazyVariables {
+    names: &'static [&'static str],
+    make: Box<dyn Fn() -> Value + Send + Sync>,
+    made: OnceLock<minijinja::Value>,
+}
+
+impl LazyVariables {
+    /// `make` returns a map with these `names` as its keys.
+    pub fn new(names: &'static [&'static str], make: impl Fn() -> Value + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { names, make: Box::new(make), made: OnceLock::new() })
+    }
+
+    pub fn were_read(&self) -> bool {
+        self.made.get().is_some()
+    }
+}
+
+impl Object for LazyVariables {
+    fn get_value(self: &Arc<Self>, key: &minijinja::Value) -> Option<minijinja::Value> {
+        let name = key.as_str().filter(|name| self.names.contains(name))?;
+        self.made.get_or_init(|| Serde((self.make)()).into()).get_attr(name).ok()
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Str(self.names)
+    }
+}
+
+impl fmt::Debug for LazyVariables {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.names.fmt(f)
+    }
+}

@@ -1,0 +1,215 @@
+//! What identifies kinds and objects.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::rc::Rc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::json::JsonExt;
+
+/// A kind at one API version.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "Kind")]
+pub struct Gvk {
+    pub api_version: String,
+    pub kind: String,
+}
+
+impl Gvk {
+    pub fn new(api_version: &str, kind: &str) -> Self {
+        Self { api_version: api_version.to_owned(), kind: kind.to_owned() }
+    }
+
+    /// The kind that an object or an owner reference names.
+    pub fn of(value: &impl JsonExt) -> Self {
+        Self::new(value.field("apiVersion"), value.field("kind"))
+    }
+
+    pub fn group_kind(&self) -> GroupKind {
+        GroupKind::new(self.group(), &self.kind)
+    }
+
+    pub fn secret() -> Self {
+        Self::new("v1", "Secret")
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    pub fn version(&self) -> &str {
+        self.api_version.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Whether this is the same kind, at whichever version.
+    pub fn same(&self, other: &Gvk) -> bool {
+        self.kind == other.kind && self.group() == other.group()
+    }
+
+    /// `Deployment.apps`, or `Service` in the core group.
+    pub fn qualified(&self) -> String {
+        self.group_kind().0
+    }
+}
+
+impl fmt::Display for Gvk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.kind, self.api_version)
+    }
+}
+
+pub(super) fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// A kind at whichever version, written as [`Gvk::qualified`] does. Marks on children hold this, so its form is fixed.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct GroupKind(String);
+
+impl GroupKind {
+    fn new(group: &str, kind: &str) -> Self {
+        Self(if group.is_empty() { kind.to_owned() } else { format!("{kind}.{group}") })
+    }
+
+    /// Stands for the claims that a StatefulSet makes. They are not children, so no kind of this name is ever listed.
+    pub fn claim_templates() -> Self {
+        Self("volumeClaimTemplates".to_owned())
+    }
+}
+
+/// Whether resources live in a namespace.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum Scope {
+    Namespaced,
+    Cluster,
+}
+
+/// The namespaces that an operator serves.
+#[derive(Debug, Clone, Default)]
+pub enum Namespaces {
+    #[default]
+    All,
+    Only(BTreeSet<String>),
+}
+
+impl Namespaces {
+    pub fn contains(&self, namespace: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(names) => names.contains(namespace),
+        }
+    }
+}
+
+/// What makes an object the same object: no API version and no UID.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId {
+    pub group: String,
+    pub kind: String,
+    /// `None` for a cluster-scoped object.
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+impl ObjectId {
+    pub fn new(kind: &Gvk, namespace: Option<&str>, name: &str) -> Self {
+        Self {
+            group: kind.group().into(),
+            kind: kind.kind.clone(),
+            namespace: namespace.map(str::to_owned),
+            name: name.into(),
+        }
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group == group
+    }
+
+    pub fn is_of(&self, kind: &Gvk) -> bool {
+        self.is(kind.group(), &kind.kind)
+    }
+
+    pub fn is_namespace(&self) -> bool {
+        self.is("", "Namespace")
+    }
+
+    pub fn is_crd(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
+    /// Whether other objects may need this one to exist before they can.
+    pub fn is_foundation(&self) -> bool {
+        self.is_namespace() || self.is_crd()
+    }
+
+    pub fn group_kind(&self) -> GroupKind {
+        GroupKind::new(&self.group, &self.kind)
+    }
+
+    /// Whether this is the Namespace that `other` is in.
+    pub fn contains(&self, other: &Self) -> bool {
+        self.is_namespace() && other.namespace.as_ref() == Some(&self.name)
+    }
+
+    /// `WebApp.apps.example.com/team-a/shop`. Marks on children hold this, so its form is fixed.
+    pub fn qualified(&self) -> String {
+        let GroupKind(kind) = self.group_kind();
+        match &self.namespace {
+            Some(namespace) => format!("{kind}/{namespace}/{}", self.name),
+            None => format!("{kind}/{}", self.name),
+        }
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
+
+/// An object at one API version, which is what a request needs.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ObjectRef {
+    pub kind: Gvk,
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+impl ObjectRef {
+    pub fn id(&self) -> ObjectId {
+        ObjectId::new(&self.kind, self.namespace.as_deref(), &self.name)
+    }
+}
+
+/// Tells the objects of one kind apart, as `namespace/name`. It is small and cheap to clone, for caches and queues.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectKey(Rc<str>);
+
+impl ObjectKey {
+    pub fn new(namespace: Option<&str>, name: &str) -> Self {
+        match namespace {
+            Some(namespace) => Self(format!("{namespace}/{name}").into()),
+            None => Self(name.into()),
+        }
+    }
+
+    /// The key in a text that [`ObjectId::qualified`] wrote, if it names an object of this kind.
+    pub fn in_qualified(qualified: &str, kind: &Gvk) -> Option<Self> {
+        Some(qualified.strip_prefix(&kind.qualified())?.strip_prefix('/')?.into())
+    }
+}
+
+impl From<&str> for ObjectKey {
+    fn from(key: &str) -> Self {
+        Self(key.into())
+    }
+}
+
+impl fmt::Display for ObjectKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,0 +1,48 @@
+//! An entry of a resource's `status.children`. Clusters store these, so every later release must read them.
+
+use serde::{Deserialize, Serialize};
+
+use super::identity::{Gvk, ObjectRef};
+use super::json::JsonExt;
+use super::object::Object;
+
+/// It holds two things: what yop reports about a child, and the child's entry in the ledger.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Record {
+    #[serde(rename = "template")]
+    pub source: String,
+    pub api_version: String,
+    pub kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    pub name: String,
+    pub ready: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// It is no longer rendered, so it has no part in Ready.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub leftover: bool,
+    /// Which fields yop owned after its last apply, hashed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fields: Option<String>,
+    /// The run of an `update: once` child that succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub done: Option<String>,
+}
+
+impl Record {
+    /// The records in a resource's status. One that is not whole is passed over.
+    pub fn all(resource: &Object) -> impl Iterator<Item = Self> {
+        let records = resource.list("/status/children").iter().filter_map(|record| Self::deserialize(record).ok());
+        records.filter(|record| ![&record.api_version, &record.kind, &record.name].iter().any(|text| text.is_empty()))
+    }
+
+    pub fn reference(&self) -> ObjectRef {
+        ObjectRef {
+            kind: Gvk::new(&self.api_version, &self.kind),
+            namespace: self.namespace.clone().filter(|namespace| !namespace.is_empty()),
+            name: self.name.clone(),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The loop of one controller: it takes resources from the queue, up to a number at a time.
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::state::Controller;
+use crate::operator::metrics::METRICS;
+
+impl Controller {
+    /// Starts no more reconciles. [`Self::run`] returns when those under way have ended.
+    pub fn stop(&self) {
+        self.stopping.set(true);
+        self.bell.notify_one();
+    }
+
+    pub async fn run(&self) {
+        tokio::select! {
+            () = self.work() => {}
+            () = self.follow() => {}
+            () = self.resync() => {}
+        }
+    }
+
+    async fn work(&self) {
+        let mut reconciles = FuturesUnordered::new();
+        while !(self.stopping.get() && reconciles.is_empty()) {
+            self.queue.borrow_mut().fire_timers();
+            while reconciles.len() < self.options.max_concurrent_reconciles.get() && !self.stopping.get() {
+                let Some((key, since)) = self.queue.borrow_mut().start() else { break };
+                METRICS.queue_wait.get_or_create(&self.queue_labels).observe(since.elapsed().as_secs_f64());
+                reconciles.push(self.reconcile_one(key));
+            }
+            let timer = self.queue.borrow().next_timer();
+            tokio::select! {
+                Some(()) = reconciles.next() => {}
+                () = self.bell.notified() => {}
+                () = sleep_until(timer.unwrap_or_else(Instant::now)), if timer.is_some() => {}
+            }
+            // A run of reconciles that never wait must not keep the watches, the probes and the lease from their turn.
+            tokio::task::yield_now().await;
+        }
+    }
+
+    async fn resync(&self) {
+        while !self.options.reconcile_period.is_zero() {
+            sleep(self.options.reconcile_period).await;
+            self.wake_all();
+        }
+        std::future::pending().await
+    }
+}

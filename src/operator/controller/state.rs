@@ -1,0 +1,141 @@
+//! What a controller holds, and how its resources get into the queue.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::{Rc, Weak};
+
+use tokio::sync::Notify;
+
+use crate::cluster::{Cache, Cluster, Trigger, Waker};
+use crate::model::identity::ObjectKey;
+use crate::operator::events::Events;
+use crate::operator::metrics::{Labels, labels};
+use crate::operator::options::OperatorOptions;
+use crate::operator::pacing::Pacing;
+use crate::operator::queue::{Lane, Queue};
+use crate::project::{Project, ServedKind};
+
+pub struct Controller {
+    pub(super) project: Rc<Project>,
+    index: usize,
+    pub(super) options: OperatorOptions,
+    pub(super) cache: Cache,
+    pub(super) events: Rc<Events>,
+    pub(super) queue: RefCell<Queue>,
+    pub(super) resources: RefCell<HashMap<ObjectKey, ResourceState>>,
+    /// The queue or `stopping` has changed.
+    pub(super) bell: Notify,
+    pub(super) stopping: Cell<bool>,
+    /// Why the served kind is not being watched, if it is not.
+    pub(super) absence: RefCell<Option<String>>,
+    pub(super) warned_of_status: Cell<bool>,
+    /// As controller-runtime labels the metrics of a controller, and of its queue.
+    pub(super) controller_labels: Labels,
+    pub(super) queue_labels: Labels,
+}
+
+#[derive(Default)]
+pub(super) struct ResourceState {
+    /// `None` until a reconcile has come to a conclusion.
+    pub health: Option<Health>,
+    pub pacing: Pacing,
+}
+
+/// The label `state` of the metric `yop_resources`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Health {
+    Ready,
+    Progressing,
+    Stalled,
+    Paused,
+    Deleting,
+}
+
+impl Controller {
+    /// For the served kind at `index` of the project.
+    pub fn new(
+        cluster: Rc<Cluster>,
+        project: Rc<Project>,
+        index: usize,
+        options: &OperatorOptions,
+        events: Rc<Events>,
+    ) -> Rc<Self> {
+        let served = &project.served_kinds[index];
+        let name = format!("{}-controller", served.kind.kind.to_lowercase());
+        let options = OperatorOptions {
+            partition: options.partition.clone(),
+            reconcile_period: served.reconcile_period.unwrap_or(options.reconcile_period),
+            max_concurrent_reconciles: served.max_concurrent_reconciles.unwrap_or(options.max_concurrent_reconciles),
+        };
+        Rc::new_cyclic(|this: &Weak<Self>| Self {
+            cache: Cache::new(cluster, served, options.partition.clone(), Rc::new(this.clone())),
+            absence: RefCell::new(Some(format!("{}: starting", served.kind))),
+            controller_labels: labels([("controller", &name)]),
+            queue_labels: labels([("controller", &name), ("name", &name)]),
+            project: project.clone(),
+            index,
+            options,
+            events,
+            queue: RefCell::default(),
+            resources: RefCell::default(),
+            bell: Notify::new(),
+            stopping: Cell::new(false),
+            warned_of_status: Cell::new(false),
+        })
+    }
+
+    pub(super) fn served(&self) -> &ServedKind {
+        &self.project.served_kinds[self.index]
+    }
+
+    pub(super) fn wake(&self, key: &ObjectKey, trigger: Trigger) {
+        match trigger {
+            Trigger::Parent(version) => self.queue.borrow_mut().wake(key, Lane::Edit, version),
+            Trigger::Child(_) if !self.served().watch_dependent_resources => {}
+            Trigger::Child(version) => self.react(key, version),
+            Trigger::Input => self.react(key, None),
+            Trigger::Resync => self.queue.borrow_mut().wake(key, Lane::Backlog, None),
+        }
+        self.bell.notify_one();
+    }
+
+    /// A fight is slowed by putting the reaction off, never by dropping it.
+    pub(super) fn react(&self, key: &ObjectKey, version: Option<u64>) {
+        match self.resources.borrow().get(key).and_then(|resource| resource.pacing.held_until()) {
+            Some(until) => self.queue.borrow_mut().wake_at(key, until),
+            None => self.queue.borrow_mut().wake(key, Lane::Reaction, version),
+        }
+    }
+
+    pub(super) fn wake_all(&self) {
+        self.cache.parent_keys().iter().for_each(|key| self.wake(key, Trigger::Resync));
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.queue.borrow().depth > 0
+    }
+
+    /// What is wrong with the watches.
+    pub fn troubles(&self) -> Vec<String> {
+        self.cache.troubles().into_iter().chain(self.absence.borrow().clone()).collect()
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        self.cache.is_stuck()
+    }
+}
+
+/// The controller owns the cache, so the cache may hold it only weakly.
+impl Waker for Weak<Controller> {
+    fn wake(&self, parent: &ObjectKey, trigger: Trigger) {
+        if let Some(controller) = self.upgrade() {
+            controller.wake(parent, trigger);
+        }
+    }
+
+    fn wake_all(&self) {
+        if let Some(controller) = self.upgrade() {
+            controller.wake_all();
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Reconciles one resource, and turns the report into events, metrics, logs and the time of the next reconcile.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures::FutureExt;
+use jiff::Timestamp;
+use tokio::time::Instant;
+use tracing::Instrument;
+
+use super::state::{Controller, Health, ResourceState};
+use crate::cluster::{LiveBackend, Trace, Trigger};
+use crate::model::identity::ObjectKey;
+use crate::model::json::{JsonExt, missing_paths};
+use crate::model::marks;
+use crate::model::object::Object;
+use crate::operator::metrics::{METRICS, labels};
+use crate::operator::pacing::Pacing;
+use crate::operator::queue::Lane;
+use crate::reconcile::{Blocker, Event, EventReason, Mode, Reason, Report, Retry, Setup, reconcile};
+
+/// With `watchDependentResources: false`, how often a resource that is not ready looks at the cache.
+const POLL: Duration = Duration::from_secs(2);
+
+impl Controller {
+    pub(super) async fn reconcile_one(&self, key: ObjectKey) {
+        let Some(parent) = self.cache.parent(&key) else {
+            self.cache.forget(&key);
+            self.resources.borrow_mut().remove(&key);
+            return self.requeue(&key, &[], None);
+        };
+        let started = Instant::now();
+        let namespace = parent.namespace().unwrap_or_default();
+        let span = tracing::error_span!("reconcile", kind = parent.field("kind"), namespace, name = parent.name());
+        let setup = Setup {
+            namespaces: &self.options.partition.namespaces,
+            ..Setup::new(&self.project, self.served(), Mode::LIVE)
+        };
+        let start = self.cache.history().start(parent.clone(), Timestamp::now());
+        let backend = LiveBackend::new(&self.cache, self.served(), &start);
+        // A bug that one resource sets off must not stop the others.
+        let outcome = AssertUnwindSafe(reconcile(setup, start, &backend).instrument(span.clone())).catch_unwind().await;
+        let trace = backend.finish();
+        let report = outcome.ok().map(|outcome| self.cache.history().finish(&parent, outcome));
+        let wait = span.in_scope(|| self.take_in(&key, &parent, report.as_ref(), &trace));
+        METRICS.reconcile_time.get_or_create(&self.controller_labels).observe(started.elapsed().as_secs_f64());
+        METRICS.queue_work.get_or_create(&self.queue_labels).observe(started.elapsed().as_secs_f64());
+        self.requeue(&key, &trace.versions, wait);
+        // The answer to the status write went into the cache. If it brought an edit along, no watch will report that.
+        if report.and_then(|report| report.stored).is_some_and(|after| was_edited(&parent, &after)) {
+            self.wake(&key, Trigger::Parent(None));
+        }
+    }
+
+    fn requeue(&self, key: &ObjectKey, own_versions: &[u64], wait: Option<Duration>) {
+        let again = self.queue.borrow_mut().finish(key, own_versions);
+        match again {
+            Some(Lane::Reaction) => self.react(key, None),
+            Some(lane) => self.queue.borrow_mut().wake(key, lane, None),
+            None => {}
+        }
+        if let Some(wait) = wait {
+            self.queue.borrow_mut().wake_at(key, Instant::now() + wait);
+        }
+    }
+
+    /// Returns the wait before the next reconcile. There is no report after a panic.
+    fn take_in(&self, key: &ObjectKey, parent: &Object, report: Option<&Report>, trace: &Trace) -> Option<Duration> {
+        let mut resources = self.resources.borrow_mut();
+        let ResourceState { health, pacing } = resources.entry(key.clone()).or_default();
+        let Some(report) = report else {
+            tracing::error!("the reconcile panicked; this is a bug in yop");
+            return pacing.retry(Retry::Rarely);
+        };
+        self.publish_events(parent, report, trace, pacing);
+        if report.status.is_some() {
+            *health = Some(health_of(parent, report));
+        }
+        self.warn_of_dropped_fields(report);
+        let has_failed = self.count_failure(report);
+
+        let retry = pacing.retry(report.retry);
+        if retry.is_some() {
+            METRICS.queue_retries.get_or_create(&self.queue_labels).inc();
+        }
+        let poll = (!self.served().watch_dependent_resources && !report.blockers.is_empty()).then_some(POLL);
+        let wait = [retry, report.wake_after, poll].into_iter().flatten().min();
+        let result = if has_failed { "error" } else { wait.map_or("success", |_| "requeue_after") };
+        METRICS
+            .reconciles
+            .get_or_create(&[self.controller_labels.clone(), labels([("result", result)])].concat())
+            .inc();
+        wait
+    }
+
+    fn publish_events(&self, parent: &Object, report: &Report, trace: &Trace, pacing: &mut Pacing) {
+        let is_repair = |event: &&Event| event.reason == EventReason::DriftRepaired;
+        let repairs = report.events.iter().filter(is_repair).count();
+        METRICS.drift_repairs.get_or_create(&labels([("kind", &self.served().kind.kind)])).inc_by(repairs as u64);
+        let is_fight_news = pacing.wrote(&trace.children_written, parent.generation());
+        // In a fight, one event now and then stands for all the repairs.
+        let is_in_fight = pacing.held_until().is_some();
+        for event in report.events.iter().filter(|event| !(is_in_fight && is_repair(event))) {
+            self.events.publish(parent, event);
+        }
+        if is_fight_news {
+            let repair = report.events.iter().find(is_repair).map_or("a child keeps changing", |event| &event.message);
+            let advice = "stop the other writer, or add the field to `ignore`";
+            let message = format!("{repair}, again and again, so repairs are slowed; {advice}");
+            self.events.publish(parent, &EventReason::Fight.event(message));
+        }
+    }
+
+    fn warn_of_dropped_fields(&self, report: &Report) {
+        let (Some(sent), Some(stored)) = (&report.status, &report.stored) else { return };
+        let dropped = missing_paths(sent, &stored["status"], "status");
+        if !dropped.is_empty() && !self.warned_of_status.replace(true) {
+            tracing::warn!(
+                "the CRD drops {}; add that to its schema, or use `yopctl generate crds`",
+                dropped.join(", ")
+            );
+        }
+    }
+
+    /// Counts and logs the reconcile's failure, and says whether there was one.
+    fn count_failure(&self, report: &Report) -> bool {
+        let blocker = Blocker::foremost(&report.blockers)
+            .filter(|blocker| blocker.is_stalled() || blocker.reason == Reason::ApplyFailed);
+        let Some(failure) = report.trouble.as_ref().or(blocker) else { return false };
+        METRICS.reconcile_errors.get_or_create(&self.controller_labels).inc();
+        let kind_and_reason = labels([("kind", &self.served().kind.kind), ("reason", &failure.reason.to_string())]);
+        METRICS.errors.get_or_create(&kind_and_reason).inc();
+        // A stall is in the log already, as an event.
+        if !failure.is_stalled() || report.trouble.is_some() {
+            tracing::warn!("{}", failure.message);
+        }
+        true
+    }
+}
+
+fn health_of(parent: &Object, report: &Report) -> Health {
+    match Blocker::foremost(&report.blockers) {
+        Some(blocker) if blocker.is_stalled() => Health::Stalled,
+        _ if parent.is_terminating() => Health::Deleting,
+        _ if marks::is_set(parent, marks::PAUSED) => Health::Paused,
+        Some(_) => Health::Progressing,
+        None => Health::Ready,
+    }
+}
+
+fn was_edited(before: &Object, after: &Object) -> bool {
+    let differs = |key: &&str| before["metadata"][key] != after["metadata"][key];
+    after.resource_version() != before.resource_version()
+        && ["generation", "labels", "annotations", "finalizers"].iter().any(differs)
+}

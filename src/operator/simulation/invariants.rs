@@ -1,0 +1,136 @@
+//! What must hold at every write, and once the world has come to rest.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+
+use super::releases::{is_as_asked, wanted};
+use super::server::Server;
+use crate::model::identity::ObjectId;
+use crate::model::json::JsonExt;
+use crate::model::marks::Mark;
+use crate::model::object::Object;
+use crate::model::write::Write;
+
+/// Every generated value starts with this.
+pub const SECRET: &str = "S3CRET";
+/// The label of an object that somebody else made.
+pub const FOREIGN: &str = "foreign";
+
+#[derive(Default)]
+pub struct Referee {
+    /// Each state that the server has held of the resource while the current reconcile ran.
+    pub states: Vec<Option<Object>>,
+    /// By the resource's UID.
+    passwords: BTreeMap<String, Value>,
+    started_runs: BTreeMap<String, Value>,
+    recorded_runs: BTreeMap<String, Value>,
+    /// By the volume's UID.
+    volume_passwords: BTreeMap<String, Value>,
+}
+
+fn mark(object: &Object) -> Mark {
+    Mark::read(object).map(|(_, mark)| mark).unwrap_or_default()
+}
+
+fn named<'a>(server: &'a Server, name: &str) -> Option<&'a Object> {
+    server.objects.values().find(|object| object.name() == name)
+}
+
+pub fn assert_no_secret(text: &str) {
+    assert!(!text.contains(SECRET) && !text.contains(&BASE64_STANDARD.encode(SECRET)), "a secret shows in {text}");
+}
+
+impl Referee {
+    /// Judges a write that the server has accepted. `before` is the object that it found.
+    pub fn accepted(
+        &mut self,
+        server: &Server,
+        release: usize,
+        parent: &Object,
+        id: &ObjectId,
+        write: &Write,
+        before: Option<&Object>,
+    ) {
+        let is_probe = matches!(write, Write::Probe(_));
+        assert!(
+            before.and_then(|object| object.label(FOREIGN)).is_none() || is_probe,
+            "{id} is somebody else's, and got a {}",
+            write.verb()
+        );
+        match write {
+            Write::Delete { .. } => {
+                let before = before.expect("the server accepts a delete only of what exists");
+                assert!(!mark(before).keep, "{id} is kept, and was deleted");
+                // An edit that lands while the reconcile runs cannot be known to it, so any state of that time may justify it.
+                let lets_go = |state: &Object| {
+                    let is_replaced = ["Job", "Service"].contains(&id.kind.as_str()) && !is_as_asked(before, state);
+                    let is_unwanted = !wanted(release, state).contains(&id.name) && id.kind != "PersistentVolumeClaim";
+                    let is_kept = id.kind == "PersistentVolumeClaim" && state["spec"]["keep"] == true;
+                    !is_kept && (state.is_terminating() || is_unwanted || is_replaced)
+                };
+                assert!(self.states.iter().flatten().any(lets_go), "{id} is wanted, and was deleted");
+            }
+            Write::Status { uid, status } => {
+                assert_no_secret(&status.to_string());
+                let done = status.list("/children").iter().find(|record| record["template"] == "migrate");
+                self.recorded_runs.extend(done.and_then(|record| Some((uid.clone(), record.get("done")?.clone()))));
+            }
+            // Only the last run is remembered, so going back to an earlier rendering does run it again.
+            Write::Create(job) if id.name.ends_with("-migrate") => {
+                let run = Value::from(mark(job).run);
+                let is_repeat = self.started_runs.insert(parent.uid().into(), run.clone()) == Some(run.clone());
+                let is_recorded = self.recorded_runs.get(parent.uid()) == Some(&run);
+                assert!(!(is_repeat && is_recorded), "{id} is recorded as done, and runs again");
+                self.recorded_runs.remove(parent.uid());
+            }
+            _ => {}
+        }
+        if self.states.last().and_then(Option::as_ref).is_some_and(|state| state.uid() == parent.uid()) {
+            self.follow_password(server, parent);
+        }
+    }
+
+    fn follow_password(&mut self, server: &Server, parent: &Object) {
+        let [store, volume] =
+            ["app-secrets", "data"].map(|suffix| named(server, &format!("{}-{suffix}", parent.name())));
+        let Some(store) = store else { return };
+        let Some(password) = store["data"].get("password") else { return };
+        let owners = store.list("/metadata/ownerReferences");
+        if owners.iter().all(|owner| owner["uid"] == parent.uid()) {
+            let first = self.passwords.entry(parent.uid().into()).or_insert_with(|| password.clone());
+            assert_eq!(first, password, "the password of {} has changed", parent.name());
+        }
+        if let Some(volume) = volume {
+            let first = self.volume_passwords.entry(volume.uid().into()).or_insert_with(|| password.clone());
+            assert_eq!(first, password, "the password of {} has changed", volume.name());
+        }
+    }
+}
+
+/// The resource is Ready with exactly its children, or it is gone and has left only what is kept.
+pub fn assert_converged(server: &Server, release: usize, name: &str) {
+    let children: Vec<&Object> =
+        server.objects.values().filter(|one| one.name().starts_with(&format!("{name}-"))).collect();
+    let Some(resource) = named(server, name) else {
+        return children.iter().for_each(|child| assert!(mark(child).keep, "{} has leaked", child.id()));
+    };
+    assert!(
+        resource.condition("Ready")["status"] == "True" && !resource.is_terminating(),
+        "it is not ready: {}",
+        resource.condition("Ready")["message"]
+    );
+    assert_eq!(resource["status"]["observedGeneration"].as_i64(), resource.generation());
+    let wanted = wanted(release, resource);
+    for child in &children {
+        let is_wanted = wanted.contains(child.name());
+        assert!(is_wanted || child["kind"] == "PersistentVolumeClaim", "{} has leaked", child.id());
+        assert!(!is_wanted || is_as_asked(child, resource), "{child:#?} is not as asked");
+    }
+    let present: BTreeSet<&str> = children.iter().map(|child| child.name()).collect();
+    let missing: Vec<_> =
+        wanted.iter().filter(|name| !present.contains(name.as_str()) && !name.ends_with("-migrate")).collect();
+    assert!(missing.is_empty(), "{missing:?} do not exist");
+}

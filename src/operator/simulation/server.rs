@@ -1,0 +1,113 @@
+//! A model of the API server: preconditions, finalizers, field ownership and the garbage collector.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::identity::ObjectId;
+use crate::model::json::{JsonExt, map_at};
+use crate::model::object::Object;
+use crate::model::write::{Write, patched};
+
+#[derive(Default)]
+pub struct Server {
+    pub objects: BTreeMap<ObjectId, Object>,
+    /// What watches would report: each object as it was stored, and whether it went with that.
+    pub events: Vec<(Object, bool)>,
+}
+
+impl Server {
+    /// The resource version of the last change.
+    pub fn version(&self) -> usize {
+        self.events.len() + 1
+    }
+
+    pub fn store(&mut self, mut object: Object) -> Option<Object> {
+        let id = object.id();
+        let version = self.version() + 1;
+        let generation = match self.objects.get(&id) {
+            Some(before) => before.generation().unwrap_or(0) + i64::from(before["spec"] != object["spec"]),
+            None => 1,
+        };
+        let metadata = map_at(object.edit(), &["metadata"]);
+        metadata.insert("generation".into(), generation.into());
+        metadata.insert("resourceVersion".into(), version.to_string().into());
+        metadata.entry("uid").or_insert_with(|| format!("uid-{version}").into());
+        let goes = object.is_terminating() && object.list("/metadata/finalizers").is_empty();
+        if goes {
+            self.objects.remove(&id);
+        } else {
+            self.objects.insert(id, object.clone());
+        }
+        self.events.push((object.clone(), goes));
+        Some(object).filter(|_| !goes)
+    }
+
+    pub fn change(&mut self, id: &ObjectId, change: impl FnOnce(&mut Object)) -> Option<Object> {
+        let mut object = self.objects.get(id)?.clone();
+        change(&mut object);
+        self.store(object)
+    }
+
+    pub fn delete(&mut self, id: &ObjectId) -> Option<Object> {
+        self.change(id, |object| object["metadata"]["deletionTimestamp"] = "1970-01-01T00:00:00Z".into())
+    }
+
+    /// The objects whose owner is gone.
+    pub fn garbage(&self) -> Vec<ObjectId> {
+        let is_gone = |owner: &Value| !self.objects.values().any(|object| owner["uid"] == object.uid());
+        let unowned =
+            self.objects.iter().filter(|(_, object)| object.list("/metadata/ownerReferences").iter().any(is_gone));
+        unowned.map(|(id, _)| id.clone()).collect()
+    }
+
+    pub fn write(&mut self, id: &ObjectId, write: &Write) -> Result<Option<Object>, ApiError> {
+        let stale = || ApiError::new(ApiErrorKind::Stale, "the object has changed");
+        let live = match (write, self.objects.get(id)) {
+            (Write::Create(body), None) => return Ok(self.store(applied(body, None))),
+            (Write::Probe(_), _) => return Ok(None),
+            (Write::Create(_), Some(_)) | (_, None) => return Err(stale()),
+            (_, Some(live)) => live.clone(),
+        };
+        let require = |uid: &str, version: &str| {
+            let fits = ["", live.uid()].contains(&uid) && ["", live.resource_version()].contains(&version);
+            fits.then_some(()).ok_or_else(stale)
+        };
+        match write {
+            Write::Apply(body) => {
+                require(body.uid(), body.resource_version())?;
+                if body["spec"]["clusterIP"] != live["spec"]["clusterIP"] {
+                    return Err(ApiError::new(
+                        ApiErrorKind::Immutable(vec!["spec.clusterIP".into()]),
+                        "field is immutable",
+                    ));
+                }
+                Ok(self.store(applied(body, Some(&live))))
+            }
+            Write::Patch(operations) => {
+                let after = patched(live.clone(), operations)?;
+                // A patch that lets the object go is answered with its last state.
+                require(after.uid(), after.resource_version()).map(|()| self.store(after.clone()).or(Some(after)))
+            }
+            Write::Status { uid, status } => {
+                require(uid, "").map(|()| self.change(id, |object| object["status"] = status.clone()))
+            }
+            Write::Delete { uid, resource_version, .. } => require(uid, resource_version).map(|()| self.delete(id)),
+            Write::Create(_) | Write::Probe(_) => unreachable!("answered above"),
+        }
+    }
+}
+
+/// Nobody else adds fields here, so an apply replaces all but the status.
+fn applied(body: &Object, live: Option<&Object>) -> Object {
+    let owned =
+        |section: &str| body[section].as_object().into_iter().flatten().map(|(key, _)| (format!("f:{key}"), json!({})));
+    let fields = json!({"f:data": Map::from_iter(owned("data")), "f:spec": Map::from_iter(owned("spec"))});
+    let mut object = body.clone();
+    object["metadata"]["managedFields"] = json!([{"manager": "yop", "operation": "Apply", "fieldsV1": fields}]);
+    if let Some(live) = live.filter(|live| !live["status"].is_null()) {
+        object["status"] = live["status"].clone();
+    }
+    object
+}

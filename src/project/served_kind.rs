@@ -1,0 +1,89 @@
+//! A kind that the project serves, as its entry in watches.yaml comes to.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::bundle::Bundle;
+use crate::model::diagnostic::Place;
+use crate::model::identity::{Gvk, Scope};
+use crate::model::json::JsonExt;
+use crate::model::kinds;
+use crate::model::object::Object;
+use crate::model::selector::Selector;
+
+/// A served kind with its bundle.
+pub struct ServedKind {
+    pub kind: Gvk,
+    pub bundle: Bundle,
+    pub selector: Selector,
+    pub reconcile_period: Option<Duration>,
+    pub max_concurrent_reconciles: Option<NonZeroUsize>,
+    pub watch_dependent_resources: bool,
+    pub(super) allowed_namespaces: Option<Vec<Regex>>,
+    pub vars: Value,
+    /// `overrideValues` as a map to lay over a spec.
+    pub overrides: Value,
+    pub patches: Vec<Patch>,
+    /// The kind's definition in `crds/`, with the name of its file.
+    pub crd: Option<(String, Object)>,
+}
+
+impl ServedKind {
+    fn crd_text(&self, pointer: &str) -> Option<&str> {
+        self.crd.as_ref().map(|(_, crd)| crd.text(pointer))
+    }
+
+    pub fn scope(&self) -> Scope {
+        let defined = || self.crd.as_ref()?.1.defined_scope(&self.kind);
+        self.bundle.scope.or_else(defined).unwrap_or(Scope::Namespaced)
+    }
+
+    pub fn plural(&self) -> String {
+        let named = self.bundle.names.plural.as_deref().or(self.crd_text("/spec/names/plural"));
+        named.map_or_else(|| kinds::plural(&self.kind.kind), str::to_owned)
+    }
+
+    /// The schema of this version in `crds/`.
+    pub fn crd_version(&self) -> Option<&Value> {
+        self.crd.as_ref()?.1.list("/spec/versions").iter().find(|version| version["name"] == self.kind.version())
+    }
+
+    /// The schema that a resource's spec is held to offline: the bundle's, else the one in `crds/`.
+    pub fn spec_schema(&self) -> Option<&Value> {
+        self.bundle.spec.as_ref().or_else(|| self.crd_version()?.pointer("/schema/openAPIV3Schema/properties/spec"))
+    }
+
+    /// Whether a child or an input may be in this namespace when its parent is not.
+    pub fn allows_namespace(&self, namespace: &str) -> bool {
+        match &self.allowed_namespaces {
+            Some(patterns) => patterns.iter().any(|pattern| pattern.is_match(namespace)),
+            None => !namespace.starts_with("kube-"),
+        }
+    }
+}
+
+pub struct Patch {
+    pub target: PatchTarget,
+    pub operations: Vec<json_patch::PatchOperation>,
+    pub place: Place,
+}
+
+/// Which children are patched. Every key that is given must match.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Target")]
+pub struct PatchTarget {
+    pub kind: Option<String>,
+    pub name: Option<String>,
+    pub template: Option<String>,
+}
+
+/// A pattern in `allowedNamespaces`, in which `*` matches any text.
+pub(super) fn namespace_pattern(glob: &str) -> Result<Regex, regex::Error> {
+    Regex::new(&format!("^{}$", regex::escape(glob).replace(r"\*", ".*")))
+}

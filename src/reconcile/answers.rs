@@ -1,0 +1,100 @@
+//! What the back end has told one reconcile so far. Only the driver changes it; `observe` reads it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::backend::{Answer, Lookup};
+use super::inventory::Inventory;
+use super::ledger::Ledger;
+use super::render::ResourceVariables;
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::identity::ObjectId;
+use crate::model::object::Object;
+use crate::model::write::Verb;
+use crate::project::ServedKind;
+
+pub struct Answers {
+    pub parent: Object,
+    pub parent_state: ParentState,
+    /// Worked out once, from the parent as the reconcile first saw it.
+    pub resource: ResourceVariables,
+    pub ledger: Ledger,
+    pub now: Timestamp,
+    /// The parent was seen to be deleted with `--cascade=orphan`.
+    pub orphaned: bool,
+    pub inventory: Inventory,
+    pub inputs: BTreeMap<Lookup, Result<Vec<Object>, ApiError>>,
+    /// By the name of the generated secret.
+    pub random: BTreeMap<String, Result<String, ApiError>>,
+}
+
+/// Whether the parent is still as this reconcile sees it.
+#[derive(Debug, PartialEq)]
+pub enum ParentState {
+    /// It came from the cache, which may lag.
+    Cached,
+    /// The server has shown it to be as it is here.
+    Confirmed,
+    /// It has changed or gone, or the server could not be asked. The reconcile ends.
+    Superseded(ApiError),
+}
+
+impl Answers {
+    pub fn new(served: &ServedKind, parent: Object, ledger: Ledger, now: Timestamp, orphaned: bool) -> Self {
+        Self {
+            resource: ResourceVariables::new(served, &parent),
+            parent,
+            parent_state: ParentState::Cached,
+            ledger,
+            now,
+            orphaned,
+            inventory: Inventory::default(),
+            inputs: BTreeMap::new(),
+            random: BTreeMap::new(),
+        }
+    }
+
+    pub fn record(&mut self, answer: Answer) {
+        match answer {
+            Answer::Scope(kind, scope) => self.inventory.record_scope(kind, scope),
+            Answer::Children(kind, freshness, listing) => {
+                self.inventory.record_listing(&kind, freshness, listing, &self.parent)
+            }
+            Answer::Object(target, found) if target.id() == self.parent.id() => self.record_parent(found),
+            Answer::Object(_, Ok(Some(object))) => self.inventory.record_object(object, &self.parent),
+            Answer::Object(target, Ok(None)) => self.inventory.record_absence(&target.id()),
+            // The write that led to this read stays failed, and a later reconcile tries it again.
+            Answer::Object(_, Err(_)) => {}
+            Answer::Input(lookup, found) => {
+                self.inputs.insert(lookup, found);
+            }
+            Answer::Random(name, value) => {
+                self.random.insert(name, value);
+            }
+        }
+    }
+
+    fn record_parent(&mut self, found: Result<Option<Object>, ApiError>) {
+        self.parent_state = match found {
+            Ok(Some(parent)) if parent.resource_version() == self.parent.resource_version() => ParentState::Confirmed,
+            Ok(_) => ParentState::Superseded(ApiError::new(ApiErrorKind::Stale, "the resource has changed")),
+            Err(error) => ParentState::Superseded(error),
+        };
+    }
+
+    /// `after` is the object as a successful write left it, if it is still there.
+    pub fn record_write(&mut self, id: ObjectId, verb: Verb, after: Option<Object>) {
+        match after {
+            _ if verb == Verb::Probe => {}
+            Some(mut parent) if id == self.parent.id() => {
+                // The status that this reconcile began with may be newer than the server's.
+                parent["status"] = self.parent["status"].clone();
+                self.parent = parent;
+                self.parent_state = ParentState::Confirmed;
+            }
+            Some(object) => self.inventory.record_object(object, &self.parent),
+            None => self.inventory.record_deletion(id),
+        }
+    }
+}

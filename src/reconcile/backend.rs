@@ -1,0 +1,110 @@
+//! What a reconcile can ask of a cluster.
+
+use crate::model::api_error::ApiError;
+use crate::model::identity::{Gvk, ObjectRef, Scope};
+use crate::model::object::Object;
+use crate::model::selector::Selector;
+use crate::model::write::Write;
+
+/// A cluster as one parent sees it: a real one, a dry run, or memory.
+pub trait Backend {
+    async fn scope(&self, kind: &Gvk) -> Result<Scope, ApiError>;
+    async fn children(&self, kind: &Gvk, freshness: Freshness) -> Result<Listing, ApiError>;
+    async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError>;
+    async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError>;
+    fn random(&self, length: usize) -> Result<String, ApiError>;
+    /// Returns the object as the write left it, if it is still there.
+    async fn write(&self, target: &ObjectRef, write: &Write) -> Result<Option<Object>, ApiError>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Query {
+    Scope(Gvk),
+    /// This parent's children of a kind.
+    Children(Gvk, Freshness),
+    /// One object, from the server.
+    Object(ObjectRef),
+    /// Objects that are read and watched.
+    Input(Lookup),
+    /// A new value for a generated secret.
+    Random {
+        name: String,
+        length: usize,
+    },
+}
+
+/// What a stage must know before it can give its result.
+#[derive(Debug)]
+pub struct Needs(pub Vec<Query>);
+
+impl Needs {
+    /// An error unless there is nothing to ask.
+    pub fn check(queries: Vec<Query>) -> Result<(), Self> {
+        if queries.is_empty() { Ok(()) } else { Err(Self(queries)) }
+    }
+}
+
+/// A query with its result.
+pub enum Answer {
+    Scope(Gvk, Result<Scope, ApiError>),
+    Children(Gvk, Freshness, Result<Listing, ApiError>),
+    Object(ObjectRef, Result<Option<Object>, ApiError>),
+    Input(Lookup, Result<Vec<Object>, ApiError>),
+    Random(String, Result<String, ApiError>),
+}
+
+impl Query {
+    pub async fn ask(self, backend: &impl Backend) -> Answer {
+        match self {
+            Self::Scope(kind) => Answer::Scope(kind.clone(), backend.scope(&kind).await),
+            Self::Children(kind, freshness) => {
+                Answer::Children(kind.clone(), freshness, backend.children(&kind, freshness).await)
+            }
+            Self::Object(target) => Answer::Object(target.clone(), backend.get(&target).await),
+            Self::Input(lookup) => Answer::Input(lookup.clone(), backend.input(&lookup).await),
+            Self::Random { name, length } => Answer::Random(name, backend.random(length)),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Freshness {
+    /// From the cache, which may lag.
+    Cached,
+    /// From the server.
+    Fresh,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub live: Vec<Object>,
+    /// The last state of children with `update: once` or `recreate` that went since the last reconcile.
+    pub departed: Vec<Object>,
+    /// The scope of the kind at this very version, if listing has shown it. That saves asking.
+    pub scope: Option<Scope>,
+}
+
+/// The objects that an input reads.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lookup {
+    pub kind: Gvk,
+    pub namespace: Option<String>,
+    pub pick: Pick,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pick {
+    Name(String),
+    Selector(Selector),
+}
+
+impl Lookup {
+    /// Whether an object of its kind is one that it finds.
+    pub fn finds(&self, object: &Object) -> bool {
+        let is_picked = match &self.pick {
+            Pick::Name(name) => object.name() == name,
+            Pick::Selector(selector) => selector.matches(object),
+        };
+        is_picked && object.namespace() == self.namespace.as_deref()
+    }
+}

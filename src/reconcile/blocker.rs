@@ -1,0 +1,129 @@
+//! What keeps a resource from being ready.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::diagnostic::Diagnostic;
+
+/// The reasons of Ready. When several apply, the first of them is shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum Reason {
+    RenderFailed,
+    Forbidden,
+    OwnershipConflict,
+    ApplyFailed,
+    ChildFailed,
+    WaitingForInput,
+    Progressing,
+    Deleting,
+    Succeeded,
+}
+
+impl Reason {
+    /// Whether it keeps children from being made as rendered, as opposed to describing how they fare once made.
+    pub fn prevents_apply(self) -> bool {
+        match self {
+            Self::RenderFailed
+            | Self::Forbidden
+            | Self::OwnershipConflict
+            | Self::ApplyFailed
+            | Self::WaitingForInput => true,
+            Self::ChildFailed | Self::Progressing | Self::Deleting | Self::Succeeded => false,
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Somebody must act.
+    Stalled,
+    /// It may pass by itself.
+    Waiting,
+}
+
+/// When to look again if no watch reports a change, soonest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Retry {
+    /// The fault may pass at any moment.
+    Soon,
+    /// Somebody must mend something that yop does not watch, such as a permission.
+    Later,
+    /// The same request would very likely get the same answer.
+    Rarely,
+    Never,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Blocker {
+    pub reason: Reason,
+    pub severity: Severity,
+    pub retry: Retry,
+    pub message: String,
+    /// The place in the project's files, if the cause is there.
+    pub problem: Option<Box<Diagnostic>>,
+}
+
+impl Blocker {
+    pub fn waiting(reason: Reason, message: String) -> Self {
+        Self { reason, severity: Severity::Waiting, retry: Retry::Never, message, problem: None }
+    }
+
+    pub fn stalled(reason: Reason, message: String) -> Self {
+        Self { severity: Severity::Stalled, ..Self::waiting(reason, message) }
+    }
+
+    /// A problem in a bundle that is a matter of permission.
+    pub fn forbidden(problem: Diagnostic) -> Self {
+        Self { reason: Reason::Forbidden, ..problem.into() }
+    }
+
+    /// A request that failed. `attempt` says what was tried, such as `apply Deployment/web`.
+    pub fn request_failed(attempt: &str, error: &ApiError) -> Self {
+        let message = format!("cannot {attempt}: {error}");
+        match error.kind {
+            ApiErrorKind::Forbidden => {
+                let advice = "; `yopctl generate rbac` prints what the operator needs";
+                Self::stalled(Reason::Forbidden, message + advice).retry(Retry::Later)
+            }
+            ApiErrorKind::NotServed
+            | ApiErrorKind::Denied
+            | ApiErrorKind::NamespaceMissing
+            | ApiErrorKind::NamespaceTerminating => Self::stalled(Reason::ApplyFailed, message).retry(Retry::Later),
+            ApiErrorKind::Invalid | ApiErrorKind::Immutable(_) => {
+                Self::stalled(Reason::ApplyFailed, message).retry(Retry::Rarely)
+            }
+            ApiErrorKind::Stale | ApiErrorKind::Expired | ApiErrorKind::FutureVersion | ApiErrorKind::Transient => {
+                Self::waiting(Reason::ApplyFailed, message).retry(Retry::Soon)
+            }
+        }
+    }
+
+    pub fn retry(self, retry: Retry) -> Self {
+        Self { retry, ..self }
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        self.severity == Severity::Stalled
+    }
+
+    /// The blocker that speaks for all: by severity, then by reason, and among equals the first.
+    pub fn foremost(blockers: &[Self]) -> Option<&Self> {
+        blockers.iter().min_by_key(|blocker| (blocker.severity, blocker.reason))
+    }
+}
+
+impl From<Diagnostic> for Blocker {
+    fn from(problem: Diagnostic) -> Self {
+        let blocker = Self::stalled(Reason::RenderFailed, problem.brief());
+        Self { problem: Some(Box::new(problem)), ..blocker }
+    }
+}

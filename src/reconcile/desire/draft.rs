@@ -1,0 +1,67 @@
+//! A wanted object before it has its mark. The files of `desire` fill it in one after another.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::ignored;
+use crate::model::api_error::ApiError;
+use crate::model::hash::digest;
+use crate::model::identity::{GroupKind, ObjectId};
+use crate::model::json::encode;
+use crate::model::object::Object;
+use crate::project::Policy;
+
+pub struct Draft<'a> {
+    pub id: ObjectId,
+    /// It is in its namespace, and has no marks.
+    pub object: Object,
+    /// [`hash`] of `object`.
+    pub hash: String,
+    pub source: &'a str,
+    /// The length of the longest chain of `after` that leads to its source.
+    pub depth: u32,
+    pub policy: &'a Policy,
+    /// What `keep` came to. `None` leaves it to the object's kind.
+    pub keep: Option<bool>,
+    /// What `onceKey` came to.
+    pub once_key: Option<Value>,
+    /// Set if it is a Secret that holds generated values.
+    pub store: Option<StoreContents>,
+    /// Why the server could not tell the scope of its kind. It is then taken to be namespaced.
+    pub scope_error: Option<ApiError>,
+}
+
+pub struct StoreContents {
+    /// [`Mark::keys`](crate::model::marks::Mark::keys)
+    pub keys: Vec<String>,
+    /// [`Mark::dependents`](crate::model::marks::Mark::dependents)
+    pub dependents: BTreeSet<GroupKind>,
+}
+
+impl<'a> Draft<'a> {
+    /// An object that comes after nothing, and whose settings have no expression.
+    pub fn new(object: Object, source: &'a str, policy: &'a Policy) -> Self {
+        Self {
+            id: object.id(),
+            hash: hash(&object, policy),
+            object,
+            source,
+            depth: 0,
+            policy,
+            keep: None,
+            once_key: None,
+            store: None,
+            scope_error: None,
+        }
+    }
+}
+
+/// A hash of a rendering without its ignored paths. Marks hold it, so what goes into it is fixed.
+pub fn hash(object: &Object, policy: &Policy) -> String {
+    if policy.ignore.is_empty() {
+        digest(object.json())
+    } else {
+        digest(encode(&ignored::left_out(object.value(), &policy.ignore)))
+    }
+}

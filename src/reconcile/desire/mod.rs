@@ -1,0 +1,51 @@
+//! Stage 2: what should exist. It renders the open sources, and settles each object's policy and retention.
+
+mod desired;
+mod draft;
+mod ignored;
+mod object;
+mod retention;
+mod secret_stores;
+mod sources;
+#[cfg(test)]
+mod tests;
+
+use super::backend::Needs;
+use super::memo::Memo;
+use super::observe::{Observed, Phase};
+use super::setup::Setup;
+use super::waves::OpenSources;
+
+use retention::Keeps;
+use sources::Drafts;
+
+pub use desired::{Desired, UnknownRendering};
+#[cfg(test)]
+pub use draft::Draft;
+pub use object::DesiredObject;
+pub use retention::{Doubt, Retention, Unwanted, needs_finalizer};
+
+pub fn desire<'a>(
+    setup: Setup<'a>,
+    observed: &'a Observed,
+    open: &OpenSources,
+    memo: &mut Memo,
+) -> Result<Desired<'a>, Needs> {
+    let keeps = Keeps::evaluate(setup, observed);
+    let Drafts { mut drafts, rendered, failures, unknown } = sources::render(setup, observed, open, &keeps, memo)?;
+    let is_whole = setup.bundle().sources.iter().all(|source| source.is_hook() || rendered.contains_key(&*source.name));
+    if observed.is_complete && matches!(observed.phase, Phase::Active | Phase::Paused) {
+        secret_stores::add(setup, observed, &rendered, &mut drafts);
+    }
+    let unwanted = retention::settle(observed, &keeps, &mut drafts, is_whole);
+    let secret_names: Vec<String> = observed.secrets.values.keys().cloned().collect();
+    let finish = |(id, draft)| (id, DesiredObject::new(draft, observed.parent, &secret_names));
+    Ok(Desired {
+        objects: drafts.into_iter().map(finish).collect(),
+        rendered,
+        failures,
+        unwanted,
+        unknown,
+        rendered_secrets: memo.rendered_secrets(),
+    })
+}

@@ -1,0 +1,150 @@
+//! One object that should exist, with its policy, its retention and its mark.
+
+use super::draft::Draft;
+use super::retention::{Flags, Retention};
+use super::{ignored, retention};
+use crate::model::api_error::ApiError;
+use crate::model::hash::digest;
+use crate::model::identity::ObjectId;
+use crate::model::json::map_at;
+use crate::model::marks::{Mark, Order};
+use crate::model::object::Object;
+use crate::project::{Policy, Update};
+
+pub struct DesiredObject<'a> {
+    pub id: ObjectId,
+    pub policy: &'a Policy,
+    pub retention: Retention,
+    pub mark: Mark,
+    /// As its source gave it, in its namespace and without marks.
+    pub rendered: Object,
+    /// Why the server could not tell the scope of its kind, so that it cannot be applied.
+    pub scope_error: Option<ApiError>,
+}
+
+impl<'a> DesiredObject<'a> {
+    /// `secrets` are the names of the resource's generated secrets.
+    pub fn new(draft: Draft<'a>, parent: &Object, secrets: &[String]) -> Self {
+        let Flags { keep, retain } = retention::flags(&draft);
+        let Draft { id, policy, .. } = draft;
+        let is_hook = policy.hook.is_some();
+        let may_be_owned = parent.namespace().is_none() || parent.namespace() == id.namespace.as_deref();
+        let run = match &draft.once_key {
+            _ if policy.update != Update::Once => None,
+            _ if is_hook => Some(Mark::hook_run(parent)),
+            Some(key) => Some(digest(key.to_string())),
+            None => Some(draft.hash.clone()),
+        };
+        let order = match draft.depth {
+            0 if id.is_foundation() => Order::Foundation,
+            _ if draft.store.is_some() => Order::SecretStore,
+            depth => Order::Wave(depth),
+        };
+        let (keys, dependents) = draft.store.map(|store| (store.keys, store.dependents)).unwrap_or_default();
+        let mark = Mark {
+            id: Mark::id_for(&parent.id().qualified(), &id),
+            source: draft.source.to_owned(),
+            order,
+            hash: draft.hash,
+            owned: may_be_owned && !keep && !is_hook,
+            retain,
+            keep,
+            hook: is_hook,
+            run,
+            // A Namespace is made before the secrets, which may have to be stored in it.
+            secrets: if id.is_foundation() { Vec::new() } else { secrets.to_vec() },
+            keys,
+            dependents,
+        };
+        Self {
+            id,
+            policy,
+            retention: Retention::of(&mark),
+            mark,
+            rendered: draft.object,
+            scope_error: draft.scope_error,
+        }
+    }
+
+    /// The object as it is sent to be created.
+    pub fn marked(&self, parent: &Object) -> Object {
+        let mut object = self.rendered.clone();
+        self.mark.write(&mut object, parent);
+        object
+    }
+
+    /// The object as it is sent to update `live`, whose values it takes at the ignored paths.
+    pub fn marked_over(&self, live: &Object, parent: &Object) -> Object {
+        let marked = self.marked(parent);
+        if self.policy.ignore.is_empty() {
+            return marked;
+        }
+        let mut object = ignored::as_live(marked.value(), live.value(), &self.policy.ignore);
+        // An ignored path may have covered the marks.
+        for section in ["labels", "annotations"] {
+            let entries = marked["metadata"][section].as_object().into_iter().flatten();
+            let marks = entries.filter(|(key, _)| key.starts_with("yop.dev/"));
+            map_at(&mut object, &["metadata", section]).extend(marks.map(|(key, value)| (key.clone(), value.clone())));
+        }
+        object.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::identity::Gvk;
+    use crate::model::marks;
+    use crate::model::path::Path;
+    use crate::project::Hook;
+    use crate::reconcile::desire::draft::StoreContents;
+
+    /// If this changes, children that a release made are misread, and finished Jobs run again.
+    #[test]
+    fn every_part_of_a_mark_is_stored_as_released() {
+        let parent = Object::from(
+            json!({"apiVersion": "t.example.com/v1", "kind": "App", "metadata": {"namespace": "n", "name": "a", "uid": "u"}}),
+        );
+        let secret =
+            Object::from(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "n", "name": "s"}}));
+        let once = Policy { update: Update::Once, ..Policy::default() };
+        let hook =
+            Policy { hook: Some(Hook { timeout: Default::default(), on_failure: Default::default() }), ..once.clone() };
+        let draft = |policy| Draft::new(secret.clone(), "t", policy);
+        let dependents = [Gvk::new("v1", "PersistentVolumeClaim").group_kind()].into();
+        let everything = Draft {
+            keep: Some(true),
+            once_key: Some(json!({"v": 1})),
+            store: Some(StoreContents { keys: vec!["key".into()], dependents }),
+            ..draft(&once)
+        };
+        let stored = [(everything, vec!["password".into()]), (draft(&once), Vec::new()), (draft(&hook), Vec::new())]
+            .map(|(draft, secrets)| {
+                let desired = DesiredObject::new(draft, &parent, &secrets);
+                let object = desired.marked(&parent);
+                assert_eq!(Mark::of(&object, &parent), Some(desired.mark));
+                object.annotation(marks::CHILD).unwrap().to_owned()
+            });
+        insta::assert_snapshot!(stored.join("\n"));
+    }
+
+    #[test]
+    fn ignored_paths_take_the_live_value_and_do_not_change_the_hash() {
+        let ignore =
+            ["$.spec.replicas", "$.spec.containers[?@.name=='web'].image"].map(|text| Path::parse(text).unwrap());
+        let policy = Policy { ignore: ignore.to_vec(), ..Policy::default() };
+        let parent = Object::from(json!({}));
+        let rendered = |n: u32| json!({"spec": {"replicas": n, "containers": [{"name": "web", "image": n}]}});
+        let [first, second] =
+            [1, 2].map(|n| DesiredObject::new(Draft::new(rendered(n).into(), "t", &policy), &parent, &[]));
+        assert_eq!(first.mark.hash, second.mark.hash);
+        let live = json!({"spec": {"replicas": 9, "containers": [{"name": "injected", "image": "i"}, {"name": "web", "image": "new"}]}});
+        assert_eq!(
+            second.marked_over(&live.into(), &parent)["spec"],
+            json!({"replicas": 9, "containers": [{"name": "web", "image": "new"}]})
+        );
+    }
+}

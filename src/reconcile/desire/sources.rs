@@ -1,0 +1,203 @@
+//! Renders the open sources, and puts their objects in namespaces.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use super::desired::UnknownRendering;
+use super::draft;
+use super::draft::Draft;
+use super::retention::{Doubt, Keeps};
+use crate::model::api_error::ApiError;
+use crate::model::diagnostic::Code;
+use crate::model::identity::{Gvk, ObjectId, ObjectRef, Scope};
+use crate::model::limits;
+use crate::model::object::Object;
+use crate::project::{Policy, Source};
+use crate::reconcile::backend::{Needs, Query};
+use crate::reconcile::blocker::Blocker;
+use crate::reconcile::memo::Memo;
+use crate::reconcile::observe::Observed;
+use crate::reconcile::placement::{PlacementError, place};
+use crate::reconcile::render::{ChildVariables, Rendered, Rendering, evaluate};
+use crate::reconcile::setup::Setup;
+use crate::reconcile::waves::OpenSources;
+
+#[derive(Default)]
+pub struct Drafts<'a> {
+    pub drafts: BTreeMap<ObjectId, Draft<'a>>,
+    pub rendered: BTreeMap<&'a str, Vec<ObjectId>>,
+    pub failures: Vec<(&'a str, Blocker)>,
+    pub unknown: Vec<UnknownRendering>,
+}
+
+pub fn render<'a>(
+    setup: Setup<'a>,
+    observed: &Observed,
+    open: &OpenSources,
+    keeps: &Keeps,
+    memo: &mut Memo,
+) -> Result<Drafts<'a>, Needs> {
+    let mut all = Drafts::default();
+    let mut queries = Vec::new();
+    for source in &setup.bundle().sources {
+        let Some(visibility) = open.get(&source.name) else { continue };
+        // Only a hook is opened in these two cases. An input that is gone for good stops it only if it uses that input.
+        if let Some(blocker) = observed.resource.problem.clone().map(Blocker::from).or(observed.unread().cloned()) {
+            all.failures.push((&source.name, blocker));
+            continue;
+        }
+        let children = visible_children(setup, observed, source, &all);
+        let rendering = memo.render(setup.served, source, &observed.variables, children, *visibility);
+        let unknown = |is_shown| UnknownRendering { source: source.name.clone(), is_shown };
+        match rendering {
+            Rendering::Complete(_) => {}
+            Rendering::WithUnknownValues(_) => all.unknown.push(unknown(true)),
+            Rendering::Unknown => {
+                all.unknown.push(unknown(false));
+                continue;
+            }
+            Rendering::Failed(problem) => {
+                all.failures.push((&source.name, problem.clone().into()));
+                continue;
+            }
+        }
+        let kinds = rendering.objects().iter().map(|rendered| &rendered.reference.kind);
+        queries.extend(kinds.filter(|kind| scope(setup, observed, kind).is_none()).cloned().map(Query::Scope));
+        if !queries.is_empty() {
+            continue;
+        }
+        let added = drafts_of(setup, observed, source, keeps, rendering.objects_mut())
+            .and_then(|drafts| all.add(setup, source, drafts));
+        if let Err(blocker) = added {
+            all.failures.push((&source.name, blocker));
+        }
+    }
+    Needs::check(queries)?;
+    all.unknown.sort_by(|a, b| a.source.cmp(&b.source));
+    Ok(all)
+}
+
+/// A source sees the children of those in its `after`. A hook also sees all children that are not hooks.
+fn visible_children(setup: Setup, observed: &Observed, source: &Source, earlier: &Drafts) -> ChildVariables {
+    let mut children = BTreeMap::new();
+    for other in &setup.bundle().sources {
+        if source.after.contains(&other.name) || (source.is_hook() && !other.is_hook()) {
+            let objects = observed.inventory.children_of(&other.name, earlier.rendered.get(&*other.name));
+            children.insert(other.name.clone(), objects);
+        }
+    }
+    ChildVariables(children)
+}
+
+/// `None` if the server has yet to be asked.
+fn scope(setup: Setup, observed: &Observed, kind: &Gvk) -> Option<Result<Scope, ApiError>> {
+    let answer = observed.inventory.scope(kind).cloned();
+    if matches!(answer, Some(Ok(_))) || !setup.mode.trusts_rendered_crds() {
+        return answer;
+    }
+    let defined = observed.inventory.children().find_map(|child| child.object.defined_scope(kind));
+    defined.map(Ok).or(answer)
+}
+
+fn drafts_of<'a>(
+    setup: Setup<'a>,
+    observed: &Observed,
+    source: &'a Source,
+    keeps: &Keeps,
+    objects: &mut [Rendered],
+) -> Result<Vec<Draft<'a>>, Blocker> {
+    // This is where each object gets its policy. All later code reads the object's, and never the source's.
+    let policy = &source.policy;
+    let keep = keeps.of(&source.name).map_err(Doubt::into_blocker)?;
+    let once_key = match &policy.once_key {
+        Some(key) => evaluate(setup.bundle(), key, &observed.variables.context)?,
+        None => None,
+    };
+    let mut drafts = Vec::new();
+    for rendered in objects {
+        let scope = scope(setup, observed, &rendered.reference.kind).unwrap_or(Ok(Scope::Namespaced));
+        let namespace = namespace_of(setup, observed.parent, source, &rendered.reference, &scope)?;
+        drafts.push(Draft {
+            id: ObjectId::new(&rendered.reference.kind, namespace.as_deref(), &rendered.reference.name),
+            hash: put_in(rendered, namespace, policy),
+            object: rendered.object.clone(),
+            source: &source.name,
+            depth: source.depth,
+            policy,
+            keep,
+            once_key: once_key.clone(),
+            store: None,
+            scope_error: scope.err(),
+        });
+    }
+    Ok(drafts)
+}
+
+/// Sets the object's namespace, and returns its hash. The memo keeps both for the next time.
+fn put_in(rendered: &mut Rendered, namespace: Option<String>, policy: &Policy) -> String {
+    if let Some((_, hash)) = rendered.placed.as_ref().filter(|(placed, _)| *placed == namespace) {
+        return hash.clone();
+    }
+    rendered.object.set_namespace(namespace.as_deref());
+    let hash = draft::hash(&rendered.object, policy);
+    rendered.placed = Some((namespace, hash.clone()));
+    hash
+}
+
+fn namespace_of(
+    setup: Setup,
+    parent: &Object,
+    source: &Source,
+    object: &ObjectRef,
+    scope: &Result<Scope, ApiError>,
+) -> Result<Option<String>, Blocker> {
+    let problem = |code, why: &dyn fmt::Display| {
+        setup.bundle().place_of(source, &object.kind.kind).problem(code, format!("{} {why}", object.id()))
+    };
+    let assumed_scope = *scope.as_ref().unwrap_or(&Scope::Namespaced);
+    let namespace =
+        match place(setup, parent, object.namespace.as_deref(), assumed_scope, source.policy.cross_namespace) {
+            Ok(namespace) => namespace,
+            Err(error @ PlacementError::NotWatched(_)) => {
+                return Err(Blocker::forbidden(problem(Code::NamespaceNotAllowed, &error)));
+            }
+            // The scope is only a guess, and the object will not be applied anyway.
+            Err(_) if scope.is_err() => object.namespace.clone(),
+            Err(error @ PlacementError::NoNamespace) => return Err(problem(Code::InvalidObject, &error).into()),
+            Err(error) => return Err(Blocker::forbidden(problem(Code::NamespaceNotAllowed, &error))),
+        };
+    let id = ObjectId::new(&object.kind, namespace.as_deref(), &object.name);
+    if id.is_namespace() && !setup.served.allows_namespace(&id.name) {
+        let why = "is not allowed by `allowedNamespaces` in watches.yaml";
+        return Err(Blocker::forbidden(problem(Code::NamespaceNotAllowed, &why)));
+    }
+    if id == parent.id() {
+        return Err(problem(Code::InvalidObject, &"is the resource itself").help("give the child another name").into());
+    }
+    Ok(namespace)
+}
+
+impl<'a> Drafts<'a> {
+    /// Adds all objects of a source, or none of them.
+    fn add(&mut self, setup: Setup, source: &'a Source, drafts: Vec<Draft<'a>>) -> Result<(), Blocker> {
+        let bundle = setup.bundle();
+        if self.drafts.len() + drafts.len() > limits::CHILDREN {
+            let message = format!("the resource would have more than {} children", limits::CHILDREN);
+            let problem = bundle.place_of(source, "").problem(Code::LimitExceeded, message);
+            return Err(problem.help("split it into several resources").into());
+        }
+        let mut seen = BTreeSet::new();
+        for Draft { id, .. } in &drafts {
+            let is_repeat = !seen.insert(id);
+            let first = self.drafts.get(id).map(|other| other.source).or(is_repeat.then_some(&source.name));
+            if let Some(first) = first {
+                let message = format!("{id} is rendered twice, first by the template {first}");
+                let problem = bundle.place_of(source, &id.kind).problem(Code::Duplicate, message);
+                return Err(problem.help("give each object its own name").into());
+            }
+        }
+        self.rendered.insert(&source.name, drafts.iter().map(|draft| draft.id.clone()).collect());
+        self.drafts.extend(drafts.into_iter().map(|draft| (draft.id.clone(), draft)));
+        Ok(())
+    }
+}

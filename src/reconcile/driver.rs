@@ -1,0 +1,138 @@
+//! The reconcile loop. It runs the stages, carries out what they ask for, and runs them again. It needs no runtime.
+
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+
+use super::answers::Answers;
+use super::attempts::{Action, Attempts};
+use super::backend::{Answer, Backend, Needs, Query};
+use super::desire::desire;
+use super::ledger::Ledger;
+use super::memo::Memo;
+use super::observe::observe;
+use super::plan::{Facts, Next, first_wave, plan};
+use super::report::{Report, report};
+use super::setup::Setup;
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::object::Object;
+use crate::model::write::Write;
+
+/// Requests that one reconcile has under way at once.
+const PARALLEL: usize = 8;
+
+/// What a reconcile begins with.
+pub struct Start {
+    pub parent: Object,
+    pub now: Timestamp,
+    pub ledger: Ledger,
+    /// The parent was seen to be deleted with `--cascade=orphan`, which may no longer show on it.
+    pub orphaned: bool,
+    /// The parent's status is one that an earlier reconcile could not store.
+    pub status_unsaved: bool,
+    pub memo: Memo,
+}
+
+impl Start {
+    /// With nothing remembered but what is stored on the parent.
+    pub fn new(parent: Object, now: Timestamp) -> Self {
+        let ledger = Ledger::in_status_of(&parent);
+        Self { parent, now, ledger, orphaned: false, status_unsaved: false, memo: Memo::default() }
+    }
+}
+
+/// What a reconcile ends with. [`super::History`] keeps the parts that the next one needs.
+pub struct Outcome {
+    pub report: Report,
+    pub memo: Memo,
+    /// The UIDs of the departed children that it has taken account of.
+    pub departed: Vec<String>,
+}
+
+enum Step {
+    Need(Vec<Query>),
+    /// These writes do not depend on each other.
+    Act(Vec<Action>),
+    Done(Box<Report>),
+}
+
+/// The four stages. Sources that wait for others are opened wave by wave, and `desire` and `plan` run for each wave.
+fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -> Result<Step, Needs> {
+    let observed = observe(setup, answers)?;
+    let mut open = first_wave(setup, &observed);
+    loop {
+        let desired = desire(setup, &observed, &open, memo)?;
+        let (plan, next) = plan(Facts { setup, observed: &observed, desired: &desired, attempts, open: &open });
+        match next {
+            Next::Open(wave) => open.extend(wave),
+            Next::Need(queries) => return Ok(Step::Need(queries)),
+            Next::Act(actions) => return Ok(Step::Act(actions)),
+            Next::Report => return Ok(Step::Done(Box::new(report(&plan)))),
+        }
+    }
+}
+
+pub async fn reconcile(setup: Setup<'_>, start: Start, backend: &impl Backend) -> Outcome {
+    let Start { parent, now, ledger, orphaned, status_unsaved, mut memo } = start;
+    let mut answers = Answers::new(setup.served, parent, ledger, now, orphaned);
+    let mut attempts = Attempts::default();
+    loop {
+        match step(setup, &answers, &attempts, &mut memo).unwrap_or_else(|Needs(queries)| Step::Need(queries)) {
+            Step::Need(queries) => ask(backend, queries, &mut answers, &mut attempts).await,
+            Step::Act(actions) => act(backend, actions, &mut answers, &mut attempts).await,
+            Step::Done(mut report) => match write_status(backend, &answers.parent, &report, status_unsaved).await {
+                // The stages run once more, and report the refusal without the fields that may have caused it.
+                Err(error) if error.kind == ApiErrorKind::Invalid && attempts.status_refusal.is_none() => {
+                    attempts.status_refusal = Some(error);
+                }
+                result => {
+                    report.note_status_write(result);
+                    return Outcome { report: *report, memo, departed: answers.inventory.departed_uids };
+                }
+            },
+        }
+    }
+}
+
+pub(super) async fn ask(
+    backend: &impl Backend,
+    mut queries: Vec<Query>,
+    answers: &mut Answers,
+    attempts: &mut Attempts,
+) {
+    queries.sort();
+    queries.dedup();
+    let mut results = stream::iter(queries).map(|query| query.ask(backend)).buffered(PARALLEL);
+    while let Some(answer) = results.next().await {
+        if let Answer::Object(reference, _) = &answer {
+            attempts.note_reread(&reference.id());
+        }
+        answers.record(answer);
+    }
+}
+
+async fn act(backend: &impl Backend, actions: Vec<Action>, answers: &mut Answers, attempts: &mut Attempts) {
+    let write = async |action: Action| (backend.write(&action.target, &action.write).await, action);
+    let mut results = stream::iter(actions).map(write).buffered(PARALLEL);
+    while let Some((result, action)) = results.next().await {
+        if let Ok(object) = &result {
+            answers.record_write(action.target.id(), action.write.verb(), object.clone());
+        }
+        attempts.record(action, result);
+    }
+}
+
+/// Writes the report's status unless the parent has it already, and returns the parent as that left it.
+async fn write_status(
+    backend: &impl Backend,
+    parent: &Object,
+    report: &Report,
+    is_unsaved: bool,
+) -> Result<Option<Object>, ApiError> {
+    match &report.status {
+        Some(status) if *status != parent["status"] || is_unsaved => {
+            let write = Write::Status { uid: parent.uid().to_owned(), status: status.clone() };
+            backend.write(&parent.reference(), &write).await
+        }
+        _ => Ok(None),
+    }
+}

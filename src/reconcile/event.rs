@@ -1,0 +1,49 @@
+//! Things that are worth a Kubernetes Event and a line in the log.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::blocker::Reason;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Event {
+    pub reason: EventReason,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub enum EventReason {
+    Ready,
+    DriftRepaired,
+    Pruned,
+    Replaced,
+    /// A child is kept because its `keep` could not be evaluated.
+    Kept,
+    HookSucceeded,
+    HookFailed,
+    HookSkipped,
+    Fight,
+    /// The resource has stalled. The event has the reason of the condition.
+    #[serde(untagged)]
+    Stalled(Reason),
+}
+
+impl EventReason {
+    pub fn event(self, message: impl Into<String>) -> Event {
+        Event { reason: self, message: message.into() }
+    }
+
+    pub fn is_warning(self) -> bool {
+        match self {
+            Self::Ready | Self::DriftRepaired | Self::Pruned | Self::Replaced | Self::HookSucceeded => false,
+            Self::Kept | Self::HookFailed | Self::HookSkipped | Self::Fight | Self::Stalled(_) => true,
+        }
+    }
+}
+
+impl fmt::Display for EventReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

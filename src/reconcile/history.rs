@@ -1,0 +1,157 @@
+//! What the operator remembers between reconciles. The simulation runs this same code.
+//!
+//! It lives in memory, so everything must stay safe when a restart loses it.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::driver::{Outcome, Start};
+use super::memo::Memo;
+use super::report::Report;
+use crate::model::identity::{Gvk, ObjectKey};
+use crate::model::marks::Mark;
+use crate::model::object::Object;
+use crate::project::{Bundle, Update};
+
+/// Bytes of memos that one served kind keeps, twice over: for the resources of this round and of the one before.
+const MEMO_BYTES: usize = 1 << 20;
+
+/// The history of every resource of one served kind.
+#[derive(Default)]
+pub struct History {
+    /// The sources with `update: recreate`.
+    recreated: Vec<String>,
+    /// The last state of children that went, until a reconcile has taken account of it.
+    departed: HashMap<ObjectKey, Vec<Object>>,
+    /// The UID of each parent that was seen with the finalizer `orphan`, which Kubernetes soon takes off again.
+    orphaned: HashMap<ObjectKey, String>,
+    unsaved: HashMap<ObjectKey, UnsavedStatus>,
+    memos: RecentMemos,
+}
+
+/// A status that the server did not store as it was sent.
+struct UnsavedStatus {
+    uid: String,
+    sent: Value,
+    /// What the server holds in its place.
+    stored: Value,
+    /// The write failed, so it is to be made again. Otherwise the CRD dropped a part, and would do so again.
+    failed: bool,
+}
+
+impl History {
+    pub fn new(bundle: &Bundle) -> Self {
+        let recreated = bundle.sources.iter().filter(|source| source.policy.update == Update::Recreate);
+        Self { recreated: recreated.map(|source| source.name.clone()).collect(), ..Self::default() }
+    }
+
+    /// Takes note of a state of a parent that a watch reported.
+    pub fn parent_changed(&mut self, parent: &Object) {
+        if parent.is_terminating() && parent.has_finalizer("orphan") {
+            self.orphaned.insert(parent.key(), parent.uid().to_owned());
+        }
+    }
+
+    /// Takes note of a child that a watch reported as deleted. A Job with a short TTL can finish and go before any
+    /// reconcile has seen it, and a child that is recreated hands its ignored fields on.
+    pub fn child_deleted(&mut self, parent: &ObjectKey, child: &Object) {
+        if Mark::read(child).is_some_and(|(_, mark)| mark.run.is_some() || self.recreated.contains(&mark.source)) {
+            self.departed.entry(parent.clone()).or_default().push(child.compact());
+        }
+    }
+
+    /// A back end must read this in the same moment as the live children, or a child could be in neither list.
+    pub fn departed(&self, parent: &ObjectKey, kind: &Gvk) -> Vec<Object> {
+        let departed = self.departed.get(parent).into_iter().flatten();
+        departed.filter(|child| child.kind().same(kind)).cloned().collect()
+    }
+
+    /// A reconcile goes on from the status that was last sent, so that a CRD which drops some of it causes no loop.
+    pub fn start(&mut self, mut parent: Object, now: Timestamp) -> Start {
+        let key = parent.key();
+        let unsaved =
+            self.unsaved.get(&key).filter(|unsaved| unsaved.uid == parent.uid() && unsaved.stored == parent["status"]);
+        if let Some(unsaved) = unsaved {
+            parent["status"] = unsaved.sent.clone();
+        }
+        Start {
+            orphaned: self.orphaned.get(&key).is_some_and(|uid| uid == parent.uid()),
+            status_unsaved: unsaved.is_some_and(|unsaved| unsaved.failed),
+            memo: self.memos.take(&key),
+            ..Start::new(parent, now)
+        }
+    }
+
+    /// `parent` is the object that was given to [`Self::start`].
+    pub fn finish(&mut self, parent: &Object, outcome: Outcome) -> Report {
+        let Outcome { report, memo, departed: accounted_for } = outcome;
+        let key = parent.key();
+        self.memos.put(key.clone(), memo);
+        let Some(sent) = &report.status else { return report };
+        let stored = &report.stored.as_ref().unwrap_or(parent)["status"];
+        if sent == stored {
+            self.unsaved.remove(&key);
+        } else {
+            let unsaved = UnsavedStatus {
+                uid: parent.uid().to_owned(),
+                sent: sent.clone(),
+                stored: stored.clone(),
+                failed: report.trouble.is_some(),
+            };
+            self.unsaved.insert(key.clone(), unsaved);
+        }
+        let mut departed = self.departed.remove(&key).unwrap_or_default();
+        departed.retain(|child| !accounted_for.iter().any(|uid| uid == child.uid()));
+        if !departed.is_empty() {
+            self.departed.insert(key, departed);
+        }
+        report
+    }
+
+    /// Forgets a parent that is gone.
+    pub fn forget(&mut self, parent: &ObjectKey) {
+        self.departed.remove(parent);
+        self.orphaned.remove(parent);
+        self.unsaved.remove(parent);
+        self.memos.take(parent);
+    }
+
+    /// Makes every status be written again, after the CRD has changed so that it may now be stored.
+    pub fn forget_unsaved_statuses(&mut self) {
+        self.unsaved.clear();
+    }
+}
+
+/// The memos of the resources that were reconciled last. When a round is full, the one before it is dropped.
+#[derive(Default)]
+struct RecentMemos {
+    this_round: HashMap<ObjectKey, (Memo, usize)>,
+    last_round: HashMap<ObjectKey, (Memo, usize)>,
+    /// The size of `this_round`.
+    bytes: usize,
+}
+
+impl RecentMemos {
+    fn take(&mut self, key: &ObjectKey) -> Memo {
+        if let Some((memo, bytes)) = self.this_round.remove(key) {
+            self.bytes -= bytes;
+            return memo;
+        }
+        self.last_round.remove(key).map(|(memo, _)| memo).unwrap_or_default()
+    }
+
+    fn put(&mut self, key: ObjectKey, mut memo: Memo) {
+        let bytes = memo.compact();
+        if bytes == 0 || bytes > MEMO_BYTES {
+            return;
+        }
+        if self.bytes + bytes > MEMO_BYTES {
+            self.last_round = std::mem::take(&mut self.this_round);
+            self.bytes = 0;
+        }
+        self.bytes += bytes;
+        self.this_round.insert(key, (memo, bytes));
+    }
+}

@@ -1,0 +1,62 @@
+//! What yop must remember about a parent's children, apart from what it reports about them.
+//!
+//! The stages read only this type, and do not know where it is stored. Today that is the parent's `status.children`.
+
+use std::collections::BTreeMap;
+
+use crate::model::identity::{Gvk, ObjectId, ObjectRef};
+use crate::model::object::Object;
+use crate::model::record::Record;
+
+#[derive(Default)]
+pub struct Ledger(BTreeMap<ObjectId, LedgerEntry>);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct LedgerEntry {
+    pub child: ObjectRef,
+    pub source: String,
+    /// The child has existed, and was not merely wanted.
+    pub existed: bool,
+    /// [`crate::model::managed_fields::fingerprint`] after yop's last apply.
+    pub fingerprint: Option<String>,
+    /// The run of an `update: once` child that succeeded.
+    pub done: Option<String>,
+}
+
+impl Ledger {
+    pub fn in_status_of(parent: &Object) -> Self {
+        let entry = |record: Record| LedgerEntry {
+            child: record.reference(),
+            existed: record.ready || record.leftover || record.fields.is_some(),
+            source: record.source,
+            fingerprint: record.fields,
+            done: record.done,
+        };
+        Self(Record::all(parent).map(entry).map(|entry| (entry.child.id(), entry)).collect())
+    }
+
+    pub fn get(&self, id: &ObjectId) -> Option<&LedgerEntry> {
+        self.0.get(id)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&ObjectId, &LedgerEntry)> {
+        self.0.iter()
+    }
+}
+
+impl LedgerEntry {
+    /// The entry as status stores it, with nothing reported yet.
+    pub fn into_record(self) -> Record {
+        let ObjectRef { kind: Gvk { api_version, kind }, namespace, name } = self.child;
+        Record {
+            source: self.source,
+            api_version,
+            kind,
+            namespace,
+            name,
+            fields: self.fingerprint,
+            done: self.done,
+            ..Record::default()
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Every way in which a preview differs from a real reconcile. No other file asks which of the two is running.
+//!
+//! Nothing happens by itself in a preview: no child turns ready, no CRD comes to be served, and no hook ends. A preview
+//! must show what would follow all the same.
+
+use super::waves::{SourceProgress, Visibility};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Mode {
+    is_preview: bool,
+}
+
+impl Mode {
+    pub const LIVE: Self = Self { is_preview: false };
+    pub const PREVIEW: Self = Self { is_preview: true };
+
+    /// Whether a source may render, given how far the least advanced source in its `after` has come.
+    pub(super) fn opens_source(self, after: SourceProgress) -> Option<Visibility> {
+        match (after, self.is_preview) {
+            (SourceProgress::Ready, _) | (SourceProgress::JustApplied, false) => Some(Visibility::Complete),
+            (SourceProgress::JustApplied | SourceProgress::NotReady, true) => Some(Visibility::Partial),
+            (SourceProgress::NotReady, false) | (SourceProgress::Unfinished, _) => None,
+        }
+    }
+
+    /// Whether a hook may render, given whether the hooks in its `after` are over.
+    pub(super) fn opens_hook(self, earlier_are_over: bool) -> Option<Visibility> {
+        if self.is_preview { Some(Visibility::Partial) } else { earlier_are_over.then_some(Visibility::Complete) }
+    }
+
+    /// Whether a deletion goes on once its hooks are over. A preview stops there, to show the hooks' objects.
+    pub(super) fn goes_on_after_hooks(self) -> bool {
+        !self.is_preview
+    }
+
+    /// Whether a CRD among the children counts as established, and its kind as served, as soon as it is applied.
+    pub(super) fn trusts_rendered_crds(self) -> bool {
+        self.is_preview
+    }
+}

@@ -1,0 +1,79 @@
+//! The order of children: which sources may render, and which writes must wait for others.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::facts::Facts;
+use super::planned::{Flow, Next, Plan, PlannedChild};
+use super::state::{ChildState, Wait};
+use crate::reconcile::desire::DesiredObject;
+use crate::reconcile::observe::{Observed, Phase};
+use crate::reconcile::setup::Setup;
+use crate::reconcile::waves::{OpenSources, SourceProgress, Visibility};
+
+/// The sources that come after nothing. Hooks are opened by `hooks.rs`.
+pub fn first_wave(setup: Setup, observed: &Observed) -> OpenSources {
+    let may_render = observed.is_complete && matches!(observed.phase, Phase::Active | Phase::Paused);
+    let first =
+        setup.bundle().sources.iter().filter(|source| may_render && source.after.is_empty() && !source.is_hook());
+    first.map(|source| (source.name.clone(), Visibility::Complete)).collect()
+}
+
+/// Breaks if there are sources that are not open yet, and whose `after` has come far enough.
+pub fn open_next_wave(plan: &Plan) -> Flow {
+    let Facts { setup, open, .. } = plan.facts;
+    let mut wave = OpenSources::new();
+    for source in setup.bundle().sources.iter().filter(|source| !source.is_hook() && !open.contains_key(&source.name)) {
+        let least = source.after.iter().map(|earlier| progress(plan, earlier)).min();
+        if let Some(visibility) = least.and_then(|least| setup.mode.opens_source(least)) {
+            wave.insert(source.name.clone(), visibility);
+        }
+    }
+    if wave.is_empty() { Continue(()) } else { Break(Next::Open(wave)) }
+}
+
+fn progress(plan: &Plan, source: &str) -> SourceProgress {
+    let Some(children) = plan.children_of(source) else {
+        let has_failed = plan.facts.open.contains_key(source);
+        return if has_failed { SourceProgress::NotReady } else { SourceProgress::Unfinished };
+    };
+    let of_child = |child: &PlannedChild| match &child.state {
+        ChildState::Pending(_) | ChildState::Asking(_) => SourceProgress::Unfinished,
+        state if !state.is_ready() => SourceProgress::NotReady,
+        _ if plan.facts.attempts.applied(&child.desired.id).is_some() => SourceProgress::JustApplied,
+        _ => SourceProgress::Ready,
+    };
+    children.map(of_child).min().unwrap_or(SourceProgress::Ready)
+}
+
+/// Keeps the order that holds without `after`: Namespaces and CRDs first, then secret stores, then the rest.
+pub fn hold_for_prerequisites(plan: &mut Plan) {
+    let foundations: Vec<&PlannedChild> =
+        plan.children.values().filter(|child| child.desired.id.is_foundation()).collect();
+    // Until its write has worked, a store may be gone already, or be about to go with an earlier owner.
+    let unsaved_store =
+        plan.children.values().find(|child| child.desired.mark.is_secret_store() && !child.state.is_applied());
+    let mut held = Vec::new();
+    for child in plan.children.values() {
+        let DesiredObject { id, mark, rendered, .. } = child.desired;
+        let crd = foundations.iter().find(|other| other.desired.rendered.defines(&rendered.kind()));
+        // A Namespace that turns out to be somebody else's must get nothing put into it.
+        let namespace = foundations.iter().find(|other| other.desired.id.contains(id));
+        let foundation = crd.into_iter().chain(namespace).copied().find(|other| !other.state.is_ready());
+        let store = unsaved_store.filter(|_| !mark.is_secret_store() && !id.is_foundation());
+        match (&child.state, foundation.or(store)) {
+            (ChildState::Pending(_), Some(first)) => held.push((id, Wait::Prerequisite(first.desired.id.clone()))),
+            (ChildState::Unserved(_), _) if crd.is_some() => held.push((id, Wait::KindToBeServed)),
+            _ => {}
+        }
+    }
+    for (id, wait) in held {
+        plan.children.entry(id).and_modify(|child| child.state = ChildState::Waiting(wait));
+    }
+}
+
+/// Puts off every write, for this reason.
+pub fn hold_all(plan: &mut Plan, wait: &Wait) {
+    for child in plan.children.values_mut().filter(|child| matches!(child.state, ChildState::Pending(_))) {
+        child.state = ChildState::Waiting(wait.clone());
+    }
+}

@@ -1,0 +1,167 @@
+//! Delete hooks: when each may start, when it is over, and what its failure does to the deletion.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::facts::Facts;
+use super::planned::{Flow, Next, Plan, PlannedChild};
+use super::state::ChildState;
+use super::writes::{edit_parent, reread_children, write_children};
+use crate::model::identity::Scope;
+use crate::model::json::{JsonExt, map_at};
+use crate::model::marks::Mark;
+use crate::model::object::Object;
+use crate::model::write::{Verb, Write};
+use crate::model::{kinds, marks};
+use crate::project::{Hook, OnFailure, Source};
+use crate::reconcile::attempts::{Action, Basis};
+use crate::reconcile::blocker::{Blocker, Reason};
+use crate::reconcile::event::{Event, EventReason};
+use crate::reconcile::observe::Observed;
+use crate::reconcile::waves::OpenSources;
+
+enum HookState {
+    Succeeded {
+        has_run: bool,
+    },
+    /// With why it waits, unless the states of its objects say that.
+    Running(Option<Blocker>),
+    Failed(Blocker),
+}
+
+/// Runs the hooks. It continues with true once they are over and that is recorded on the parent.
+pub fn run(plan: &mut Plan) -> Flow<bool> {
+    let Facts { observed, attempts, .. } = plan.facts;
+    if !observed.hooks_are_due {
+        return Continue(true);
+    }
+    let events = if attempts.namespace_is_terminating() {
+        vec![EventReason::HookSkipped.event("the delete hooks cannot run, because the namespace is being deleted")]
+    } else if let Some(events) = advance(plan)? {
+        events
+    } else {
+        if plan.blockers.iter().any(Blocker::is_stalled) {
+            probe_namespace(plan.facts)?;
+        }
+        return Continue(false);
+    };
+    // Without this record, a hook could run again against half of the children.
+    edit_parent(plan, "record that the hooks are over", events, |parent| {
+        let annotations = map_at(parent.edit(), &["metadata", "annotations"]);
+        annotations.insert(marks::HOOKS_DONE.into(), observed.parent.uid().into());
+    })
+}
+
+/// Takes each hook as far as it can go. Once none holds the deletion, it continues with the events that say how they ended.
+fn advance(plan: &mut Plan) -> Flow<Option<Vec<Event>>> {
+    let Facts { setup, observed, open, .. } = plan.facts;
+    let deleted_at = observed.parent.text("/metadata/deletionTimestamp").parse().unwrap_or(observed.now);
+    let hooks: Vec<(&Source, Hook)> =
+        setup.bundle().sources.iter().filter_map(|source| Some((source, source.policy.hook?))).collect();
+    let mut over: Vec<&String> = Vec::new();
+    let mut events = Vec::new();
+    let mut wave = OpenSources::new();
+    for (Source { name, after, .. }, hook) in &hooks {
+        if !open.contains_key(name) {
+            let visibility = setup.mode.opens_hook(after.iter().all(|earlier| over.contains(&earlier)));
+            wave.extend(visibility.map(|visibility| (name.clone(), visibility)));
+            continue;
+        }
+        let deadline = deleted_at.checked_add(hook.timeout).unwrap_or(Timestamp::MAX);
+        match (state(plan, name, observed.now >= deadline), hook.on_failure) {
+            (HookState::Succeeded { has_run }, _) => {
+                events.extend(has_run.then(|| EventReason::HookSucceeded.event(format!("the hook {name} has run"))));
+                over.push(name);
+            }
+            (HookState::Running(blocker), _) => {
+                plan.blockers.extend(blocker);
+                plan.wake_at = Some(plan.wake_at.map_or(deadline, |other| other.min(deadline)));
+            }
+            (HookState::Failed(blocker), OnFailure::Continue) => {
+                events.push(EventReason::HookFailed.event(format!("{}; the deletion goes on", blocker.message)));
+                plan.drop_source(name);
+                over.push(name);
+            }
+            (HookState::Failed(mut blocker), OnFailure::Block) => {
+                blocker.message +=
+                    &format!("; to delete the resource without it, annotate it with {}=true", marks::SKIP_CLEANUP);
+                plan.blockers.push(blocker);
+            }
+        }
+    }
+    if !wave.is_empty() {
+        return Break(Next::Open(wave));
+    }
+    reread_children(plan)?;
+    write_children(plan)?;
+    Continue((over.len() == hooks.len() && setup.mode.goes_on_after_hooks()).then_some(events))
+}
+
+fn state(plan: &Plan, hook: &str, is_late: bool) -> HookState {
+    let failure = plan.failures.iter().find(|(source, _)| *source == hook).map(|(_, blocker)| blocker);
+    let (blocker, has_run) = match failure {
+        Some(failure) => match started_earlier(plan.facts, hook) {
+            Some(blockers) => (Blocker::foremost(&blockers).cloned(), true),
+            None => (Some(with_likely_cause(failure, plan.facts.observed)), false),
+        },
+        None => {
+            let children: Vec<&PlannedChild> =
+                plan.children.values().filter(|child| child.desired.mark.source == hook).collect();
+            let worst = children.iter().filter_map(|child| child.blocker()).min_by_key(|blocker| blocker.severity);
+            (worst, !children.is_empty())
+        }
+    };
+    match blocker {
+        None => HookState::Succeeded { has_run },
+        Some(blocker) if blocker.is_stalled() => {
+            HookState::Failed(Blocker { message: format!("the hook {hook}: {}", blocker.message), ..blocker })
+        }
+        Some(blocker) if is_late => {
+            let message = format!("the hook {hook} has passed its timeout: {}", blocker.message);
+            HookState::Failed(Blocker::stalled(Reason::ChildFailed, message).retry(blocker.retry))
+        }
+        Some(blocker) => HookState::Running(failure.is_some().then_some(blocker)),
+    }
+}
+
+/// A hook that has started does not need its template to render any more. If its Job or Pod was made, with all of its
+/// other objects, this gives the blockers of those objects.
+fn started_earlier(facts: Facts, hook: &str) -> Option<Vec<Blocker>> {
+    let run = Some(Mark::hook_run(facts.observed.parent));
+    let mut blockers = Vec::new();
+    let mut has_workload = false;
+    for (id, _) in facts.observed.ledger.entries().filter(|(_, entry)| entry.source == hook) {
+        has_workload |= id.is("batch", "Job") || id.is("", "Pod");
+        if facts.done(id) != run {
+            let child = facts.observed.inventory.child(id).filter(|child| child.mark.run == run)?;
+            let verdict = facts.judge().child(child.object, facts.policy(child.mark)).ok()?;
+            blockers.extend(ChildState::Applied(verdict).blocker(id));
+        }
+    }
+    has_workload.then_some(blockers)
+}
+
+/// A template that fails while an input or a secret is missing most likely fails because of that.
+fn with_likely_cause(failure: &Blocker, observed: &Observed) -> Blocker {
+    let mut blocker = failure.clone();
+    let is_the_cause_itself = observed.missing().any(|missing| missing == failure);
+    if let (Some(problem), Some(missing), false) = (&failure.problem, observed.missing().next(), is_the_cause_itself) {
+        blocker.message = format!("{}: {}, and {}", problem.place, problem.message, missing.message);
+    }
+    blocker
+}
+
+/// Finds out whether the namespace is being deleted, with no right to read namespaces: a dry run is refused then.
+fn probe_namespace(Facts { setup, observed, attempts, .. }: Facts) -> Flow {
+    let namespaced = setup.bundle().kinds.iter().filter(|kind| setup.project.scope(kind) == Scope::Namespaced);
+    let kind = namespaced.max_by_key(|kind| kinds::is_builtin(kind));
+    let (Some(kind), Some(namespace)) = (kind, observed.parent.namespace()) else { return Continue(()) };
+    let metadata = json!({"namespace": namespace, "name": "yop-probe"});
+    let probe = Object::from(json!({"apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata}));
+    match attempts.last(&probe.id(), Verb::Probe) {
+        None => Break(Next::Act(vec![Action::new(probe.reference(), Write::Probe(probe), Basis::default())])),
+        Some(_) => Continue(()),
+    }
+}

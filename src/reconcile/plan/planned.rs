@@ -1,0 +1,87 @@
+//! The result of `plan`.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use jiff::Timestamp;
+
+use super::facts::Facts;
+use super::state::ChildState;
+use crate::model::identity::ObjectId;
+use crate::reconcile::attempts::Action;
+use crate::reconcile::backend::Query;
+use crate::reconcile::blocker::Blocker;
+use crate::reconcile::desire::DesiredObject;
+use crate::reconcile::waves::OpenSources;
+
+pub struct Plan<'a> {
+    pub facts: Facts<'a>,
+    /// The decision for each wanted object.
+    pub children: BTreeMap<&'a ObjectId, PlannedChild<'a>>,
+    /// The sources that have rendered and whose objects could be judged, each with those objects in order.
+    pub sources: BTreeMap<&'a str, &'a Vec<ObjectId>>,
+    /// The other sources that are open.
+    pub failures: Vec<(&'a str, Blocker)>,
+    /// What keeps the resource from being ready, apart from the states of `children`.
+    pub blockers: Vec<Blocker>,
+    /// When a running hook times out.
+    pub wake_at: Option<Timestamp>,
+}
+
+pub struct PlannedChild<'a> {
+    pub desired: &'a DesiredObject<'a>,
+    pub state: ChildState,
+}
+
+/// What the reconcile does next.
+#[derive(Debug)]
+pub enum Next {
+    /// More sources may render, so `desire` and `plan` run again.
+    Open(OpenSources),
+    Need(Vec<Query>),
+    /// These writes do not depend on each other.
+    Act(Vec<Action>),
+    /// Nothing more can be done for now.
+    Report,
+}
+
+/// Planning goes on, or breaks because something must happen first.
+pub type Flow<T = ()> = ControlFlow<Next, T>;
+
+impl<'a> Plan<'a> {
+    /// The wanted children of a source, or `None` if it has not rendered.
+    pub fn children_of(&self, source: &str) -> Option<impl Iterator<Item = &PlannedChild<'a>>> {
+        Some(self.sources.get(source)?.iter().map(|id| &self.children[id]))
+    }
+
+    /// All wanted children: the secret stores that no source renders, and then source by source.
+    pub fn in_order(&self) -> impl Iterator<Item = &PlannedChild<'a>> {
+        let stores = self.children.values().filter(|child| !self.sources.contains_key(&*child.desired.mark.source));
+        let sources = self.facts.setup.bundle().sources.iter();
+        stores.chain(sources.filter_map(|source| self.children_of(&source.name)).flatten())
+    }
+
+    /// Whether a source has rendered and each of its objects is as rendered.
+    pub fn is_applied(&self, source: &str) -> bool {
+        self.children_of(source).is_some_and(|mut children| children.all(|child| child.state.is_applied()))
+    }
+
+    /// Whether that holds for every source but the hooks.
+    pub fn all_sources_are_applied(&self) -> bool {
+        self.facts.setup.bundle().sources.iter().all(|source| source.is_hook() || self.is_applied(&source.name))
+    }
+
+    /// Takes a source and its objects out of the plan.
+    pub(super) fn drop_source(&mut self, source: &str) {
+        for id in self.sources.remove(source).into_iter().flatten() {
+            self.children.remove(id);
+        }
+    }
+}
+
+impl PlannedChild<'_> {
+    /// What this child's state means for its parent.
+    pub fn blocker(&self) -> Option<Blocker> {
+        self.state.blocker(&self.desired.id)
+    }
+}

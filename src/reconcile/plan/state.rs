@@ -1,0 +1,101 @@
+//! The states that a wanted object can be in.
+
+use crate::model::identity::ObjectId;
+use crate::model::marks;
+use crate::reconcile::attempts::Action;
+use crate::reconcile::backend::Query;
+use crate::reconcile::blocker::{Blocker, Reason, Retry};
+use crate::reconcile::judge::Verdict;
+
+#[derive(Debug)]
+pub enum ChildState {
+    /// The live object is as rendered.
+    Applied(Verdict),
+    Pending(Box<Action>),
+    /// It must be read again before a decision.
+    Asking(Query),
+    /// It is not as rendered, and nothing can be done yet.
+    Waiting(Wait),
+    Conflict(Conflict),
+    /// A request for it has failed.
+    Blocked(Blocker),
+    /// The server does not know its kind.
+    Unserved(Blocker),
+}
+
+/// Why a write is put off. Each message continues a sentence that starts with the child's name.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Wait {
+    #[error("is being deleted, and will be made anew once it is gone")]
+    Terminating,
+    #[error("is still running; the new run starts when it ends")]
+    OwnRun,
+    #[error("starts when the earlier run of its template ends")]
+    EarlierRun,
+    /// Its Namespace, its CRD, or a secret store.
+    #[error("waits for {0}")]
+    Prerequisite(ObjectId),
+    #[error("waits for its kind to be served")]
+    KindToBeServed,
+    #[error("waits for the finalizer")]
+    Finalizer,
+    #[error("is not applied while a template fails")]
+    FailedSource,
+    #[error("is not as rendered, and the resource is paused")]
+    Paused,
+}
+
+/// Somebody else's object has the child's name. Each message continues a sentence that starts with that name.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Conflict {
+    #[error("belongs to {0}; rename one of the two, or delete it")]
+    OtherParent(String),
+    #[error("is controlled by {kind}/{name}; rename one of the two, or delete it")]
+    OtherController { kind: String, name: String },
+    #[error(
+        "already exists and was not made for this resource; rename one of the two, or delete it, set `adopt: true` for its template, or hand it over with the annotation {annotation}={parent}",
+        annotation = marks::PARENT
+    )]
+    Unmarked { parent: String },
+    #[error("is a child of the template {0}; a hook must make its own objects")]
+    NotTheHooks(String),
+}
+
+impl ChildState {
+    pub fn is_applied(&self) -> bool {
+        matches!(self, Self::Applied(_))
+    }
+
+    pub fn is_ready(&self) -> bool {
+        matches!(self, Self::Applied(Verdict::Ready))
+    }
+
+    /// Whether this child only waits for something else, so that it is not the cause of a delay.
+    pub fn is_secondary(&self) -> bool {
+        matches!(self, Self::Waiting(Wait::Prerequisite(_) | Wait::KindToBeServed | Wait::Finalizer))
+    }
+
+    /// Why the child is not ready, as its own entry in status says it.
+    pub fn message(&self) -> Option<String> {
+        match self {
+            Self::Applied(verdict) => verdict.message().map(str::to_owned),
+            Self::Pending(_) | Self::Asking(_) => Some("is not applied yet".to_owned()),
+            Self::Waiting(wait) => Some(wait.to_string()),
+            Self::Conflict(conflict) => Some(conflict.to_string()),
+            Self::Blocked(blocker) | Self::Unserved(blocker) => Some(blocker.message.clone()),
+        }
+    }
+
+    /// What this state of the child `id` means for its parent.
+    pub fn blocker(&self, id: &ObjectId) -> Option<Blocker> {
+        let message = format!("{id} {}", self.message()?);
+        Some(match self {
+            Self::Blocked(blocker) | Self::Unserved(blocker) => blocker.clone(),
+            Self::Applied(Verdict::Failed(_)) => Blocker::stalled(Reason::ChildFailed, message),
+            Self::Conflict(_) => Blocker::stalled(Reason::OwnershipConflict, message).retry(Retry::Later),
+            // No watch reports that a kind has come to be served.
+            Self::Waiting(Wait::KindToBeServed) => Blocker::waiting(Reason::Progressing, message).retry(Retry::Soon),
+            _ => Blocker::waiting(Reason::Progressing, message),
+        })
+    }
+}

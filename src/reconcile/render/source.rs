@@ -1,0 +1,101 @@
+//! From a source to its objects. This is the only place that knows that a source is a Jinja template.
+
+use super::tidy::tidy;
+use super::variables::ChildVariables;
+use crate::jinja::Context;
+use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::identity::ObjectRef;
+use crate::model::json::{JsonExt, drop_nulls};
+use crate::model::object::{Object, unlist};
+use crate::project::{ServedKind, Source};
+use crate::reconcile::waves::Visibility;
+
+pub enum Rendering {
+    Complete(Vec<Rendered>),
+    /// In a preview: the objects hold values that are known only after apply.
+    WithUnknownValues(Vec<Rendered>),
+    /// In a preview: even which objects there are is known only after apply.
+    Unknown,
+    Failed(Diagnostic),
+}
+
+/// An object that is patched and checked, but not marked.
+pub struct Rendered {
+    /// With the namespace that the source gave it, if any.
+    pub reference: ObjectRef,
+    pub object: Object,
+    /// The namespace that `object` was last put in, and its hash there. `desire` fills this in, to hash it only once.
+    pub placed: Option<(Option<String>, String)>,
+}
+
+impl Rendering {
+    pub fn objects(&self) -> &[Rendered] {
+        match self {
+            Self::Complete(objects) | Self::WithUnknownValues(objects) => objects,
+            Self::Unknown | Self::Failed(_) => &[],
+        }
+    }
+
+    pub fn objects_mut(&mut self) -> &mut [Rendered] {
+        match self {
+            Self::Complete(objects) | Self::WithUnknownValues(objects) => objects,
+            Self::Unknown | Self::Failed(_) => &mut [],
+        }
+    }
+}
+
+/// Returns the rendering, and whether it read `children`.
+pub fn render_source(
+    served: &ServedKind,
+    source: &Source,
+    context: &Context,
+    children: &ChildVariables,
+    visibility: Visibility,
+) -> (Rendering, bool) {
+    let lazy = children.lazy();
+    let rendering = match objects(served, source, &context.with_lazy(&lazy)) {
+        Ok(objects) => Rendering::Complete(objects),
+        Err(problem) if problem.code == Code::UndefinedValue && visibility == Visibility::Partial => {
+            match objects(served, source, &context.with_partial(&children.to_json())) {
+                Ok(objects) => Rendering::WithUnknownValues(objects),
+                Err(problem) if problem.code == Code::UndefinedValue => Rendering::Failed(problem),
+                Err(_) => Rendering::Unknown,
+            }
+        }
+        Err(problem) => Rendering::Failed(problem),
+    };
+    (rendering, lazy.were_read())
+}
+
+fn objects(served: &ServedKind, source: &Source, context: &Context) -> Result<Vec<Rendered>, Diagnostic> {
+    let bundle = &served.bundle;
+    let mut objects = Vec::new();
+    for mut document in bundle.jinja.documents(&source.file, context)?.into_iter().flat_map(unlist) {
+        drop_nulls(&mut document);
+        let mut object = Object::from(document);
+        patch(served, source, &mut object)?;
+        if let Err(refusal) = tidy(&mut object, &bundle.kinds) {
+            let place = bundle.place_of(source, object.field("kind"));
+            return Err(place.problem(refusal.code, refusal.message).help(refusal.help));
+        }
+        objects.push(Rendered { reference: object.reference(), object, placed: None });
+    }
+    Ok(objects)
+}
+
+/// Makes the changes that `patches` in watches.yaml asks for.
+fn patch(served: &ServedKind, source: &Source, object: &mut Object) -> Result<(), Diagnostic> {
+    for patch in &served.patches {
+        let target = [
+            (&patch.target.kind, object.field("kind")),
+            (&patch.target.name, object.name()),
+            (&patch.target.template, &source.name),
+        ];
+        let matches = target.iter().all(|(wanted, actual)| wanted.as_ref().is_none_or(|wanted| wanted == actual));
+        if matches && let Err(error) = json_patch::patch(object.edit(), &patch.operations) {
+            let problem = patch.place.problem(Code::BadPatch, format!("cannot patch {}: {error}", object.id()));
+            return Err(problem.help("narrow `target`, or add the missing parent first"));
+        }
+    }
+    Ok(())
+}

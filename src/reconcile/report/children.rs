@@ -1,0 +1,100 @@
+//! `status.children`: the next ledger, and beside each of its entries what is reported about that child.
+
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+
+use crate::model::identity::{ObjectId, ObjectRef};
+use crate::model::record::Record;
+use crate::model::write::Verb;
+use crate::project::Policy;
+use crate::reconcile::desire::Retention;
+use crate::reconcile::inventory::LiveChild;
+use crate::reconcile::judge::Verdict;
+use crate::reconcile::ledger::LedgerEntry;
+use crate::reconcile::placement::check_watched;
+use crate::reconcile::plan::{Facts, Plan, PlannedChild};
+
+/// A record for every child that is wanted, that exists, or that must not be forgotten.
+pub fn records(plan: &Plan) -> Vec<Record> {
+    let mut records = Vec::new();
+    for PlannedChild { desired, state } in plan.in_order() {
+        let entry = ledger_entry(plan.facts, desired.rendered.reference(), &desired.mark.source, desired.policy);
+        records.push(Record { ready: state.is_ready(), message: state.message(), ..entry.into_record() });
+    }
+    let retentions: BTreeMap<&ObjectId, Retention> =
+        plan.facts.desired.unwanted.iter().map(|unwanted| (unwanted.child.id, unwanted.retention)).collect();
+    for child in plan.facts.observed.inventory.children().filter(|child| !plan.children.contains_key(child.id)) {
+        records.push(unplanned(plan, child, retentions.get(child.id).copied()));
+    }
+    records.extend(remembered(plan));
+    records
+}
+
+/// What the next reconcile must know about a child.
+fn ledger_entry(facts: Facts, child: ObjectRef, source: &str, policy: &Policy) -> LedgerEntry {
+    let id = child.id();
+    let live = facts.observed.inventory.child(&id);
+    let is_going = match live {
+        Some(live) => live.object.is_terminating(),
+        None => facts.attempts.last(&id, Verb::Delete).is_some(),
+    };
+    LedgerEntry {
+        existed: live.is_some() || facts.observed.ledger.get(&id).is_some_and(|entry| entry.existed),
+        // Without a fingerprint, the child's return is not reported as repaired drift.
+        fingerprint: if is_going { None } else { facts.fingerprint(&id, policy) },
+        done: facts.done(&id),
+        source: source.to_owned(),
+        child,
+    }
+}
+
+/// Whether it is known which objects a source gives. One that has left the bundle gives none.
+fn has_rendered(plan: &Plan, source: &str) -> bool {
+    plan.sources.contains_key(source) || plan.facts.setup.bundle().source(source).is_none()
+}
+
+/// A live child that the plan has no decision for: it is no longer rendered, or its source has not rendered.
+fn unplanned(plan: &Plan, child: LiveChild, retention: Option<Retention>) -> Record {
+    let LiveChild { object, mark, .. } = child;
+    let policy = plan.facts.policy(mark);
+    let is_converging = !plan.sources.is_empty() && !plan.facts.observed.parent.is_terminating();
+    let leftover = is_converging && (has_rendered(plan, &mark.source) || mark.hook);
+    let verdict = plan.facts.judge().child(object, policy).unwrap_or_else(|problem| Verdict::Waiting(problem.brief()));
+    let message = match retention.filter(|_| leftover && !object.is_terminating()) {
+        None => verdict.message(),
+        Some(Retention::Kept) => Some("is no longer rendered, and is kept"),
+        Some(Retention::UntilTeardown) => {
+            Some("is no longer rendered; it stays until the resource goes, or until you delete it")
+        }
+        Some(Retention::Prunable) => Some("is no longer rendered, and is to be pruned"),
+    };
+    let entry = ledger_entry(plan.facts, object.reference(), &mark.source, policy);
+    Record { ready: verdict == Verdict::Ready, message: message.map(str::to_owned), leftover, ..entry.into_record() }
+}
+
+/// The children in the ledger that are neither wanted nor seen, and that it must keep all the same.
+fn remembered(plan: &Plan) -> Vec<Record> {
+    let Facts { setup, observed, .. } = plan.facts;
+    let is_unseen = |id: &ObjectId| !plan.children.contains_key(id) && observed.inventory.child(id).is_none();
+    let last_reported = LazyCell::new(|| {
+        BTreeMap::from_iter(Record::all(observed.parent).map(|record| (record.reference().id(), record)))
+    });
+    let mut records = Vec::new();
+    for (id, old) in observed.ledger.entries().filter(|(id, _)| is_unseen(id)) {
+        let policy = setup.bundle().policy(&old.source);
+        let entry = ledger_entry(plan.facts, old.child.clone(), &old.source, policy);
+        let has_run = entry.done.is_some();
+        let is_out_of_sight =
+            !observed.inventory.is_complete(&id.group_kind()) || check_watched(setup, id.namespace.as_deref()).is_err();
+        let is_due_hook = policy.hook.is_some() && observed.parent.is_terminating();
+        let may_be_wanted_again = !has_rendered(plan, &old.source) && (has_run || is_due_hook);
+        if has_run && plan.sources.get(&*old.source).is_some_and(|objects| objects.is_empty()) {
+            let message = Some("has run, and is no longer rendered".to_owned());
+            records.push(Record { ready: true, leftover: true, message, ..entry.into_record() });
+        } else if (is_out_of_sight && entry.existed) || may_be_wanted_again {
+            let Record { ready, message, leftover, .. } = last_reported.get(id).cloned().unwrap_or_default();
+            records.push(Record { ready, message, leftover, ..entry.into_record() });
+        }
+    }
+    records
+}

@@ -1,0 +1,92 @@
+//! Conditions. This is the one place where Ready is decided: it is true exactly when there is no blocker.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::model::json::JsonExt;
+use crate::model::marks;
+use crate::model::object::Object;
+use crate::reconcile::blocker::{Blocker, Reason};
+use crate::reconcile::event::{Event, EventReason};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Condition {
+    pub name: String,
+    pub holds: bool,
+    pub reason: String,
+    pub message: String,
+}
+
+impl Condition {
+    pub fn new(name: &str, holds: bool, reason: impl ToString, message: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), holds, reason: reason.to_string(), message: message.into() }
+    }
+
+    /// The condition as it is stored on `resource`. It keeps its time for as long as it keeps its status.
+    pub fn to_json(&self, resource: &Object, now: Timestamp) -> Value {
+        let status = if self.holds { "True" } else { "False" };
+        let before = resource.condition(&self.name);
+        let since = match before["lastTransitionTime"].as_str() {
+            Some(time) if before["status"] == status => time.to_owned(),
+            _ => format!("{now:.0}"),
+        };
+        json!({
+            "type": self.name, "status": status, "reason": self.reason, "message": self.message,
+            "observedGeneration": generation(resource), "lastTransitionTime": since,
+        })
+    }
+}
+
+pub fn generation(resource: &Object) -> i64 {
+    resource.generation().unwrap_or(1)
+}
+
+pub fn ready_reason(resource: &Object, blockers: &[Blocker]) -> Reason {
+    match Blocker::foremost(blockers) {
+        None => Reason::Succeeded,
+        Some(_) if resource.is_terminating() => Reason::Deleting,
+        Some(blocker) => blocker.reason,
+    }
+}
+
+/// Ready, and then those of Reconciling, Stalled and Paused that are true.
+pub fn standard(resource: &Object, blockers: &[Blocker], children: usize) -> Vec<Condition> {
+    let foremost = Blocker::foremost(blockers);
+    let message = match (foremost, children) {
+        (None, 0) => "there are no children".to_owned(),
+        (None, 1) => "its child is ready".to_owned(),
+        (None, count) => format!("all {count} children are ready"),
+        (Some(blocker), _) if blockers.len() == 1 => blocker.message.clone(),
+        (Some(blocker), _) => format!("{} (and {} more)", blocker.message, blockers.len() - 1),
+    };
+    let mut conditions = vec![Condition::new("Ready", foremost.is_none(), ready_reason(resource, blockers), &message)];
+    if let Some(blocker) = foremost {
+        let name = if blocker.is_stalled() { "Stalled" } else { "Reconciling" };
+        conditions.push(Condition::new(name, true, blocker.reason, message));
+    }
+    if marks::is_set(resource, marks::PAUSED) {
+        conditions.push(Condition::new(
+            "Paused",
+            true,
+            "Paused",
+            format!("remove the annotation {} to resume", marks::PAUSED),
+        ));
+    }
+    conditions
+}
+
+/// The event for a resource that has become ready or has stalled with this `status`.
+pub fn transition(resource: &Object, status: &Value, blockers: &[Blocker]) -> Option<Event> {
+    let (reason, is_news) = match Blocker::foremost(blockers) {
+        None => (EventReason::Ready, resource.condition("Ready")["status"] != "True"),
+        Some(blocker) if blocker.is_stalled() => {
+            let before = resource.condition("Stalled");
+            let is_known =
+                before["reason"] == blocker.reason.to_string() && before["observedGeneration"] == generation(resource);
+            (EventReason::Stalled(blocker.reason), !is_known)
+        }
+        Some(_) => return None,
+    };
+    // Ready is the first condition, and Stalled has the same message.
+    is_news.then(|| reason.event(status["conditions"][0].field("message")))
+}

@@ -1,0 +1,188 @@
+//! A bundle's own conditions and status fields.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::conditions;
+use super::conditions::Condition;
+use crate::jinja::Expr;
+use crate::model::diagnostic::{Code, Diagnostic, OrReport};
+use crate::model::json::{JsonExt, as_text};
+use crate::model::object::Object;
+use crate::model::path::dotted;
+use crate::model::{schema, yaml};
+use crate::project::{ConditionSpec, FieldSource, Rule, Source, StatusField};
+use crate::reconcile::blocker::{Blocker, Reason};
+use crate::reconcile::judge::{Judge, Verdict};
+use crate::reconcile::plan::{Facts, Plan, PlannedChild};
+use crate::reconcile::render::{ChildVariables, evaluate, input_variables, without_secret_data};
+
+#[derive(Default)]
+pub struct Outputs {
+    pub conditions: Vec<Condition>,
+    pub fields: Map<String, Value>,
+}
+
+/// One source's live objects, without any Secret's data, and what they come to.
+struct SourceState {
+    objects: Vec<Object>,
+    /// Its text is a whole sentence.
+    verdict: Verdict,
+    /// The objects are what the current generation asks for.
+    is_applied: bool,
+}
+
+/// A fault in one of the outputs is added to `blockers`.
+pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
+    let Facts { setup, observed, .. } = plan.facts;
+    let bundle = setup.bundle();
+    if bundle.conditions.is_empty() && bundle.status.is_empty() {
+        return Outputs::default();
+    }
+    let sources: BTreeMap<&str, SourceState> =
+        bundle.sources.iter().map(|source| (source.name.as_str(), source_state(plan, source))).collect();
+    let children =
+        ChildVariables(sources.iter().map(|(name, state)| (name.to_string(), state.objects.clone())).collect());
+    let inputs = input_variables(&observed.inputs.values, without_secret_data);
+    let context = observed.resource.context.with_lazy(&inputs).with_lazy(&children.lazy());
+    let evaluate_for = |blockers: &[Blocker]| {
+        let reason = conditions::ready_reason(observed.parent, blockers);
+        let context = context.with(&json!({"ready": blockers.is_empty(), "reason": reason}));
+        evaluate_with(setup.judge(&context), &sources)
+    };
+    let (outputs, problems) = evaluate_for(blockers);
+    // Without the resource's variables everything fails, and there is a blocker for the cause already.
+    if problems.is_empty() || observed.resource.problem.is_some() {
+        return outputs;
+    }
+    // The new blockers change `ready` and `reason`, which the other outputs may read.
+    blockers.extend(problems.into_iter().map(Blocker::from));
+    evaluate_for(blockers).0
+}
+
+fn source_state(plan: &Plan, source: &Source) -> SourceState {
+    let observed = plan.facts.observed;
+    let name = &source.name;
+    let verdict = match plan.children_of(name) {
+        Some(children) => match Blocker::foremost(&Vec::from_iter(children.filter_map(PlannedChild::blocker))) {
+            None => Verdict::Ready,
+            Some(blocker) if blocker.is_stalled() => Verdict::Failed(blocker.message.clone()),
+            Some(blocker) => Verdict::Waiting(blocker.message.clone()),
+        },
+        None if observed.parent.is_terminating() => Verdict::Waiting("the resource is being deleted".to_owned()),
+        None if source.is_hook() => Verdict::Waiting(format!("the hook {name} runs only when the resource is deleted")),
+        None => {
+            Verdict::Waiting(format!("the template {name} has not rendered, so its objects are not judged; see Ready"))
+        }
+    };
+    let objects = observed.inventory.children_of(name, plan.sources.get(&**name).copied());
+    SourceState {
+        objects: objects.iter().map(without_secret_data).collect(),
+        verdict,
+        is_applied: plan.is_applied(name),
+    }
+}
+
+fn evaluate_with(judge: Judge, sources: &BTreeMap<&str, SourceState>) -> (Outputs, Vec<Diagnostic>) {
+    let mut outputs = Outputs::default();
+    let mut problems = Vec::new();
+    for wanted in &judge.bundle.conditions {
+        match condition(judge, wanted, &sources[wanted.child.as_str()]) {
+            Ok(condition) => outputs.conditions.push(condition),
+            Err(problem) => {
+                outputs.conditions.push(Condition::new(&wanted.name, false, Reason::RenderFailed, problem.brief()));
+                problems.push(problem);
+            }
+        }
+    }
+    for wanted in &judge.bundle.status {
+        let value = field(judge, wanted, sources).or_report(&mut problems).flatten();
+        if let Some(value) = value.or_else(|| wanted.default.clone()) {
+            outputs.fields.insert(wanted.name.clone(), value);
+        }
+    }
+    (outputs, problems)
+}
+
+fn condition(judge: Judge, wanted: &ConditionSpec, source: &SourceState) -> Result<Condition, Diagnostic> {
+    let verdict = match &wanted.rules {
+        Some(_) if source.is_applied && source.objects.is_empty() => {
+            Verdict::Waiting(format!("{} has no object", wanted.child))
+        }
+        Some(rules) if source.is_applied => by_rules(judge, rules, &source.objects)?,
+        _ => source.verdict.clone(),
+    };
+    let (holds, reason) = match verdict {
+        Verdict::Ready => (true, Reason::Succeeded),
+        Verdict::Waiting(_) => (false, Reason::Progressing),
+        Verdict::Failed(_) => (false, Reason::ChildFailed),
+    };
+    // Fixed words describe the condition when it holds. An expression can describe both states.
+    let own_text = |text: &Option<Expr>| match text {
+        Some(expr) if holds || !expr.is_literal() => optional(judge, expr).map(|value| value.as_ref().map(as_text)),
+        _ => Ok(None),
+    };
+    let reason = own_text(&wanted.reason)?.unwrap_or_else(|| reason.to_string());
+    if !ConditionSpec::is_reason(&reason) {
+        return Err(wanted
+            .place
+            .problem(Code::InvalidValue, format!("the reason `{reason}` is not one word in CamelCase")));
+    }
+    let message = own_text(&wanted.message)?.unwrap_or_else(|| verdict.message().unwrap_or_default().to_owned());
+    Ok(Condition::new(&wanted.name, holds, reason, message))
+}
+
+/// Ready if the rules hold for all objects. Otherwise it names the first for which they do not.
+fn by_rules(judge: Judge, rules: &[Rule], objects: &[Object]) -> Result<Verdict, Diagnostic> {
+    let mut verdict = Verdict::Ready;
+    for object in objects {
+        if let (Some(why), Verdict::Ready) = (judge.all(rules, object)?.message(), &verdict) {
+            verdict = Verdict::Waiting(format!("{} {why}", object.id()));
+        }
+    }
+    Ok(verdict)
+}
+
+/// An expression's value, or `None` if something that it reads is not there yet.
+fn optional(judge: Judge, expr: &Expr) -> Result<Option<Value>, Diagnostic> {
+    match evaluate(judge.bundle, expr, judge.context) {
+        Err(problem) if problem.code == Code::UndefinedValue => Ok(None),
+        result => result,
+    }
+}
+
+fn field(
+    judge: Judge,
+    wanted: &StatusField,
+    sources: &BTreeMap<&str, SourceState>,
+) -> Result<Option<Value>, Diagnostic> {
+    let field_type = wanted.schema.field("type");
+    let value = match &wanted.source {
+        FieldSource::Value(expr) => optional(judge, expr)?,
+        FieldSource::Child { template, path } => {
+            let object = sources[template.as_str()].objects.first();
+            match &object.map(|object| path.select(object.value())).unwrap_or_default()[..] {
+                [] => None,
+                [one] if one.is_array() => Some((*one).clone()),
+                matches if field_type == "array" => Some(matches.iter().copied().cloned().collect()),
+                [first, ..] => Some((*first).clone()),
+            }
+        }
+    };
+    let Some(mut value) = value else { return Ok(None) };
+    match (field_type, &value) {
+        ("string", _) => value = as_text(&value).into(),
+        ("integer" | "number" | "boolean", Value::String(text)) => value = yaml::plain(text).unwrap_or(value),
+        _ => schema::fill_defaults(&wanted.schema, &mut value),
+    }
+    // One value of the wrong type would make the server refuse the whole status.
+    match schema::validate(&wanted.schema, &value, &[wanted.name.as_str().into()]).first() {
+        Some(wrong) => {
+            let problem =
+                wanted.place.problem(Code::InvalidValue, format!("status.{} {}", dotted(&wrong.at), wrong.message));
+            Err(problem.help("change the value, or the field's `type`"))
+        }
+        None => Ok(Some(value)),
+    }
+}

@@ -1,0 +1,74 @@
+//! Which values a reconcile must keep out of what it says.
+
+use serde_json::{Map, Value};
+
+use crate::model::identity::Gvk;
+use crate::model::marks::Mark;
+use crate::model::object::Object;
+use crate::model::redact::Redactor;
+use crate::reconcile::inventory::LiveChild;
+use crate::reconcile::plan::{Facts, Plan};
+
+/// For messages. An error may quote any Secret that was read, rendered or written.
+pub fn for_messages(plan: &Plan) -> Redactor {
+    let Facts { observed, desired, .. } = plan.facts;
+    let read = observed.lookups.values().flatten().flatten();
+    redactor(plan, read.chain(observed.inventory.objects()).chain(&desired.rendered_secrets))
+}
+
+/// Redacts the bundle's status fields. A field may well repeat a host name that a Secret child holds too, so only
+/// generated values and the Secrets that are inputs count here.
+pub fn redact_fields(plan: &Plan, fields: &mut Map<String, Value>) {
+    if fields.is_empty() {
+        return;
+    }
+    let Facts { setup, observed, .. } = plan.facts;
+    let is_input = |kind: &Gvk| setup.bundle().inputs.iter().any(|input| input.kind == *kind);
+    let inputs =
+        observed.lookups.iter().filter(|(lookup, _)| is_input(&lookup.kind)).flat_map(|(_, found)| found).flatten();
+    let redactor = redactor(plan, inputs.filter(|object| Mark::of(object, observed.parent).is_none()));
+    // A child that is not as rendered may hold a secret that this reconcile has not read, so what was masked stays so.
+    let may_miss_a_secret = !plan.all_sources_are_applied();
+    for (name, value) in fields {
+        let before = &observed.parent["status"][name];
+        if may_miss_a_secret && Redactor::has_masked(before) {
+            *value = before.clone();
+        } else {
+            redactor.redact_value(value);
+        }
+    }
+}
+
+/// Knows the generated values, and the data of the Secrets among `objects`.
+fn redactor<'a>(plan: &Plan, objects: impl Iterator<Item = &'a Object>) -> Redactor {
+    let Facts { setup, observed, .. } = plan.facts;
+    let mut redactor = Redactor::default();
+    for value in observed.secrets.values.values().map(String::as_str).chain(observed.drawn.iter().copied()) {
+        redactor.add(value);
+    }
+    let stores: Vec<LiveChild> = observed.inventory.children().filter(|child| child.mark.is_secret_store()).collect();
+    for store in &stores {
+        for value in store.mark.keys.iter().filter_map(|key| store.object["data"].get(key)) {
+            redactor.add_encoded(value);
+        }
+    }
+    for secret in &setup.bundle().secrets {
+        let is_known = observed.secrets.values.contains_key(&secret.name)
+            || stores.iter().any(|store| store.object["data"][&secret.key].is_string());
+        // A value that is lost may still be in the children that were made with it.
+        for holder in
+            observed.inventory.children().filter(|child| !is_known && child.mark.secrets.contains(&secret.name))
+        {
+            redactor.add_lookalikes(holder.object.value(), secret.length);
+        }
+    }
+    for object in objects {
+        redactor.add_secret(object);
+    }
+    // Status lists these names in any case.
+    let child_names = plan.children.keys().map(|id| id.name.as_str());
+    for name in child_names.chain([observed.parent.name()]).chain(observed.parent.namespace()) {
+        redactor.allow(name);
+    }
+    redactor
+}

@@ -1,0 +1,61 @@
+//! The result of `report`.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::model::api_error::ApiError;
+use crate::model::marks::Mark;
+use crate::model::object::Object;
+use crate::model::redact::Redactor;
+use crate::reconcile::blocker::{Blocker, Retry};
+use crate::reconcile::desire::UnknownRendering;
+use crate::reconcile::event::Event;
+
+/// All text in it is redacted, except in `objects`.
+pub struct Report {
+    /// `None` if the reconcile came to no conclusion about the resource.
+    pub status: Option<Value>,
+    /// The resource as the write of its status left it, if there was such a write and it worked.
+    pub stored: Option<Object>,
+    /// Why the status is not stored, or why there is none.
+    pub trouble: Option<Blocker>,
+    pub blockers: Vec<Blocker>,
+    pub events: Vec<Event>,
+    pub retry: Retry,
+    /// When to look again whatever else happens.
+    pub wake_after: Option<Duration>,
+    /// Each wanted child as its source gave it, in the order of the sources.
+    pub objects: Vec<(Mark, Object)>,
+    pub unknown: Vec<UnknownRendering>,
+    pub redactor: Redactor,
+}
+
+impl Report {
+    /// A report of nothing but these events.
+    pub(super) fn new(redactor: Redactor, events: &[Event]) -> Self {
+        Self {
+            status: None,
+            stored: None,
+            trouble: None,
+            blockers: Vec::new(),
+            events: events.iter().map(|event| event.reason.event(redactor.message(&event.message))).collect(),
+            retry: Retry::Never,
+            wake_after: None,
+            objects: Vec::new(),
+            unknown: Vec::new(),
+            redactor,
+        }
+    }
+
+    pub fn note_status_write(&mut self, result: Result<Option<Object>, ApiError>) {
+        match result {
+            Ok(stored) => self.stored = stored,
+            Err(error) => {
+                let blocker = Blocker::request_failed("write the status", &error);
+                self.retry = self.retry.min(blocker.retry);
+                self.trouble = Some(Blocker { message: self.redactor.message(&blocker.message), ..blocker });
+            }
+        }
+    }
+}
