@@ -10,7 +10,7 @@ use super::desire::desire;
 use super::ledger::Ledger;
 use super::memo::Memo;
 use super::observe::observe;
-use super::plan::{Facts, Next, first_wave, plan};
+use super::plan::{Facts, Next, Plan, first_wave, plan};
 use super::report::{Report, report};
 use super::setup::Setup;
 use crate::model::api_error::{ApiError, ApiErrorKind};
@@ -55,8 +55,15 @@ enum Step {
     Done(Box<Report>),
 }
 
-/// The four stages. Sources that wait for others are opened wave by wave, and `desire` and `plan` run for each wave.
-fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -> Result<Step, Needs> {
+/// The first three stages. Sources that wait for others are opened wave by wave, and `desire` and `plan` run for each
+/// wave. `finish` gets the last plan, with the writes that it wants now.
+pub(super) fn run_stages<T>(
+    setup: Setup,
+    answers: &Answers,
+    attempts: &Attempts,
+    memo: &mut Memo,
+    finish: impl FnOnce(&Plan, Vec<Action>) -> T,
+) -> Result<T, Needs> {
     let observed = observe(setup, answers)?;
     let mut open = first_wave(setup, &observed);
     loop {
@@ -64,11 +71,19 @@ fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -
         let (plan, next) = plan(Facts { setup, observed: &observed, desired: &desired, attempts, open: &open });
         match next {
             Next::Open(wave) => open.extend(wave),
-            Next::Need(queries) => return Ok(Step::Need(queries)),
-            Next::Act(actions) => return Ok(Step::Act(actions)),
-            Next::Report => return Ok(Step::Done(Box::new(report(&plan)))),
+            Next::Need(queries) => return Err(Needs(queries)),
+            Next::Act(actions) => return Ok(finish(&plan, actions)),
+            Next::Report => return Ok(finish(&plan, Vec::new())),
         }
     }
+}
+
+/// What comes next. The last stage, `report`, runs once there is nothing left to ask or to write.
+fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -> Step {
+    let finish = |plan: &Plan, actions: Vec<Action>| {
+        if actions.is_empty() { Step::Done(Box::new(report(plan))) } else { Step::Act(actions) }
+    };
+    run_stages(setup, answers, attempts, memo, finish).unwrap_or_else(|Needs(queries)| Step::Need(queries))
 }
 
 pub async fn reconcile(setup: Setup<'_>, start: Start, backend: &impl Backend) -> Outcome {
@@ -76,7 +91,7 @@ pub async fn reconcile(setup: Setup<'_>, start: Start, backend: &impl Backend) -
     let mut answers = Answers::new(setup.served, parent, ledger, now, orphaned);
     let mut attempts = Attempts::default();
     loop {
-        match step(setup, &answers, &attempts, &mut memo).unwrap_or_else(|Needs(queries)| Step::Need(queries)) {
+        match step(setup, &answers, &attempts, &mut memo) {
             Step::Need(queries) => ask(backend, queries, &mut answers, &mut attempts).await,
             Step::Act(actions) => act(backend, actions, &mut answers, &mut attempts).await,
             Step::Done(mut report) => match write_status(backend, &answers.parent, &report, status_unsaved).await {
@@ -93,12 +108,7 @@ pub async fn reconcile(setup: Setup<'_>, start: Start, backend: &impl Backend) -
     }
 }
 
-pub(super) async fn ask(
-    backend: &impl Backend,
-    mut queries: Vec<Query>,
-    answers: &mut Answers,
-    attempts: &mut Attempts,
-) {
+async fn ask(backend: &impl Backend, mut queries: Vec<Query>, answers: &mut Answers, attempts: &mut Attempts) {
     queries.sort();
     queries.dedup();
     let mut results = stream::iter(queries).map(|query| query.ask(backend)).buffered(PARALLEL);

@@ -1,1 +1,145 @@
+use std::collections::BTreeMap;
 
+use super::desired::Desired;
+use super::object::DesiredObject;
+use super::retention::Unwanted;
+use crate::model::identity::ObjectId;
+use crate::reconcile::fixture::Given::*;
+use crate::reconcile::fixture::{Fixture, Given, Row, check};
+use crate::reconcile::memo::Memo;
+
+/// The retention of each object. One that is no longer wanted is in parentheses, with `*` if it needs a new mark.
+fn retentions(fixture: &Fixture) -> String {
+    fixture.planned(|plan, _| {
+        let Desired { objects, unwanted, .. } = plan.facts.desired;
+        let wanted = objects.values().map(|object| format!("{} {:?}", object.id.name, object.retention));
+        let unwanted = unwanted.iter().map(|Unwanted { child, retention, new_mark, .. }| {
+            format!("({} {retention:?}{})", child.id.name, if new_mark.is_some() { "*" } else { "" })
+        });
+        Vec::from_iter(wanted.chain(unwanted)).join(", ")
+    })
+}
+
+const CONFIG: Given = Spec("{config: true}");
+const NO_CONFIG: Given = Spec("{config: false}");
+
+#[test]
+fn retention_comes_from_the_policy_or_else_from_the_kind() {
+    let rows: &[Row] = &[
+        ("", &[Spec("{config: true, claim: true}")], "config Prunable, claim UntilTeardown"),
+        ("childDefaults: {prune: true}", &[Spec("{claim: true}")], "claim Prunable"),
+        ("childDefaults: {prune: false}", &[CONFIG], "config UntilTeardown"),
+        ("childDefaults: {keep: true}", &[CONFIG], "config Kept"),
+        ("childDefaults: {keep: '{{ spec.v == 2 }}'}", &[CONFIG, Spec("{v: 1}")], "config Prunable"),
+        ("childDefaults: {keep: true}", &[CONFIG, Reconciled, NO_CONFIG], "(config Kept)"),
+        ("", &[CONFIG, Reconciled, NO_CONFIG], "(config Prunable)"),
+    ];
+    check(rows, retentions);
+}
+
+#[test]
+fn a_keep_that_is_switched_on_late_or_cannot_be_evaluated_keeps() {
+    const BY_SPEC: &str = "children: {config: {keep: '{{ spec.v == 2 }}'}}";
+    const BY_INPUT: &str = "
+inputs: {policy: {apiVersion: v1, kind: Service, name: policy}}
+children: {config: {keep: '{{ inputs.policy.spec.keep }}'}}";
+    const BY_LET: &str = "let: {keep: '{{ spec.v == 2 and spec.nothing.there }}'}\nchildren: {config: {keep: '{{ keep | default(false) }}'}}";
+    const V1: Given = Spec("{config: true, v: 1}");
+    const POLICY: Given = Made("{apiVersion: v1, kind: Service, metadata: {name: policy}, spec: {keep: false}}");
+    const TURNED_ON: Given = Edit("policy", "{spec: {keep: true}}");
+    let rows: &[Row] = &[
+        (BY_SPEC, &[V1, Reconciled, Spec("{config: false, v: 2}")], "(config Kept*)"),
+        (BY_SPEC, &[V1, Reconciled, Spec("{v: 2}"), Deleted], "(config Kept*)"),
+        (BY_SPEC, &[V1, Reconciled, Deleted], "(config Prunable)"),
+        (BY_INPUT, &[POLICY, CONFIG, Reconciled, NO_CONFIG], "(config Prunable)"),
+        (BY_INPUT, &[POLICY, CONFIG, Reconciled, NO_CONFIG, TURNED_ON], "(config Kept*)"),
+        (BY_INPUT, &[POLICY, CONFIG, Reconciled, Deleted], "(config Prunable)"),
+        (BY_INPUT, &[POLICY, CONFIG, Reconciled, TURNED_ON, Deleted], "(config Kept*)"),
+        (BY_INPUT, &[POLICY, CONFIG, Reconciled, Gone("policy"), Deleted], "(config Kept*)"),
+        (BY_LET, &[V1, Reconciled, Spec("{v: 2}"), Deleted], "(config Kept*)"),
+    ];
+    check(rows, retentions);
+}
+
+#[test]
+fn what_a_kept_child_depends_on_is_kept_too() {
+    const SECRET: &str = "secrets: {password: {secretName: store}}\nchildren: {claim: {keep: '{{ spec.v == 2 }}'}}";
+    const ROOM: &str = "childDefaults: {crossNamespace: true}\nchildren: {claim: {keep: true}}";
+    // The store's template is ready before the kept claim renders, and must not lose its mark in between.
+    const AFTER_STORE: &str =
+        "secrets: {password: {secretName: login}}\nchildren: {claim: {keep: true, after: [login]}}";
+    let rows: &[Row] = &[
+        (SECRET, &[Spec("{claim: true, v: 1}")], "claim UntilTeardown, store UntilTeardown"),
+        (SECRET, &[Spec("{claim: true, v: 2}")], "claim Kept, store Kept"),
+        (SECRET, &[Spec("{claim: true, v: 2}"), Reconciled, Spec("{claim: false}")], "store Kept, (claim Kept)"),
+        (
+            SECRET,
+            &[Spec("{claim: true, v: 2}"), Reconciled, Spec("{claim: false}"), Gone("claim")],
+            "store UntilTeardown",
+        ),
+        (SECRET, &[Spec("{claim: true, v: 1}"), Reconciled, Spec("{v: 2}"), Deleted], "(claim Kept*), (store Kept*)"),
+        ("secrets: {password: {secretName: store, keep: true}}", &[], "store Kept"),
+        (ROOM, &[Spec("{room: true, claim: true, at: room}"), Reconciled], "room Kept, claim Kept"),
+        (ROOM, &[Spec("{room: true, claim: true}"), Reconciled], "room UntilTeardown, claim Kept"),
+        (AFTER_STORE, &[Spec("{claim: true, login: true}"), Reconciled, Deleted], "(claim Kept), (login Kept)"),
+    ];
+    check(rows, retentions);
+}
+
+#[test]
+fn a_source_gives_all_of_its_objects_or_fails() {
+    let rows: &[Row] = &[
+        ("", &[Spec("{config: true, claim: true}")], "home/config, home/claim"),
+        ("children: {reader: {after: [config]}}", &[Spec("{config: true, reader: true}")], "home/config"),
+        (
+            "children: {reader: {after: [config]}}",
+            &[CONFIG, Reconciled, Spec("{reader: true}")],
+            "home/config, home/reader",
+        ),
+        ("", &[Spec("{config: true, broken: x}")], "home/config, broken: RenderFailed"),
+        ("", &[Spec("{claim: true, at: away}")], "claim: Forbidden"),
+        ("", &[Spec("{room: true}")], "room: Forbidden"),
+        ("childDefaults: {crossNamespace: true}", &[Spec("{claim: true, room: true, at: away}")], "/room, away/claim"),
+        ("childDefaults: {crossNamespace: true}", &[Spec("{claim: true, at: kube-system}")], "claim: Forbidden"),
+        ("children: {config: {keep: '{{ spec.v }}'}}", &[CONFIG, Spec("{v: maybe}")], "config: RenderFailed"),
+        ("children: {job: {hook: delete}}", &[Spec("{config: true, job: true}")], "home/config"),
+        ("children: {job: {hook: delete}}", &[Spec("{config: true, job: true}"), Deleted], "home/job"),
+    ];
+    let describe = |Desired { objects, failures, .. }: &Desired| {
+        let objects = objects.keys().map(|id| format!("{}/{}", id.namespace.as_deref().unwrap_or_default(), id.name));
+        let failures = failures.iter().map(|(source, blocker)| format!("{source}: {}", blocker.reason));
+        Vec::from_iter(objects.chain(failures)).join(", ")
+    };
+    check(rows, |fixture| fixture.planned(|plan, _| describe(plan.facts.desired)));
+}
+
+#[test]
+fn the_memo_renders_a_source_again_only_if_what_it_read_has_changed() {
+    const BUNDLE: &str = "
+inputs: {site: {apiVersion: v1, kind: Service, name: site, optional: true}}
+children: {reader: {after: [config]}, login: {after: [config]}}";
+    const ALL: Given = Spec("{config: true, reader: true, login: true}");
+    let rendered = |history: &[Given], memo: &mut Memo| {
+        let json = |(id, object): (&ObjectId, &DesiredObject)| (id.name.clone(), object.rendered.json().clone());
+        let objects = Fixture::new(BUNDLE, history)
+            .planned_with(memo, |plan, _| BTreeMap::from_iter(plan.facts.desired.objects.iter().map(json)));
+        memo.compact();
+        objects
+    };
+    for (change, expected) in [
+        (Edit("app", "{status: {note: x}}"), ""),
+        (Edit("login", "{metadata: {labels: {a: b}}}"), ""),
+        (Edit("config", "{metadata: {labels: {a: b}}}"), "reader"),
+        (Spec("{other: 1}"), "config login reader"),
+        (Made("{apiVersion: v1, kind: Service, metadata: {name: site}}"), "config login reader"),
+    ] {
+        let mut memo = Memo::default();
+        let before = rendered(&[ALL, Reconciled], &mut memo);
+        let history = [ALL, Reconciled, change];
+        let after = rendered(&history, &mut memo);
+        // A rendering that is reused shares its very bytes.
+        let anew =
+            after.iter().filter(|(name, json)| json.as_ptr() != before[*name].as_ptr()).map(|(name, _)| name.as_str());
+        assert_eq!(Vec::from_iter(anew).join(" "), expected, "{history:?}");
+    }
+}
