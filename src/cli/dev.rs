@@ -59,13 +59,13 @@ pub struct Args {
 }
 
 /// The project and the files to apply, as they were at one moment.
-struct Version {
+struct Snapshot {
     project: Rc<Project>,
     objects: Vec<Object>,
 }
 
-/// What a [`Version`] was read from, whether or not it loaded.
-struct Sources {
+/// What a [`Snapshot`] was read from, whether or not it loaded.
+struct WatchedFiles {
     disk: Disk,
     files: Vec<Option<Arc<str>>>,
 }
@@ -74,7 +74,7 @@ fn is_stdin(path: &std::path::Path) -> bool {
     path.as_os_str() == "-"
 }
 
-fn read(project: &ProjectArgs, args: &Args, stdin: Option<&TextFile>) -> (Sources, CommandResult<Version>) {
+fn read(project: &ProjectArgs, args: &Args, stdin: Option<&TextFile>) -> (WatchedFiles, CommandResult<Snapshot>) {
     let (disk, name) = project.open();
     let files: Vec<_> = args
         .apply
@@ -89,12 +89,12 @@ fn read(project: &ProjectArgs, args: &Args, stdin: Option<&TextFile>) -> (Source
                 objects.push(located.object);
             }
         }
-        Ok(Version { project: Rc::new(project), objects })
+        Ok(Snapshot { project: Rc::new(project), objects })
     });
-    (Sources { disk, files: files.into_iter().map(|file| Some(file.ok()?.text)).collect() }, version)
+    (WatchedFiles { disk, files: files.into_iter().map(|file| Some(file.ok()?.text)).collect() }, version)
 }
 
-impl Sources {
+impl WatchedFiles {
     async fn changed(&self, args: &Args) {
         let differs = |(path, before): (&PathBuf, &Option<Arc<str>>)| {
             !is_stdin(path) && read_file(path).ok().map(|file| file.text) != *before
@@ -171,8 +171,8 @@ async fn reload_for_ever(
     stdin: Option<&TextFile>,
     cluster: &Cluster,
     operator: &Operator,
-    mut sources: Sources,
-    mut version: Version,
+    mut sources: WatchedFiles,
+    mut version: Snapshot,
 ) -> CommandResult {
     say!("Watching the project for changes. Stop with Ctrl-C.");
     loop {
@@ -196,7 +196,7 @@ async fn reload_for_ever(
 }
 
 /// Applies the CRDs and then the objects, and returns the served resources among them.
-async fn install(cluster: &Cluster, Version { project, objects }: &Version) -> CommandResult<Vec<ObjectRef>> {
+async fn install(cluster: &Cluster, Snapshot { project, objects }: &Snapshot) -> CommandResult<Vec<ObjectRef>> {
     let mut resources = Vec::new();
     for object in crds_to_install(project).iter().chain(objects) {
         let target = apply(cluster, object)

@@ -150,7 +150,7 @@ async fn compare(
             place(&resource.id())
         ));
     }
-    let faults = report.blockers.iter().chain(&report.trouble);
+    let faults = report.blockers.iter().chain(&report.status_failure);
     let faults = faults.filter(|blocker| blocker.reason.prevents_apply());
     (
         edits.into_iter().filter_map(|(id, edit)| Change::new(id, edit, &report.redactor)).collect(),

@@ -23,7 +23,8 @@ use super::decode::decode;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::json::encode;
 
-type Labels = Vec<(&'static str, String)>;
+/// A metric's labels.
+pub type Labels = Vec<(&'static str, String)>;
 
 /// Counts requests by status code, host and method. The operator exports it.
 pub static REQUESTS: LazyLock<Family<Labels, Counter>> = LazyLock::new(Family::default);

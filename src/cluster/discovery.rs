@@ -27,10 +27,10 @@ pub struct ApiResource {
 pub struct Discovery {
     connection: Rc<Connection>,
     /// By their path. The lock makes reconciles that ask at the same time share one request.
-    documents: RefCell<HashMap<String, Rc<Mutex<Option<Document>>>>>,
+    documents: RefCell<HashMap<String, Rc<Mutex<Option<DiscoveryDocument>>>>>,
 }
 
-struct Document {
+struct DiscoveryDocument {
     read_at: Instant,
     content: Result<Rc<Value>, ApiError>,
 }
@@ -142,7 +142,7 @@ impl Discovery {
     async fn document(&self, path: &str, again: bool) -> Result<Rc<Value>, ApiError> {
         let slot = self.documents.borrow_mut().entry(path.to_owned()).or_default().clone();
         let mut slot = slot.lock().await;
-        let usable = |known: &&Document| known.read_at.elapsed() < YOUNG || (known.content.is_ok() && !again);
+        let usable = |known: &&DiscoveryDocument| known.read_at.elapsed() < YOUNG || (known.content.is_ok() && !again);
         if let Some(known) = slot.as_ref().filter(usable) {
             return known.content.clone();
         }
@@ -152,6 +152,6 @@ impl Discovery {
             }
             result => result.map(Rc::new),
         };
-        slot.insert(Document { read_at: Instant::now(), content }).content.clone()
+        slot.insert(DiscoveryDocument { read_at: Instant::now(), content }).content.clone()
     }
 }

@@ -17,7 +17,7 @@ mod trigger;
 mod watch;
 
 pub use cache::Cache;
-pub use connection::{REQUESTS, is_loopback};
+pub use connection::{Labels, REQUESTS, is_loopback};
 pub use dry_run::{DryRunBackend, Fleet};
 pub use live::{LiveBackend, Trace, random_text};
 pub use objects::{Cluster, Collection, object_path};

@@ -94,7 +94,10 @@ impl Store {
         } else {
             self.replace(key.clone(), Some((parent, object)))
         };
-        self.entries.entry(key).and_modify(|entry| (entry.epoch, entry.listed) = (epoch, true));
+        if let Some(entry) = self.entries.get_mut(&key) {
+            entry.epoch = epoch;
+            entry.listed = true;
+        }
         news
     }
 

@@ -32,7 +32,7 @@ pub trait Sink {
     fn take_echo(&self, _key: &ObjectKey, _version: Option<u64>) -> bool {
         false
     }
-    /// The feed has become usable or unusable.
+    /// The watch has become usable or unusable.
     fn availability_changed(&self) {}
 }
 
@@ -166,20 +166,20 @@ impl<S: Sink + 'static> Watches<S> {
 
 /// As much of an event as tells whether it is news.
 #[derive(Deserialize)]
-struct Glance<'a> {
+struct EventHead<'a> {
     r#type: &'a str,
-    object: Head<'a>,
+    object: EventObject<'a>,
 }
 
 #[derive(Deserialize)]
-struct Head<'a> {
+struct EventObject<'a> {
     #[serde(borrow)]
-    metadata: Version<'a>,
+    metadata: EventMetadata<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Version<'a> {
+struct EventMetadata<'a> {
     namespace: Option<&'a str>,
     name: &'a str,
     resource_version: &'a str,
@@ -288,7 +288,8 @@ impl<S: Sink> Follower<S> {
     }
 
     fn handle(&self, line: &[u8], version: &mut String) -> Result<(), ApiError> {
-        if let Ok(Glance { r#type: "ADDED" | "MODIFIED", object: Head { metadata } }) = serde_json::from_slice(line)
+        if let Ok(EventHead { r#type: "ADDED" | "MODIFIED", object: EventObject { metadata } }) =
+            serde_json::from_slice(line)
             && self
                 .sink
                 .take_echo(&ObjectKey::new(metadata.namespace, metadata.name), metadata.resource_version.parse().ok())

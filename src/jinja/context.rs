@@ -33,6 +33,13 @@ impl Context {
         self.merged(minijinja::Value::from_dyn_object(variables.clone()))
     }
 
+    /// This context, with more keys in the map that `variable` holds.
+    pub fn with_lazy_keys(&self, variable: &str, keys: &Arc<LazyVariables>) -> Self {
+        let known = self.0.get_attr(variable).unwrap_or_default();
+        let map = merge_maps([known, minijinja::Value::from_dyn_object(keys.clone())]);
+        self.merged(minijinja::Value::from_pairs([(variable, map)]))
+    }
+
     fn merged(&self, variables: minijinja::Value) -> Self {
         Self(merge_maps([self.0.clone(), variables]))
     }
@@ -46,15 +53,19 @@ impl Default for Context {
 
 /// Variables that are worked out only when a template reads one of them.
 pub struct LazyVariables {
-    names: &'static [&'static str],
+    names: Vec<String>,
     make: Box<dyn Fn() -> Value + Send + Sync>,
     made: OnceLock<minijinja::Value>,
 }
 
 impl LazyVariables {
     /// `make` returns a map with these `names` as its keys.
-    pub fn new(names: &'static [&'static str], make: impl Fn() -> Value + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self { names, make: Box::new(make), made: OnceLock::new() })
+    pub fn new(names: &[&str], make: impl Fn() -> Value + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self {
+            names: names.iter().map(ToString::to_string).collect(),
+            make: Box::new(make),
+            made: OnceLock::new(),
+        })
     }
 
     pub fn were_read(&self) -> bool {
@@ -64,12 +75,12 @@ impl LazyVariables {
 
 impl Object for LazyVariables {
     fn get_value(self: &Arc<Self>, key: &minijinja::Value) -> Option<minijinja::Value> {
-        let name = key.as_str().filter(|name| self.names.contains(name))?;
+        let name = key.as_str().filter(|name| self.names.iter().any(|known| known == name))?;
         self.made.get_or_init(|| Serde((self.make)()).into()).get_attr(name).ok()
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Str(self.names)
+        Enumerator::Values(self.names.iter().map(minijinja::Value::from).collect())
     }
 }
 

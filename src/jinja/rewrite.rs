@@ -82,7 +82,8 @@ fn operand_length(tokens: &[Token]) -> Option<usize> {
         match token {
             Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => depth += 1,
             Token::ParenClose | Token::BracketClose | Token::BraceClose if depth > 0 => {
-                (depth, is_whole) = (depth - 1, true)
+                depth -= 1;
+                is_whole = true;
             }
             _ if depth > 0 => {}
             Token::Dot | Token::Pipe => is_whole = false,

@@ -42,8 +42,8 @@ pub struct Mark {
     #[serde(skip_serializing_if = "is_false")]
     pub owned: bool,
     /// It stays when it is no longer rendered, until the parent goes.
-    #[serde(skip_serializing_if = "is_false")]
-    pub retain: bool,
+    #[serde(rename = "retain", skip_serializing_if = "is_false")]
+    pub until_teardown: bool,
     /// It outlives the parent.
     #[serde(skip_serializing_if = "is_false")]
     pub keep: bool,

@@ -20,13 +20,14 @@ pub struct Selector {
 #[serde(deny_unknown_fields)]
 struct Requirement {
     key: String,
-    operator: Operator,
+    operator: Comparison,
     #[serde(default)]
     values: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, JsonSchema)]
-pub enum Operator {
+#[schemars(rename = "Operator")]
+pub enum Comparison {
     In,
     NotIn,
     Exists,
@@ -40,9 +41,9 @@ pub enum SelectorError {
     #[error("`{0}` is not a valid label value")]
     Value(String),
     #[error("{0:?} on `{1}` needs values")]
-    NeedsValues(Operator, String),
+    NeedsValues(Comparison, String),
     #[error("{0:?} on `{1}` takes no values")]
-    TakesNoValues(Operator, String),
+    TakesNoValues(Comparison, String),
 }
 
 impl Selector {
@@ -61,7 +62,7 @@ impl Selector {
                 return Err(SelectorError::Value(value.clone()));
             }
         }
-        let takes_values = |term: &Requirement| matches!(term.operator, Operator::In | Operator::NotIn);
+        let takes_values = |term: &Requirement| matches!(term.operator, Comparison::In | Comparison::NotIn);
         match self.match_expressions.iter().find(|term| takes_values(term) == term.values.is_empty()) {
             Some(term) if takes_values(term) => Err(SelectorError::NeedsValues(term.operator, term.key.clone())),
             Some(term) => Err(SelectorError::TakesNoValues(term.operator, term.key.clone())),
@@ -75,10 +76,10 @@ impl Selector {
                 let label = object.label(&term.key);
                 let listed = term.values.iter().any(|value| Some(value.as_str()) == label);
                 match term.operator {
-                    Operator::In => listed,
-                    Operator::NotIn => !listed,
-                    Operator::Exists => label.is_some(),
-                    Operator::DoesNotExist => label.is_none(),
+                    Comparison::In => listed,
+                    Comparison::NotIn => !listed,
+                    Comparison::Exists => label.is_some(),
+                    Comparison::DoesNotExist => label.is_none(),
                 }
             })
     }
@@ -89,10 +90,10 @@ impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
         let terms = self.match_expressions.iter().map(|Requirement { key, operator, values }| match operator {
-            Operator::In => format!("{key} in ({})", values.join(",")),
-            Operator::NotIn => format!("{key} notin ({})", values.join(",")),
-            Operator::Exists => key.clone(),
-            Operator::DoesNotExist => format!("!{key}"),
+            Comparison::In => format!("{key} in ({})", values.join(",")),
+            Comparison::NotIn => format!("{key} notin ({})", values.join(",")),
+            Comparison::Exists => key.clone(),
+            Comparison::DoesNotExist => format!("!{key}"),
         });
         f.write_str(&labels.chain(terms).collect::<Vec<_>>().join(","))
     }

@@ -109,9 +109,8 @@ impl Leader {
             .err()
             .filter(|error| error.kind != ApiErrorKind::Stale)
             .map(|error| format!("the lease {}: {error}", self.election.name));
-        if let (None, Some(trouble)) =
-            (self.trouble.replace(trouble.clone()).filter(|before| Some(before) == trouble.as_ref()), trouble)
-        {
+        let before = self.trouble.replace(trouble.clone());
+        if let Some(trouble) = trouble.filter(|trouble| before.as_ref() != Some(trouble)) {
             tracing::warn!("{trouble}");
         }
         if result == Ok(true) {

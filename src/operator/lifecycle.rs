@@ -11,7 +11,7 @@ use super::options::OperatorOptions;
 use crate::cluster::Cluster;
 use crate::project::Project;
 
-/// How long passes that are under way may go on after the order to stop. What is cut off is picked up again safely.
+/// How long reconciles that are under way may go on after the order to stop. What is cut off is picked up again safely.
 const DRAIN: Duration = Duration::from_millis(700);
 
 #[derive(Debug, thiserror::Error)]

@@ -9,7 +9,7 @@ use crate::cluster::backoff;
 use crate::model::identity::ObjectId;
 use crate::reconcile::Retry;
 
-/// Passes in a row that rewrite the same child before that counts as a fight.
+/// Reconciles in a row that rewrite the same child before that counts as a fight.
 const FIGHT: u32 = 12;
 
 #[derive(Default)]

@@ -19,9 +19,15 @@ pub enum Lane {
 #[derive(Default)]
 struct Entry {
     queued: Option<(Lane, Instant)>,
-    /// While a reconcile runs: when it began, and the wake-ups since, each with the version that caused it.
-    running: Option<(Instant, Vec<(Lane, Option<u64>)>)>,
+    running: Option<Running>,
     timer: Option<Instant>,
+}
+
+/// A reconcile that is under way.
+struct Running {
+    since: Instant,
+    /// The wake-ups since it began, each with the resource version that caused it.
+    wakes: Vec<(Lane, Option<u64>)>,
 }
 
 #[derive(Default)]
@@ -38,7 +44,7 @@ impl Queue {
     pub fn wake(&mut self, key: &ObjectKey, lane: Lane, version: Option<u64>) {
         let entry = self.entries.entry(key.clone()).or_default();
         match (&mut entry.running, entry.queued) {
-            (Some((_, wakes)), _) => return wakes.push((lane, version)),
+            (Some(running), _) => return running.wakes.push((lane, version)),
             (_, Some((queued, _))) if queued <= lane => return,
             (_, Some((_, since))) => entry.queued = Some((lane, since)),
             (_, None) => {
@@ -80,7 +86,7 @@ impl Queue {
                 self.lanes.iter_mut().enumerate().find_map(|(lane, keys)| Some((lane, keys.pop_front()?)))?;
             let Some(entry) = self.entries.get_mut(&key) else { continue };
             if let Some((_, since)) = entry.queued.take_if(|(queued, _)| *queued as usize == lane) {
-                entry.running = Some((Instant::now(), Vec::new()));
+                entry.running = Some(Running { since: Instant::now(), wakes: Vec::new() });
                 if let Some(at) = entry.timer.take() {
                     self.timers.remove(&(at, key.clone()));
                 }
@@ -93,7 +99,7 @@ impl Queue {
     /// Ends a reconcile, and returns the lane of the most urgent wake-up that was not an echo of its `own` writes.
     pub fn finish(&mut self, key: &ObjectKey, own: &[u64]) -> Option<Lane> {
         let entry = self.entries.get_mut(key)?;
-        let (_, wakes) = entry.running.take()?;
+        let Running { wakes, .. } = entry.running.take()?;
         if entry.timer.is_none() {
             self.entries.remove(key);
         }
@@ -106,7 +112,7 @@ impl Queue {
 
     /// When each reconcile that is running began.
     pub fn running(&self) -> impl Iterator<Item = Instant> {
-        self.entries.values().filter_map(|entry| Some(entry.running.as_ref()?.0))
+        self.entries.values().filter_map(|entry| Some(entry.running.as_ref()?.since))
     }
 }
 

@@ -136,7 +136,7 @@ impl Bundle {
             }
             let mut cases: Vec<Case> = Vec::new();
             for index in 0..document.value.list("").len() {
-                let reader = Reader { fs, bundle: self, document: &document, stem, index };
+                let reader = CaseReader { fs, bundle: self, document: &document, stem, index };
                 let Some(case) = reader.case(problems) else { continue };
                 if cases.iter().any(|other| other.snapshot == case.snapshot) {
                     problems.push(
@@ -151,7 +151,7 @@ impl Bundle {
     }
 }
 
-struct Reader<'a> {
+struct CaseReader<'a> {
     fs: &'a dyn FileSystem,
     bundle: &'a Bundle,
     document: &'a Document,
@@ -159,7 +159,7 @@ struct Reader<'a> {
     index: usize,
 }
 
-impl Reader<'_> {
+impl CaseReader<'_> {
     fn case(&self, problems: &mut Vec<Diagnostic>) -> Option<Case> {
         let document = self.document;
         let index = self.index;

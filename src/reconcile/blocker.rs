@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::diagnostic::Diagnostic;
 
-/// The reasons of Ready. When several apply, the first of them is shown.
+/// The reasons of Ready. Among blockers of equal severity, the one whose reason comes first here is shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub enum Reason {
     RenderFailed,

@@ -10,7 +10,7 @@ use super::desire::desire;
 use super::ledger::Ledger;
 use super::memo::Memo;
 use super::observe::observe;
-use super::plan::{Facts, Next, Plan, first_wave, plan};
+use super::plan::{Facts, Next, first_wave, plan};
 use super::report::{Report, report};
 use super::setup::Setup;
 use crate::model::api_error::{ApiError, ApiErrorKind};
@@ -44,7 +44,7 @@ impl Start {
 pub struct Outcome {
     pub report: Report,
     pub memo: Memo,
-    /// The UIDs of the departed children that it has taken account of.
+    /// The UIDs of the recently deleted children that it has taken account of.
     pub departed: Vec<String>,
 }
 
@@ -55,37 +55,29 @@ enum Step {
     Done(Box<Report>),
 }
 
-/// The first three stages. Sources that wait for others are opened wave by wave, and `desire` and `plan` run for each
-/// wave. `finish` gets the last plan, with the writes that it wants now.
-pub(super) fn run_stages<T>(
-    setup: Setup,
-    answers: &Answers,
-    attempts: &Attempts,
-    memo: &mut Memo,
-    finish: impl FnOnce(&Plan, Vec<Action>) -> T,
-) -> Result<T, Needs> {
-    let observed = observe(setup, answers)?;
+/// Runs the stages once. Sources that wait for others are opened wave by wave, and `desire` and `plan` run for each.
+fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -> Step {
+    let observed = match observe(setup, answers) {
+        Ok(observed) => observed,
+        Err(Needs(queries)) => return Step::Need(queries),
+    };
     let mut open = first_wave(setup, &observed);
     loop {
-        let desired = desire(setup, &observed, &open, memo)?;
+        let desired = match desire(setup, &observed, &open, memo) {
+            Ok(desired) => desired,
+            Err(Needs(queries)) => return Step::Need(queries),
+        };
         let (plan, next) = plan(Facts { setup, observed: &observed, desired: &desired, attempts, open: &open });
         match next {
             Next::Open(wave) => open.extend(wave),
-            Next::Need(queries) => return Err(Needs(queries)),
-            Next::Act(actions) => return Ok(finish(&plan, actions)),
-            Next::Report => return Ok(finish(&plan, Vec::new())),
+            Next::Need(queries) => return Step::Need(queries),
+            Next::Act(actions) => return Step::Act(actions),
+            Next::Report => return Step::Done(Box::new(report(&plan))),
         }
     }
 }
 
-/// What comes next. The last stage, `report`, runs once there is nothing left to ask or to write.
-fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -> Step {
-    let finish = |plan: &Plan, actions: Vec<Action>| {
-        if actions.is_empty() { Step::Done(Box::new(report(plan))) } else { Step::Act(actions) }
-    };
-    run_stages(setup, answers, attempts, memo, finish).unwrap_or_else(|Needs(queries)| Step::Need(queries))
-}
-
+/// Takes step after step, until there is a report and its status is written.
 pub async fn reconcile(setup: Setup<'_>, start: Start, backend: &impl Backend) -> Outcome {
     let Start { parent, now, ledger, orphaned, status_unsaved, mut memo } = start;
     let mut answers = Answers::new(setup.served, parent, ledger, now, orphaned);

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use super::answers::Answers;
 use super::attempts::{Action, Attempts};
 use super::backend::{Answer, Needs, Query};
-use super::driver;
+use super::desire::desire;
 use super::ledger::Ledger;
 use super::memo::Memo;
-use super::memory::MemoryBackend;
+use super::memory_backend::MemoryBackend;
 use super::mode::Mode;
 use super::observe::{Observed, observe};
-use super::plan::Plan;
+use super::plan::{Facts, Next, Plan, first_wave, plan};
 use super::setup::Setup;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::object::Object;
@@ -164,13 +164,32 @@ impl Fixture {
         self.answering(|answers| Ok(look(&observe(self.setup(), answers)?)))
     }
 
-    /// The first plan that needs nothing more to be read, with what it does next.
+    /// The first plan that needs nothing more to be read, with the writes that it wants.
     pub fn planned<T>(&self, look: impl Fn(&Plan, Vec<Action>) -> T) -> T {
         self.planned_with(&mut Memo::default(), look)
     }
 
     pub fn planned_with<T>(&self, memo: &mut Memo, look: impl Fn(&Plan, Vec<Action>) -> T) -> T {
-        self.answering(|answers| driver::run_stages(self.setup(), answers, &Attempts::default(), memo, &look))
+        let setup = self.setup();
+        self.answering(|answers| {
+            let observed = observe(setup, answers)?;
+            let mut open = first_wave(setup, &observed);
+            loop {
+                let desired = desire(setup, &observed, &open, memo)?;
+                match plan(Facts {
+                    setup,
+                    observed: &observed,
+                    desired: &desired,
+                    attempts: &Attempts::default(),
+                    open: &open,
+                }) {
+                    (_, Next::Open(wave)) => open.extend(wave),
+                    (_, Next::Need(queries)) => return Err(Needs(queries)),
+                    (plan, Next::Act(actions)) => return Ok(look(&plan, actions)),
+                    (plan, Next::Report) => return Ok(look(&plan, Vec::new())),
+                }
+            }
+        })
     }
 }
 

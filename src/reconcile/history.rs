@@ -98,7 +98,7 @@ impl History {
                 uid: parent.uid().to_owned(),
                 sent: sent.clone(),
                 stored: stored.clone(),
-                failed: report.trouble.is_some(),
+                failed: report.status_failure.is_some(),
             };
             self.unsaved.insert(key.clone(), unsaved);
         }
@@ -153,5 +153,31 @@ impl RecentMemos {
         }
         self.bytes += bytes;
         self.this_round.insert(key, (memo, bytes));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reconcile::fixture::Fixture;
+    use crate::reconcile::fixture::Given::Spec;
+
+    #[test]
+    fn memos_stay_within_their_budget_and_the_latest_are_kept() {
+        let fixture = Fixture::new("", &[Spec("{config: true}")]);
+        let rendered = || {
+            let mut memo = Memo::default();
+            fixture.planned_with(&mut memo, |_, _| ());
+            memo
+        };
+        let in_a_round = MEMO_BYTES / rendered().compact();
+        let mut memos = RecentMemos::default();
+        let key = |number: usize| ObjectKey::new(None, &number.to_string());
+        for number in 0..2 * in_a_round + 1 {
+            memos.put(key(number), rendered());
+        }
+        let is_kept =
+            |number| memos.this_round.contains_key(&key(number)) || memos.last_round.contains_key(&key(number));
+        assert_eq!([0, in_a_round - 1, in_a_round, 2 * in_a_round].map(is_kept), [false, false, true, true]);
     }
 }

@@ -42,7 +42,7 @@ impl Inventory {
     }
 
     /// Whether all children of a kind are known. A kind that is not served has none.
-    pub fn is_complete(&self, kind: &GroupKind) -> bool {
+    pub fn is_fully_listed(&self, kind: &GroupKind) -> bool {
         match self.listings.get(kind) {
             Some(Ok(())) => true,
             Some(Err(error)) => error.kind == ApiErrorKind::NotServed,

@@ -27,6 +27,7 @@ impl Ledger {
     pub fn in_status_of(parent: &Object) -> Self {
         let entry = |record: Record| LedgerEntry {
             child: record.reference(),
+            // The stored format has no key for this, and any of these three proves it.
             existed: record.ready || record.leftover || record.fields.is_some(),
             source: record.source,
             fingerprint: record.fields,

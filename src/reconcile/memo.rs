@@ -45,14 +45,15 @@ impl Memo {
                 && entry.visibility == visibility
                 && entry.children.as_ref().is_none_or(|known| *known == children.digest())
         };
-        let known = self.entries.remove(&source.name).filter(is_current);
-        let entry = known.unwrap_or_else(|| {
+        if !self.entries.get(&source.name).is_some_and(is_current) {
+            self.entries.remove(&source.name);
+        }
+        let entry = self.entries.entry(source.name.clone()).or_insert_with(|| {
             let (rendering, has_read_children) =
                 render_source(served, source, &variables.context, &children, visibility);
             let children = has_read_children.then(|| children.digest());
-            Entry { variables: variables.digest.clone(), children, visibility, rendering, is_in_use: true }
+            Entry { variables: variables.digest.clone(), children, visibility, rendering, is_in_use: false }
         });
-        let entry = self.entries.entry(source.name.clone()).or_insert(entry);
         entry.is_in_use = true;
         &mut entry.rendering
     }

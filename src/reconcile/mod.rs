@@ -33,7 +33,7 @@ mod driver;
 #[cfg(test)]
 mod fixture;
 mod history;
-mod memory;
+mod memory_backend;
 
 pub use backend::{Backend, Freshness, Listing, Lookup, Pick};
 pub use blocker::{Blocker, Reason, Retry};
@@ -43,7 +43,7 @@ pub use event::{Event, EventReason};
 pub use history::History;
 pub use judge::Judge;
 pub use ledger::Ledger;
-pub use memory::{MemoryBackend, PLACEHOLDER_UID, placeholder};
+pub use memory_backend::{MemoryBackend, PLACEHOLDER_UID, placeholder};
 pub use mode::Mode;
 pub use report::Report;
 pub use setup::Setup;

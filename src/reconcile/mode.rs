@@ -1,4 +1,4 @@
-//! Every way in which a preview differs from a real reconcile. No other file asks which of the two is running.
+//! Every way in which the stages treat a preview differently. None of them asks which of the two modes is running.
 //!
 //! Nothing happens by itself in a preview: no child turns ready, no CRD comes to be served, and no hook ends. A preview
 //! must show what would follow all the same.

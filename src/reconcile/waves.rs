@@ -20,7 +20,8 @@ pub enum SourceProgress {
     Unfinished,
     /// Nothing more can be done for it now.
     NotReady,
-    /// Its objects are ready, and this reconcile has applied one of them.
+    /// Its objects are ready, and this reconcile has applied one of them. In a preview that apply was not real, so
+    /// the object lacks the fields that a cluster would have added.
     JustApplied,
     Ready,
 }

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use crate::support::case::Case;
 use crate::support::project::stdout;
-use crate::support::{items, until};
+use crate::support::{assert_has, items, until};
 use crate::templates::*;
 
 fn with_policy(template: (&str, &str), policy: &str) -> Case {
@@ -245,4 +245,45 @@ fn keep_that_is_switched_on_by_the_edit_that_drops_the_child_is_honoured() {
     }
     let kept = case.get("ConfigMap/a-extra");
     assert!(!kept.is_null() && kept["metadata"]["ownerReferences"].is_null());
+}
+
+#[test]
+fn a_keep_that_reads_an_input_holds_in_a_prune_and_keeps_in_a_teardown_without_that_input() {
+    let bundle = "
+inputs: {policy: {apiVersion: v1, kind: ConfigMap, name: '{{ name }}-policy'}}
+children: {extra: {keep: '{{ inputs.policy.data.keep == \"yes\" }}', after: [config]}}";
+    let template = EXTRA.1.replace("spec.extra", "inputs.policy.data.keep == 'no'");
+    let case = Case::new(&[CONFIG, (EXTRA.0, &template), ("b/bundle.yaml", bundle)]);
+    let _operator = case.start();
+    for name in ["pruned", "doubted", "deleted"] {
+        case.apply(&format!(
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}-policy}}, data: {{keep: 'no'}}}}"
+        ));
+        case.put(&format!("App/{name}"), json!({}));
+        case.ready(&format!("App/{name}"));
+    }
+    case.patch("ConfigMap/pruned-policy", json!({"data": {"keep": "yes"}}));
+    case.wait("App/pruned", |app| app["status"]["children"][1]["message"] == "is no longer rendered, and is kept");
+    case.delete("ConfigMap/doubted-policy");
+    case.reports("App/doubted", "Ready", "WaitingForInput", &[]);
+    for name in ["App/pruned", "App/doubted", "App/deleted"] {
+        case.delete(name);
+        case.gone(name);
+    }
+    assert_has(case.event("Kept"), &["ConfigMap/doubted-extra is kept", "an input or a secret that is missing"]);
+    for kept in ["ConfigMap/pruned-extra", "ConfigMap/doubted-extra"] {
+        assert!(case.exists(kept)["metadata"]["ownerReferences"].is_null(), "{kept}");
+    }
+    assert!(case.get("ConfigMap/deleted-extra").is_null());
+}
+
+#[test]
+fn a_kept_child_may_come_after_the_template_that_renders_the_generated_secrets() {
+    let bundle = "{secrets: {password: {secretName: login}}, children: {claim: {keep: true, after: [login]}}}";
+    let login = ("b/templates/login.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: login}}");
+    let case = Case::new(&[login, CLAIM, ("b/bundle.yaml", bundle)]);
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    case.ready("App/a");
+    assert!(case.get("Secret/login")["metadata"]["ownerReferences"].is_null());
 }

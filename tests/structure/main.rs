@@ -96,7 +96,7 @@ fn the_core_is_pure_and_the_stages_share_no_hidden_state() {
     let source = Crate::on_disk();
     assert_eq!(impurities(&source), [""; 0]);
     // The memory back end stands for a cluster, which does change.
-    let is_engine = |module: &Name| module.len() > 2 && module[1] == "reconcile" && module[2] != "memory";
+    let is_engine = |module: &Name| module.len() > 2 && module[1] == "reconcile" && module[2] != "memory_backend";
     assert_eq!(banned_uses(&source, HIDDEN_STATE, is_engine), [""; 0]);
 }
 

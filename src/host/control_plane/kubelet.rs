@@ -30,7 +30,7 @@ impl Simulator {
             let mut watches = Vec::new();
             for kind in ["Pod", "PersistentVolumeClaim", "Service"] {
                 let resource = cluster.discovery.resource(&Gvk::new("v1", kind)).await?;
-                let node = Node { cluster: cluster.clone(), plural: resource.plural.clone() };
+                let node = SimulatedNode { cluster: cluster.clone(), plural: resource.plural.clone() };
                 watches.push(Watch::start(cluster.clone(), Collection::new(resource, None, ""), node));
             }
             let _ = stopped.await;
@@ -45,12 +45,12 @@ impl Simulator {
     }
 }
 
-struct Node {
+struct SimulatedNode {
     cluster: Rc<Cluster>,
     plural: String,
 }
 
-impl Sink for Node {
+impl Sink for SimulatedNode {
     fn listed(&self, object: Object) {
         self.changed(object, false);
     }

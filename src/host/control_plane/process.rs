@@ -56,9 +56,9 @@ impl Process {
             .stdout(output.try_clone()?)
             .stderr(output);
         // etcd takes settings from its environment, and refuses one that is also a flag.
-        std::env::vars_os()
-            .filter(|(name, _)| name.as_encoded_bytes().starts_with(b"ETCD_"))
-            .for_each(|(name, _)| _ = command.env_remove(name));
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"ETCD_")) {
+            command.env_remove(name);
+        }
         Ok(Self { child: command.spawn()?, command, name, log })
     }
 

@@ -112,7 +112,9 @@ fn insert(tree: &mut Tree, base: &str, path: &str, bytes: Vec<u8>) {
     for part in base.split('/').filter(|_| !path.starts_with('/')).chain(path.split('/')) {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()),
+            ".." => {
+                parts.pop();
+            }
             _ => {
                 parts.push(part);
                 tree.entry(parts.join("/")).or_default();

@@ -6,10 +6,10 @@ use std::rc::{Rc, Weak};
 
 use tokio::sync::Notify;
 
-use crate::cluster::{Cache, Cluster, Trigger, Waker};
+use crate::cluster::{Cache, Cluster, Labels, Trigger, Waker};
 use crate::model::identity::ObjectKey;
 use crate::operator::events::Events;
-use crate::operator::metrics::{Labels, labels};
+use crate::operator::metrics::labels;
 use crate::operator::options::OperatorOptions;
 use crate::operator::pacing::Pacing;
 use crate::operator::queue::{Lane, Queue};

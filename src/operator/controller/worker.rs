@@ -126,12 +126,12 @@ impl Controller {
     fn count_failure(&self, report: &Report) -> bool {
         let blocker = Blocker::foremost(&report.blockers)
             .filter(|blocker| blocker.is_stalled() || blocker.reason == Reason::ApplyFailed);
-        let Some(failure) = report.trouble.as_ref().or(blocker) else { return false };
+        let Some(failure) = report.status_failure.as_ref().or(blocker) else { return false };
         METRICS.reconcile_errors.get_or_create(&self.controller_labels).inc();
         let kind_and_reason = labels([("kind", &self.served().kind.kind), ("reason", &failure.reason.to_string())]);
         METRICS.errors.get_or_create(&kind_and_reason).inc();
         // A stall is in the log already, as an event.
-        if !failure.is_stalled() || report.trouble.is_some() {
+        if !failure.is_stalled() || report.status_failure.is_some() {
             tracing::warn!("{}", failure.message);
         }
         true

@@ -237,7 +237,7 @@ fn reconcile_once(cell: &RefCell<Simulation>, releases: &[Project]) {
     let Some(outcome) = outcome else { return simulation.restart(releases) };
     let report = simulation.cache.history.finish(&parent, outcome);
     simulation.tell(|| format!("  blockers: {:?}", Vec::from_iter(report.blockers.iter().map(|one| &one.message))));
-    invariants::assert_no_secret(&format!("{:?} {:?} {:?}", report.events, report.blockers, report.trouble));
+    invariants::assert_no_secret(&format!("{:?} {:?} {:?}", report.events, report.blockers, report.status_failure));
 }
 
 fn play(seed: u64, releases: &[Project], verbose: bool) {

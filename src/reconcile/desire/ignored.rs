@@ -28,8 +28,12 @@ fn without(object: &Value, mut places: Vec<Vec<Segment>>) -> Value {
     let mut object = object.clone();
     for (last, outer) in places.iter().rev().filter_map(|steps| steps.split_last()) {
         match (last, outer.iter().try_fold(&mut object, |value, step| step.get_mut(value))) {
-            (Segment::Key(key), Some(map)) => drop(take(map, "", key)),
-            (Segment::Index(at), Some(Value::Array(items))) if *at < items.len() => drop(items.remove(*at)),
+            (Segment::Key(key), Some(map)) => {
+                take(map, "", key);
+            }
+            (Segment::Index(at), Some(Value::Array(items))) if *at < items.len() => {
+                items.remove(*at);
+            }
             _ => {}
         }
     }

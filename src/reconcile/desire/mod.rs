@@ -3,6 +3,7 @@
 mod desired;
 mod draft;
 mod ignored;
+mod keep;
 mod object;
 mod retention;
 mod secret_stores;
@@ -16,14 +17,15 @@ use super::observe::{Observed, Phase};
 use super::setup::Setup;
 use super::waves::OpenSources;
 
-use retention::Keeps;
+use keep::Keeps;
 use sources::Drafts;
 
 pub use desired::{Desired, UnknownRendering};
 #[cfg(test)]
 pub use draft::Draft;
+pub use keep::Doubt;
 pub use object::DesiredObject;
-pub use retention::{Doubt, Retention, Unwanted, needs_finalizer};
+pub use retention::{Retention, Unwanted, needs_finalizer};
 
 pub fn desire<'a>(
     setup: Setup<'a>,
@@ -33,11 +35,12 @@ pub fn desire<'a>(
 ) -> Result<Desired<'a>, Needs> {
     let keeps = Keeps::evaluate(setup, observed);
     let Drafts { mut drafts, rendered, failures, unknown } = sources::render(setup, observed, open, &keeps, memo)?;
-    let is_whole = setup.bundle().sources.iter().all(|source| source.is_hook() || rendered.contains_key(&*source.name));
-    if observed.is_complete && matches!(observed.phase, Phase::Active | Phase::Paused) {
+    let all_sources_rendered =
+        setup.bundle().sources.iter().all(|source| source.is_hook() || rendered.contains_key(&*source.name));
+    if observed.has_all_variables && matches!(observed.phase, Phase::Active | Phase::Paused) {
         secret_stores::add(setup, observed, &rendered, &mut drafts);
     }
-    let unwanted = retention::settle(observed, &keeps, &mut drafts, is_whole);
+    let unwanted = retention::settle(setup, observed, &keeps, &mut drafts, all_sources_rendered);
     let secret_names: Vec<String> = observed.secrets.values.keys().cloned().collect();
     let finish = |(id, draft)| (id, DesiredObject::new(draft, observed.parent, &secret_names));
     Ok(Desired {

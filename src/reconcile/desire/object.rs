@@ -1,7 +1,7 @@
 //! One object that should exist, with its policy, its retention and its mark.
 
 use super::draft::Draft;
-use super::retention::{Flags, Retention};
+use super::retention::Retention;
 use super::{ignored, retention};
 use crate::model::api_error::ApiError;
 use crate::model::hash::digest;
@@ -25,7 +25,8 @@ pub struct DesiredObject<'a> {
 impl<'a> DesiredObject<'a> {
     /// `secrets` are the names of the resource's generated secrets.
     pub fn new(draft: Draft<'a>, parent: &Object, secrets: &[String]) -> Self {
-        let Flags { keep, retain } = retention::flags(&draft);
+        let keep = retention::is_to_be_kept(&draft);
+        let until_teardown = retention::stays_until_teardown(&draft);
         let Draft { id, policy, .. } = draft;
         let is_hook = policy.hook.is_some();
         let may_be_owned = parent.namespace().is_none() || parent.namespace() == id.namespace.as_deref();
@@ -47,7 +48,7 @@ impl<'a> DesiredObject<'a> {
             order,
             hash: draft.hash,
             owned: may_be_owned && !keep && !is_hook,
-            retain,
+            until_teardown,
             keep,
             hook: is_hook,
             run,

@@ -1,4 +1,4 @@
-//! Whether an object may be deleted. No other file decides that, or reads `keep` and `retain` in a mark.
+//! Whether an object may be deleted. No other file decides that, or reads the retention in a mark.
 //!
 //! An object is kept if its mark says so, if its `keep` comes to true, or if its `keep` cannot be evaluated. So is a
 //! Namespace with a kept child in it, and a secret store while anything outlives the parent.
@@ -6,53 +6,42 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::Draft;
-use crate::jinja::Expr;
-use crate::model::diagnostic::Diagnostic;
+use super::keep::{Doubt, Keeps};
 use crate::model::identity::{GroupKind, ObjectId};
 use crate::model::json::JsonExt;
+use crate::model::marks;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
-use crate::reconcile::blocker::Blocker;
 use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::observe::Observed;
-use crate::reconcile::render::evaluate_flag;
 use crate::reconcile::setup::Setup;
+
+/// The core kinds that are not pruned unless their policy asks for it, because deleting them loses data.
+const HOLD_DATA: [&str; 3] = ["PersistentVolumeClaim", "PersistentVolume", "Namespace"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Retention {
     /// It is deleted when it is no longer rendered, and may be deleted to be made anew.
     Prunable,
+    /// It is a run that has started. It is left to end before it is pruned, but a teardown does not wait.
+    UntilItEnds,
     /// It stays until its parent is deleted.
     UntilTeardown,
     /// yop never deletes it.
     Kept,
+    /// Its parent is being deleted, and somebody has taken its owner reference off so that it stays.
+    Released,
 }
 
 impl Retention {
+    /// What a mark says by itself.
     pub(super) fn of(mark: &Mark) -> Self {
         if mark.keep {
             Self::Kept
-        } else if mark.retain && !mark.hook {
+        } else if mark.until_teardown && !mark.hook {
             Self::UntilTeardown
         } else {
             Self::Prunable
-        }
-    }
-}
-
-/// Why it is not known whether an object is to be kept. It then is.
-#[derive(Debug, Clone)]
-pub enum Doubt {
-    /// An input or a secret could not be read just now.
-    Unread(Blocker),
-    Failed(Diagnostic),
-}
-
-impl Doubt {
-    pub(super) fn into_blocker(self) -> Blocker {
-        match self {
-            Self::Unread(blocker) => blocker,
-            Self::Failed(problem) => problem.into(),
         }
     }
 }
@@ -61,54 +50,25 @@ impl Doubt {
 pub struct Unwanted<'a> {
     pub child: LiveChild<'a>,
     pub retention: Retention,
+    /// It is a run of `update: once` that has not ended.
+    pub is_running: bool,
     /// The mark that it must get before anything is deleted, if it is kept and its own mark does not say so.
     pub new_mark: Option<Mark>,
     /// Set if it is kept only because its `keep` could not be evaluated.
     pub doubt: Option<Doubt>,
 }
 
-/// What `keep` comes to, by source. `None` leaves it to each object's kind.
-pub struct Keeps<'a>(BTreeMap<&'a str, Result<Option<bool>, Doubt>>);
-
-impl<'a> Keeps<'a> {
-    pub fn evaluate(setup: Setup<'a>, observed: &Observed) -> Self {
-        let evaluate = |keep: &Expr| {
-            // A guard such as `| default(false)` would hide that the variables are not all there.
-            match (&observed.resource.problem, observed.unread()) {
-                _ if keep.is_literal() => {}
-                (Some(problem), _) => return Err(Doubt::Failed(problem.clone())),
-                (_, Some(blocker)) => return Err(Doubt::Unread(blocker.clone())),
-                _ => {}
-            }
-            evaluate_flag(setup.bundle(), Some(keep), &observed.variables.context).map_err(Doubt::Failed)
-        };
-        let sources = setup.bundle().sources.iter();
-        Self(sources.filter_map(|source| Some((&*source.name, evaluate(source.policy.keep.as_ref()?)))).collect())
-    }
-
-    pub fn of(&self, source: &str) -> Result<Option<bool>, Doubt> {
-        self.0.get(source).cloned().unwrap_or(Ok(None))
-    }
-
-    /// Whether a live child is kept for its own sake. `keep` may have been switched on after its last apply.
-    fn is_kept(&self, mark: &Mark) -> Result<bool, Doubt> {
-        Ok(mark.keep || (!mark.hook && self.of(&mark.source)? == Some(true)))
-    }
-}
-
-/// Sets `keep` on the drafts that others depend on, and returns the retention of each live child that has no draft.
-///
-/// `is_whole` says that every source has rendered, so that no other object can turn out to be wanted.
+/// Sets `keep` on the drafts that kept objects depend on, and returns the retention of each live child that has no draft.
 pub fn settle<'a>(
+    setup: Setup,
     observed: &'a Observed,
     keeps: &Keeps,
     drafts: &mut BTreeMap<ObjectId, Draft>,
-    is_whole: bool,
+    all_sources_rendered: bool,
 ) -> Vec<Unwanted<'a>> {
     let inventory = observed.inventory;
-    let is_kept = |child: &LiveChild| keeps.is_kept(child.mark).unwrap_or(true);
-    let kept_namespaces: BTreeSet<&String> =
-        inventory.children().filter(is_kept).flat_map(|child| &child.id.namespace).collect();
+    let kept = inventory.children().filter(|child| is_kept(keeps, child.mark).unwrap_or(true));
+    let kept_namespaces: BTreeSet<&String> = kept.flat_map(|child| &child.id.namespace).collect();
     let holds_kept_child = |id: &ObjectId| id.is_namespace() && kept_namespaces.contains(&id.name);
     for draft in drafts.values_mut().filter(|draft| holds_kept_child(&draft.id)) {
         draft.keep = Some(true);
@@ -116,7 +76,8 @@ pub fn settle<'a>(
 
     let has_store =
         !observed.secrets.stores.is_empty() || inventory.children().any(|child| child.mark.is_secret_store());
-    let dependents = if has_store { dependents(observed, keeps, drafts, is_whole) } else { BTreeSet::new() };
+    let dependents =
+        if has_store { dependents(observed, keeps, drafts, all_sources_rendered) } else { BTreeSet::new() };
     for (id, store) in &observed.secrets.stores {
         if let Some(Draft { store: Some(contents), keep, .. }) = drafts.get_mut(id) {
             contents.dependents.clone_from(&dependents);
@@ -126,25 +87,42 @@ pub fn settle<'a>(
         }
     }
 
-    let unwanted = |child: LiveChild<'a>| {
-        let is_kept = keeps.is_kept(child.mark);
-        let is_needed = child.mark.is_secret_store() && !dependents.is_empty();
+    let mut unwanted = Vec::new();
+    for child in inventory.children().filter(|child| !drafts.contains_key(child.id)) {
+        let is_kept = is_kept(keeps, child.mark);
+        let is_needed_store = child.mark.is_secret_store() && !dependents.is_empty();
         let mut mark = child.mark.clone();
-        if is_needed || holds_kept_child(child.id) || !matches!(is_kept, Ok(false)) {
+        if is_needed_store || holds_kept_child(child.id) || !matches!(is_kept, Ok(false)) {
             mark.keep = true;
             mark.owned = false;
         }
-        if is_needed {
+        if is_needed_store {
             mark.dependents.extend(dependents.iter().cloned());
         }
-        Unwanted {
-            child,
-            retention: Retention::of(&mark),
-            new_mark: (mark != *child.mark).then_some(mark),
-            doubt: is_kept.err(),
+        unwanted.push(Unwanted::new(setup, observed, child, mark, is_kept.err()));
+    }
+    unwanted
+}
+
+impl<'a> Unwanted<'a> {
+    /// `mark` is the child's own, with `keep` set if it has turned out to be kept.
+    fn new(setup: Setup, observed: &Observed, child: LiveChild<'a>, mark: Mark, doubt: Option<Doubt>) -> Self {
+        let judge = setup.judge(&observed.variables.context);
+        let is_running = mark.run.is_some() && judge.is_running(child.object, setup.bundle().policy(&mark.source));
+        if observed.parent.is_terminating() && marks::has_lost_owner(child.mark, child.object, observed.parent) {
+            return Self { child, retention: Retention::Released, is_running, new_mark: None, doubt: None };
         }
-    };
-    inventory.children().filter(|child| !drafts.contains_key(child.id)).map(unwanted).collect()
+        let retention = match Retention::of(&mark) {
+            Retention::Prunable if is_running => Retention::UntilItEnds,
+            retention => retention,
+        };
+        Self { child, retention, is_running, new_mark: (mark != *child.mark).then_some(mark), doubt }
+    }
+}
+
+/// Whether a live child is kept for its own sake. `keep` may have been switched on after its last apply.
+fn is_kept(keeps: &Keeps, mark: &Mark) -> Result<bool, Doubt> {
+    Ok(mark.keep || (!mark.hook && keeps.of(&mark.source)? == Some(true)))
 }
 
 /// The kinds of the objects that outlive the parent. While there is any, the generated secrets must outlive it too.
@@ -152,11 +130,11 @@ fn dependents(
     observed: &Observed,
     keeps: &Keeps,
     drafts: &BTreeMap<ObjectId, Draft>,
-    is_whole: bool,
+    all_sources_rendered: bool,
 ) -> BTreeSet<GroupKind> {
     let mut kinds = BTreeSet::new();
-    let mut add = |object: &Object, is_kept: bool| {
-        if is_kept {
+    let mut add = |object: &Object, outlives_parent: bool| {
+        if outlives_parent {
             kinds.insert(object.kind().group_kind());
         }
         // Claims that a StatefulSet makes outlive even the StatefulSet.
@@ -165,30 +143,29 @@ fn dependents(
         }
     };
     for child in observed.inventory.children().filter(|child| !child.mark.is_secret_store() && !child.mark.hook) {
-        add(child.object, keeps.is_kept(child.mark).unwrap_or(true));
+        add(child.object, is_kept(keeps, child.mark).unwrap_or(true));
     }
     // Wanted objects count too. The secrets must be safe before such a child exists, or a crash could lose them.
     for draft in drafts.values().filter(|draft| draft.store.is_none() && draft.policy.hook.is_none()) {
-        add(&draft.object, flags(draft).keep);
+        add(&draft.object, is_to_be_kept(draft));
     }
     // A kind leaves a store's mark only on proof that nothing of that kind is kept, or is about to be.
     let recorded = observed.inventory.children().flat_map(|child| &child.mark.dependents);
-    kinds.extend(recorded.filter(|kind| !is_whole || !observed.inventory.is_complete(kind)).cloned());
+    kinds.extend(recorded.filter(|kind| !all_sources_rendered || !observed.inventory.is_fully_listed(kind)).cloned());
     kinds
 }
 
-/// How a mark stores a retention.
-pub(super) struct Flags {
-    pub keep: bool,
-    pub retain: bool,
+/// `keep` in the mark of a wanted object. Deleting a CRD would delete every resource of its kind, so one is kept by default.
+pub(super) fn is_to_be_kept(draft: &Draft) -> bool {
+    draft.keep.unwrap_or(draft.id.is_crd())
 }
 
-pub(super) fn flags(draft: &Draft) -> Flags {
-    let holds_data =
-        ["PersistentVolumeClaim", "PersistentVolume", "Namespace"].iter().any(|kind| draft.id.is("", kind));
-    Flags {
-        keep: draft.keep.unwrap_or(draft.id.is_crd()),
-        retain: draft.store.is_some() || !draft.policy.prune.unwrap_or(!holds_data),
+/// `until_teardown` in the mark of a wanted object.
+pub(super) fn stays_until_teardown(draft: &Draft) -> bool {
+    match draft.policy.prune {
+        _ if draft.store.is_some() => true,
+        Some(prune) => !prune,
+        None => HOLD_DATA.iter().any(|kind| draft.id.is("", kind)),
     }
 }
 

@@ -6,7 +6,7 @@ use std::fmt;
 use super::desired::UnknownRendering;
 use super::draft;
 use super::draft::Draft;
-use super::retention::{Doubt, Keeps};
+use super::keep::{Doubt, Keeps};
 use crate::model::api_error::ApiError;
 use crate::model::diagnostic::Code;
 use crate::model::identity::{Gvk, ObjectId, ObjectRef, Scope};
@@ -41,7 +41,7 @@ pub fn render<'a>(
     let mut queries = Vec::new();
     for source in &setup.bundle().sources {
         let Some(visibility) = open.get(&source.name) else { continue };
-        // Only a hook is opened in these two cases. An input that is gone for good stops it only if it uses that input.
+        // A hook is opened even if `let` has failed or a read must be tried again. It cannot render then.
         if let Some(blocker) = observed.resource.problem.clone().map(Blocker::from).or(observed.unread().cloned()) {
             all.failures.push((&source.name, blocker));
             continue;
@@ -106,7 +106,7 @@ fn drafts_of<'a>(
     keeps: &Keeps,
     objects: &mut [Rendered],
 ) -> Result<Vec<Draft<'a>>, Blocker> {
-    // This is where each object gets its policy. All later code reads the object's, and never the source's.
+    // Every object of a source has the same policy. `Bundle::policy` finds it again for a child that is not rendered.
     let policy = &source.policy;
     let keep = keeps.of(&source.name).map_err(Doubt::into_blocker)?;
     let once_key = match &policy.once_key {
@@ -117,9 +117,11 @@ fn drafts_of<'a>(
     for rendered in objects {
         let scope = scope(setup, observed, &rendered.reference.kind).unwrap_or(Ok(Scope::Namespaced));
         let namespace = namespace_of(setup, observed.parent, source, &rendered.reference, &scope)?;
+        let id = ObjectId::new(&rendered.reference.kind, namespace.as_deref(), &rendered.reference.name);
+        let hash = set_namespace_and_hash(rendered, namespace, policy);
         drafts.push(Draft {
-            id: ObjectId::new(&rendered.reference.kind, namespace.as_deref(), &rendered.reference.name),
-            hash: put_in(rendered, namespace, policy),
+            id,
+            hash,
             object: rendered.object.clone(),
             source: &source.name,
             depth: source.depth,
@@ -134,7 +136,7 @@ fn drafts_of<'a>(
 }
 
 /// Sets the object's namespace, and returns its hash. The memo keeps both for the next time.
-fn put_in(rendered: &mut Rendered, namespace: Option<String>, policy: &Policy) -> String {
+fn set_namespace_and_hash(rendered: &mut Rendered, namespace: Option<String>, policy: &Policy) -> String {
     if let Some((_, hash)) = rendered.placed.as_ref().filter(|(placed, _)| *placed == namespace) {
         return hash.clone();
     }

@@ -24,7 +24,8 @@ const CONFIG: Given = Spec("{config: true}");
 const NO_CONFIG: Given = Spec("{config: false}");
 
 #[test]
-fn retention_comes_from_the_policy_or_else_from_the_kind() {
+fn retention_comes_from_the_policy_the_kind_and_the_childs_state() {
+    const NO_OWNER: Given = Edit("config", "{metadata: {ownerReferences: null}}");
     let rows: &[Row] = &[
         ("", &[Spec("{config: true, claim: true}")], "config Prunable, claim UntilTeardown"),
         ("childDefaults: {prune: true}", &[Spec("{claim: true}")], "claim Prunable"),
@@ -33,6 +34,13 @@ fn retention_comes_from_the_policy_or_else_from_the_kind() {
         ("childDefaults: {keep: '{{ spec.v == 2 }}'}", &[CONFIG, Spec("{v: 1}")], "config Prunable"),
         ("childDefaults: {keep: true}", &[CONFIG, Reconciled, NO_CONFIG], "(config Kept)"),
         ("", &[CONFIG, Reconciled, NO_CONFIG], "(config Prunable)"),
+        (
+            "childDefaults: {update: once}",
+            &[Spec("{job: true}"), Reconciled, Spec("{job: false}")],
+            "(job UntilItEnds)",
+        ),
+        ("", &[CONFIG, Reconciled, NO_OWNER, NO_CONFIG], "(config Prunable)"),
+        ("", &[CONFIG, Reconciled, NO_OWNER, Deleted], "(config Released)"),
     ];
     check(rows, retentions);
 }
@@ -57,6 +65,39 @@ children: {config: {keep: '{{ inputs.policy.spec.keep }}'}}";
         (BY_INPUT, &[POLICY, CONFIG, Reconciled, TURNED_ON, Deleted], "(config Kept*)"),
         (BY_INPUT, &[POLICY, CONFIG, Reconciled, Gone("policy"), Deleted], "(config Kept*)"),
         (BY_LET, &[V1, Reconciled, Spec("{v: 2}"), Deleted], "(config Kept*)"),
+    ];
+    check(rows, retentions);
+}
+
+#[test]
+fn a_missing_input_puts_only_the_keep_that_reads_it_in_doubt_however_that_is_guarded() {
+    let bundle = |keep: &str| {
+        format!(
+            "
+inputs:
+  gone: {{apiVersion: v1, kind: Service, name: gone}}
+  here: {{apiVersion: v1, kind: Service, name: here}}
+secrets: {{password: {{secretName: store}}}}
+children: {{config: {{keep: \"{{{{ {keep} }}}}\"}}}}"
+        )
+    };
+    let history = [
+        Made("{apiVersion: v1, kind: Service, metadata: {name: gone}}"),
+        Made("{apiVersion: v1, kind: Service, metadata: {name: here}}"),
+        CONFIG,
+        Reconciled,
+        Gone("gone"),
+        Gone("store"),
+        Deleted,
+    ];
+    let rows: &[Row] = &[
+        (&bundle("spec.keep | default(false)"), &history, "(config Prunable)"),
+        (&bundle("inputs.here.keep | default(false)"), &history, "(config Prunable)"),
+        (&bundle("inputs.gone.keep | default(false)"), &history, "(config Kept*)"),
+        (&bundle("inputs['gone'] is not none and inputs.gone.keep is defined"), &history, "(config Kept*)"),
+        (&bundle("inputs | dig('gone', 'keep') | default(false)"), &history, "(config Kept*)"),
+        (&bundle("inputs.get('gone', {}).keep is defined"), &history, "(config Kept*)"),
+        (&bundle("secrets.password | default('') == 'keep'"), &history, "(config Kept*)"),
     ];
     check(rows, retentions);
 }

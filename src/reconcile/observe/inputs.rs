@@ -18,8 +18,9 @@ use crate::reconcile::setup::Setup;
 
 #[derive(Default)]
 pub struct Inputs {
-    /// By name. One that is `missing` is absent here.
+    /// By name.
     pub values: BTreeMap<String, InputValue>,
+    /// Why those that are missing are so.
     pub missing: Vec<Blocker>,
 }
 
@@ -27,7 +28,7 @@ pub fn read(setup: Setup, answers: &Answers) -> Result<Inputs, Needs> {
     let mut inputs = Inputs::default();
     let mut queries = Vec::new();
     for input in &setup.bundle().inputs {
-        let mut value = InputValue::Absent;
+        let mut value = InputValue::Missing;
         match read_one(setup, answers, input) {
             Ok(found) => value = found,
             Err(Lack::Ask(query)) => queries.push(query),

@@ -38,7 +38,7 @@ pub fn observe<'a>(setup: Setup, answers: &'a Answers) -> Result<Observed<'a>, N
     let secrets = if wants_variables && may_read_secrets { secrets::read(setup, answers)? } else { Secrets::default() };
     let has_all_secrets = secrets.missing.is_empty() && secrets.values.len() == setup.bundle().secrets.len();
     Ok(Observed {
-        is_complete: wants_variables && inputs.missing.is_empty() && has_all_secrets,
+        has_all_variables: wants_variables && inputs.missing.is_empty() && has_all_secrets,
         variables: Variables::new(&answers.resource, &inputs.values, &secrets.values),
         parent: &answers.parent,
         is_confirmed: answers.parent_state == ParentState::Confirmed,

@@ -37,7 +37,7 @@ pub struct Observed<'a> {
     /// What sources see: the three above.
     pub variables: Variables,
     /// `variables` has everything that the bundle asks for.
-    pub is_complete: bool,
+    pub has_all_variables: bool,
 
     /// All that was read as an input, and every value that was drawn. Messages must not show their secrets.
     pub lookups: &'a BTreeMap<Lookup, Result<Vec<Object>, ApiError>>,

@@ -69,7 +69,7 @@ fn an_input_is_read_or_says_why_not() {
         (&input("name: a/b"), &[], "RenderFailed: b/bundle.yaml:1: inputs.in: `a/b` is not a valid name"),
     ];
     let describe = |observed: &Observed| match &observed.inputs.values["in"] {
-        _ if !observed.is_complete => messages(observed.missing()),
+        InputValue::Missing => messages(observed.missing()),
         InputValue::Absent => "absent".to_owned(),
         InputValue::One(object) => object.name().to_owned(),
         InputValue::Many(objects) => Vec::from_iter(objects.iter().map(Object::name)).join(" "),

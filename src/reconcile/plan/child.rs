@@ -34,7 +34,7 @@ pub fn decide_all(facts: Facts) -> Plan {
         wake_at: None,
     };
     // A run under a name that is no longer rendered must end before its source starts another.
-    let still_running = desired.unwanted.iter().filter(|unwanted| facts.is_running(unwanted.child));
+    let still_running = desired.unwanted.iter().filter(|unwanted| unwanted.is_running);
     let busy_sources: BTreeSet<&String> = still_running.map(|unwanted| &unwanted.child.mark.source).collect();
     let mut unjudged = BTreeMap::new();
     for (id, object) in &desired.objects {
@@ -62,7 +62,7 @@ fn state(facts: Facts, desired: &DesiredObject, has_earlier_run: bool) -> Result
         return Ok(failed("apply", id, error));
     }
     let runs_once = desired.mark.run.is_some();
-    let done = if runs_once { facts.done(id) } else { None };
+    let done = if runs_once { facts.succeeded_run(id) } else { None };
     let has_succeeded = runs_once && done == desired.mark.run;
     // A Job that is being removed after its success is as good as gone.
     let live = observed.inventory.object(id).filter(|live| !(has_succeeded && live.is_terminating()));

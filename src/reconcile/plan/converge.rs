@@ -4,23 +4,24 @@ use std::ops::ControlFlow::Continue;
 
 use super::delete::Purpose;
 use super::facts::Facts;
-use super::planned::{Flow, Plan};
+use super::planned::{Flow, Plan, Progress};
 use super::state::{ChildState, Wait};
-use super::writes::{reread_children, set_finalizer, write_children};
+use super::writes::{add_finalizer, remove_finalizer, request_child_writes, request_rereads};
 use super::{gates, removal};
 use crate::reconcile::blocker::Blocker;
-use crate::reconcile::desire::{Unwanted, needs_finalizer};
+use crate::reconcile::desire::needs_finalizer;
 use crate::reconcile::observe::Phase;
 
+/// Each `?` ends this plan if there is something to do first. See [`Flow`].
 pub fn converge(plan: &mut Plan) -> Flow {
     let observed = plan.facts.observed;
-    if !observed.is_complete {
+    if !observed.has_all_variables {
         plan.blockers.extend(observed.resource.problem.clone().map(Blocker::from));
         plan.blockers.extend(observed.missing().cloned());
         return Continue(());
     }
     gates::open_next_wave(plan)?;
-    reread_children(plan)?;
+    request_rereads(plan)?;
 
     let wants_finalizer = wants_finalizer(plan);
     if !plan.failures.is_empty() {
@@ -32,28 +33,22 @@ pub fn converge(plan: &mut Plan) -> Flow {
         gates::hold_all(plan, &Wait::Paused);
         return Continue(());
     }
-    if wants_finalizer && !set_finalizer(plan, true)? {
+    if wants_finalizer && add_finalizer(plan)? == Progress::Blocked {
         gates::hold_all(plan, &Wait::Finalizer);
         return Continue(());
     }
-    write_children(plan)?;
+    request_child_writes(plan)?;
 
-    // Nothing is pruned on a partial result.
+    // Nothing is pruned on a partial result. The second test adds the secret stores that no source renders.
     let all_applied = plan.all_sources_are_applied() && plan.children.values().all(|child| child.state.is_applied());
-    if all_applied && plan.blockers.is_empty() {
-        prune(plan)?;
-        set_finalizer(plan, wants_finalizer)?;
+    if !all_applied || !plan.blockers.is_empty() {
+        return Continue(());
     }
-    Continue(())
-}
-
-fn prune(plan: &mut Plan) -> Flow {
-    let facts = plan.facts;
-    // A run that has started is left to end.
-    let unwanted: Vec<&Unwanted> =
-        facts.desired.unwanted.iter().filter(|unwanted| !facts.is_running(unwanted.child)).collect();
-    if removal::mark_kept(plan, &unwanted)? {
-        removal::delete_next(plan, &unwanted, Purpose::Prune)?;
+    if removal::mark_kept(plan)? == Progress::Done {
+        removal::delete_next(plan, Purpose::Prune)?;
+    }
+    if !wants_finalizer {
+        remove_finalizer(plan)?;
     }
     Continue(())
 }

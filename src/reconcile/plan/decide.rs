@@ -172,12 +172,12 @@ fn replace(situation: &Situation, live: &Object) -> Decision {
 fn apply(situation: &Situation, live: &Object) -> Decision {
     let Situation { parent, desired, .. } = *situation;
     let ignore = &desired.policy.ignore;
-    let is_same_rendering = situation.mark == Some(&desired.mark);
+    let has_wanted_mark = situation.mark == Some(&desired.mark);
     let is_untouched = || {
         !marks::has_lost_owner(&desired.mark, live, parent)
             && situation.fingerprint == Some(&managed_fields::fingerprint(live, ignore))
     };
-    if is_same_rendering && is_untouched() {
+    if has_wanted_mark && is_untouched() {
         let stale = managed_fields::stale_co_owners(live, ignore);
         return if stale.is_empty() {
             Decision::Settled
@@ -194,7 +194,7 @@ fn apply(situation: &Situation, live: &Object) -> Decision {
     if situation.mark.is_none() || !ignore.is_empty() || desired.mark.is_secret_store() {
         object["metadata"]["resourceVersion"] = live.resource_version().into();
     }
-    let has_drifted = is_same_rendering && situation.fingerprint.is_some();
+    let has_drifted = has_wanted_mark && situation.fingerprint.is_some();
     if has_drifted { Decision::Repair(Write::Apply(object)) } else { Decision::Write(Write::Apply(object)) }
 }
 

@@ -20,8 +20,8 @@ impl Purpose<'_> {
     pub fn may_delete(self, retention: Retention) -> bool {
         match retention {
             Retention::Prunable => true,
-            Retention::UntilTeardown => matches!(self, Self::Teardown),
-            Retention::Kept => false,
+            Retention::UntilItEnds | Retention::UntilTeardown => matches!(self, Self::Teardown),
+            Retention::Kept | Retention::Released => false,
         }
     }
 }

@@ -8,7 +8,6 @@ use crate::model::object::Object;
 use crate::project::Policy;
 use crate::reconcile::attempts::Attempts;
 use crate::reconcile::desire::Desired;
-use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::judge::Judge;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::setup::Setup;
@@ -33,11 +32,6 @@ impl<'a> Facts<'a> {
         self.setup.bundle().policy(&mark.source)
     }
 
-    /// Whether a child is a run of `update: once` that has not ended.
-    pub fn is_running(self, child: LiveChild) -> bool {
-        child.mark.run.is_some() && self.judge().is_running(child.object, self.policy(child.mark))
-    }
-
     /// Which fields yop owned after its last apply to a child.
     pub fn fingerprint(self, id: &ObjectId, policy: &Policy) -> Option<String> {
         match self.attempts.applied(id) {
@@ -47,17 +41,17 @@ impl<'a> Facts<'a> {
     }
 
     /// The run of an `update: once` child that has succeeded, by the newest evidence there is.
-    pub fn done(self, id: &ObjectId) -> Option<String> {
+    pub fn succeeded_run(self, id: &ObjectId) -> Option<String> {
         let inventory = self.observed.inventory;
-        let live = || inventory.child(id).and_then(|child| self.successful_run(child.object, child.mark));
+        let live = || inventory.child(id).and_then(|child| self.run_if_succeeded(child.object, child.mark));
         let departed = || {
             let object = inventory.departed(id)?;
-            self.successful_run(object, &Mark::of(object, self.observed.parent)?)
+            self.run_if_succeeded(object, &Mark::of(object, self.observed.parent)?)
         };
         live().or_else(departed).or_else(|| self.observed.ledger.get(id)?.done.clone())
     }
 
-    fn successful_run(self, object: &Object, mark: &Mark) -> Option<String> {
+    fn run_if_succeeded(self, object: &Object, mark: &Mark) -> Option<String> {
         let run = mark.run.as_ref()?;
         let mut object = object.clone();
         // A TTL removes a finished Job in the foreground. The Job has succeeded all the same.

@@ -12,7 +12,7 @@ use crate::reconcile::waves::{OpenSources, SourceProgress, Visibility};
 
 /// The sources that come after nothing. Hooks are opened by `hooks.rs`.
 pub fn first_wave(setup: Setup, observed: &Observed) -> OpenSources {
-    let may_render = observed.is_complete && matches!(observed.phase, Phase::Active | Phase::Paused);
+    let may_render = observed.has_all_variables && matches!(observed.phase, Phase::Active | Phase::Paused);
     let first =
         setup.bundle().sources.iter().filter(|source| may_render && source.after.is_empty() && !source.is_hook());
     first.map(|source| (source.name.clone(), Visibility::Complete)).collect()

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::facts::Facts;
-use super::planned::{Flow, Next, Plan, PlannedChild};
+use super::planned::{Flow, Next, Plan, PlannedChild, Progress};
 use super::state::ChildState;
-use super::writes::{edit_parent, reread_children, write_children};
+use super::writes::{request_child_writes, request_parent_edit, request_rereads};
 use crate::model::identity::Scope;
 use crate::model::json::{JsonExt, map_at};
 use crate::model::marks::Mark;
@@ -31,11 +31,11 @@ enum HookState {
     Failed(Blocker),
 }
 
-/// Runs the hooks. It continues with true once they are over and that is recorded on the parent.
-pub fn run(plan: &mut Plan) -> Flow<bool> {
+/// Runs the hooks. They are done once they are over and that is recorded on the parent.
+pub fn run(plan: &mut Plan) -> Flow<Progress> {
     let Facts { observed, attempts, .. } = plan.facts;
     if !observed.hooks_are_due {
-        return Continue(true);
+        return Continue(Progress::Done);
     }
     let events = if attempts.namespace_is_terminating() {
         vec![EventReason::HookSkipped.event("the delete hooks cannot run, because the namespace is being deleted")]
@@ -45,10 +45,10 @@ pub fn run(plan: &mut Plan) -> Flow<bool> {
         if plan.blockers.iter().any(Blocker::is_stalled) {
             probe_namespace(plan.facts)?;
         }
-        return Continue(false);
+        return Continue(Progress::Blocked);
     };
     // Without this record, a hook could run again against half of the children.
-    edit_parent(plan, "record that the hooks are over", events, |parent| {
+    request_parent_edit(plan, "record that the hooks are over", events, |parent| {
         let annotations = map_at(parent.edit(), &["metadata", "annotations"]);
         annotations.insert(marks::HOOKS_DONE.into(), observed.parent.uid().into());
     })
@@ -94,8 +94,8 @@ fn advance(plan: &mut Plan) -> Flow<Option<Vec<Event>>> {
     if !wave.is_empty() {
         return Break(Next::Open(wave));
     }
-    reread_children(plan)?;
-    write_children(plan)?;
+    request_rereads(plan)?;
+    request_child_writes(plan)?;
     Continue((over.len() == hooks.len() && setup.mode.goes_on_after_hooks()).then_some(events))
 }
 
@@ -109,8 +109,8 @@ fn state(plan: &Plan, hook: &str, is_late: bool) -> HookState {
         None => {
             let children: Vec<&PlannedChild> =
                 plan.children.values().filter(|child| child.desired.mark.source == hook).collect();
-            let worst = children.iter().filter_map(|child| child.blocker()).min_by_key(|blocker| blocker.severity);
-            (worst, !children.is_empty())
+            let blockers: Vec<Blocker> = children.iter().filter_map(|child| child.blocker()).collect();
+            (Blocker::foremost(&blockers).cloned(), !children.is_empty())
         }
     };
     match blocker {
@@ -134,7 +134,7 @@ fn started_earlier(facts: Facts, hook: &str) -> Option<Vec<Blocker>> {
     let mut has_workload = false;
     for (id, _) in facts.observed.ledger.entries().filter(|(_, entry)| entry.source == hook) {
         has_workload |= id.is("batch", "Job") || id.is("", "Pod");
-        if facts.done(id) != run {
+        if facts.succeeded_run(id) != run {
             let child = facts.observed.inventory.child(id).filter(|child| child.mark.run == run)?;
             let verdict = facts.judge().child(child.object, facts.policy(child.mark)).ok()?;
             blockers.extend(ChildState::Applied(verdict).blocker(id));

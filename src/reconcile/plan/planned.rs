@@ -45,7 +45,16 @@ pub enum Next {
     Report,
 }
 
-/// Planning goes on, or breaks because something must happen first.
+/// Whether something that must come first, such as a write to the parent, is done.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Progress {
+    Done,
+    /// It has failed or is still under way, and the plan says why.
+    Blocked,
+}
+
+/// Planning goes on, or breaks because something must happen first. So `?` on a `Flow` means: end this plan, let the
+/// driver do that, and plan again from the top. The code after the `?` runs once there is nothing left to do there.
 pub type Flow<T = ()> = ControlFlow<Next, T>;
 
 impl<'a> Plan<'a> {

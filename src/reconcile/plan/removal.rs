@@ -4,8 +4,8 @@
 use std::ops::ControlFlow::Continue;
 
 use super::delete::{Purpose, delete};
-use super::planned::{Flow, Plan};
-use super::writes::write_all;
+use super::planned::{Flow, Plan, Progress};
+use super::writes::request_writes;
 use crate::model::write::Write;
 use crate::reconcile::attempts::Action;
 use crate::reconcile::desire::{Doubt, Unwanted};
@@ -13,19 +13,17 @@ use crate::reconcile::event::EventReason;
 use crate::reconcile::inventory::LiveChild;
 
 /// Marks the children that are kept and do not say so yet. Without that, their owner reference would take them along.
-///
-/// It continues with true once that is done.
-pub fn mark_kept(plan: &mut Plan, children: &[&Unwanted]) -> Flow<bool> {
+pub fn mark_kept(plan: &mut Plan) -> Flow<Progress> {
+    let children = &plan.facts.desired.unwanted;
     let parent = plan.facts.observed.parent;
     // A read that may work in a moment is worth waiting for, since a child that is marked as kept stays for good.
     for unwanted in children {
         if let Some(Doubt::Unread(blocker)) = &unwanted.doubt {
             plan.blockers.push(blocker.clone());
-            return Continue(false);
+            return Continue(Progress::Blocked);
         }
     }
-    let mut unmarked: Vec<&Unwanted> =
-        children.iter().copied().filter(|unwanted| unwanted.new_mark.is_some()).collect();
+    let mut unmarked: Vec<&Unwanted> = children.iter().filter(|unwanted| unwanted.new_mark.is_some()).collect();
     // Data must never be kept without its secrets, so those go first.
     if unmarked.iter().any(|unwanted| unwanted.child.mark.is_secret_store()) {
         unmarked.retain(|unwanted| unwanted.child.mark.is_secret_store());
@@ -47,15 +45,15 @@ pub fn mark_kept(plan: &mut Plan, children: &[&Unwanted]) -> Flow<bool> {
         }
         actions.push(action);
     }
-    write_all(plan, actions, |id| format!("keep {id}"))?;
-    Continue(plan.blockers.is_empty())
+    request_writes(plan, actions, |id| format!("keep {id}"))?;
+    Continue(if plan.blockers.is_empty() { Progress::Done } else { Progress::Blocked })
 }
 
 /// Deletes those children that go first, of all that may go. It continues with the ones that it now waits for.
-pub fn delete_next<'a>(plan: &mut Plan, children: &[&Unwanted<'a>], purpose: Purpose) -> Flow<Vec<LiveChild<'a>>> {
+pub fn delete_next<'a>(plan: &mut Plan<'a>, purpose: Purpose) -> Flow<Vec<LiveChild<'a>>> {
     let parent = plan.facts.observed.parent;
     let mut deletes: Vec<(LiveChild, Write)> = Vec::new();
-    for Unwanted { child, retention, .. } in children {
+    for Unwanted { child, retention, .. } in &plan.facts.desired.unwanted {
         deletes.extend(delete(child.object, parent, *retention, purpose).map(|write| (*child, write)));
     }
     // A hook's pods may hold a volume, so hooks go before all else.
@@ -73,6 +71,6 @@ pub fn delete_next<'a>(plan: &mut Plan, children: &[&Unwanted<'a>], purpose: Pur
         }
         actions.push(action);
     }
-    write_all(plan, actions, |id| format!("delete {id}"))?;
+    request_writes(plan, actions, |id| format!("delete {id}"))?;
     Continue(awaited)
 }

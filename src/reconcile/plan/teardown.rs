@@ -3,16 +3,15 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::delete::Purpose;
-use super::facts::Facts;
-use super::planned::{Flow, Next, Plan};
-use super::writes::{need, set_finalizer};
+use super::planned::{Flow, Next, Plan, Progress};
+use super::writes::{need, remove_finalizer};
 use super::{hooks, removal};
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::marks;
 use crate::reconcile::backend::{Freshness, Query};
 use crate::reconcile::blocker::{Blocker, Reason};
-use crate::reconcile::desire::Unwanted;
+use crate::reconcile::desire::{Retention, Unwanted};
 use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::observe::{Deletion, Observed};
 
@@ -22,9 +21,7 @@ pub fn tear_down(plan: &mut Plan, deletion: Deletion) -> Flow {
             plan.blockers =
                 vec![waiting("the resource is being deleted, and waits for finalizers that are not yop's".into())];
         }
-        Deletion::LetGo => {
-            set_finalizer(plan, false)?;
-        }
+        Deletion::LetGo => remove_finalizer(plan)?,
         Deletion::Paused => {
             plan.blockers.push(waiting(format!(
                 "the resource is paused; remove the annotation {} to delete its children",
@@ -32,7 +29,7 @@ pub fn tear_down(plan: &mut Plan, deletion: Deletion) -> Flow {
             )));
         }
         // Some children may be unknown, and would be left behind.
-        Deletion::TearDown if !plan.blockers.is_empty() => {}
+        Deletion::TearDown if !plan.facts.observed.unlisted.is_empty() => {}
         Deletion::TearDown => {
             let flow = dismantle(plan);
             // The cache is good enough for waiting. Before anything is written, the server says what is there.
@@ -46,25 +43,24 @@ pub fn tear_down(plan: &mut Plan, deletion: Deletion) -> Flow {
 }
 
 fn dismantle(plan: &mut Plan) -> Flow {
-    let Facts { observed, desired, .. } = plan.facts;
-    // Somebody has taken the owner reference off these, so they are to stay.
-    let is_freed =
-        |unwanted: &&Unwanted| marks::has_lost_owner(unwanted.child.mark, unwanted.child.object, observed.parent);
-    let (freed, children): (Vec<_>, Vec<_>) = desired.unwanted.iter().partition(is_freed);
-    // If yop was down for an orphan deletion, the only trace of it is that no child has its owner reference left.
-    let was_orphaned = !freed.is_empty() && !children.iter().any(|unwanted| unwanted.child.mark.owned);
-    if !was_orphaned {
-        if !removal::mark_kept(plan, &children)? || !hooks::run(plan)? {
-            return Continue(());
-        }
-        let awaited = removal::delete_next(plan, &children, Purpose::Teardown)?;
-        if !awaited.is_empty() {
-            plan.blockers.extend(awaited.into_iter().map(wait_for));
-            return Continue(());
-        }
+    if was_orphaned(&plan.facts.desired.unwanted) {
+        return remove_finalizer(plan);
     }
-    set_finalizer(plan, false)?;
+    if removal::mark_kept(plan)? == Progress::Blocked || hooks::run(plan)? == Progress::Blocked {
+        return Continue(());
+    }
+    let awaited = removal::delete_next(plan, Purpose::Teardown)?;
+    if awaited.is_empty() {
+        return remove_finalizer(plan);
+    }
+    plan.blockers.extend(awaited.into_iter().map(wait_for));
     Continue(())
+}
+
+/// If yop was down for a deletion with `--cascade=orphan`, its only trace is that every owned child has been released.
+fn was_orphaned(children: &[Unwanted]) -> bool {
+    let mut owned = children.iter().filter(|unwanted| unwanted.child.mark.owned).peekable();
+    owned.peek().is_some() && owned.all(|unwanted| unwanted.retention == Retention::Released)
 }
 
 fn list_afresh(observed: &Observed) -> Flow {

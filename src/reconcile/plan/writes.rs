@@ -1,11 +1,11 @@
-//! Turns wanted writes into the next step. Each function breaks while there is something to ask or to write.
+//! Asks the driver for reads and writes. Nothing here makes a request: each function breaks while one is outstanding.
 
 use std::ops::ControlFlow::{Break, Continue};
 
 use serde_json::Value;
 
 use super::gates;
-use super::planned::{Flow, Next, Plan, PlannedChild};
+use super::planned::{Flow, Next, Plan, PlannedChild, Progress};
 use super::state::ChildState;
 use crate::model::identity::ObjectId;
 use crate::model::json::JsonExt;
@@ -25,8 +25,8 @@ fn act(actions: Vec<Action>) -> Flow {
     if actions.is_empty() { Continue(()) } else { Break(Next::Act(actions)) }
 }
 
-/// Reads the children again that a write has found changed.
-pub fn reread_children(plan: &Plan) -> Flow {
+/// Asks for the children that a write has found changed to be read again.
+pub fn request_rereads(plan: &Plan) -> Flow {
     let query = |child: &PlannedChild| match &child.state {
         ChildState::Asking(query) => Some(query.clone()),
         _ => None,
@@ -34,8 +34,8 @@ pub fn reread_children(plan: &Plan) -> Flow {
     need(plan.children.values().filter_map(query).collect())
 }
 
-/// Makes the children's writes that need not wait for another.
-pub fn write_children(plan: &mut Plan) -> Flow {
+/// Asks for the children's writes that need not wait for another.
+pub fn request_child_writes(plan: &mut Plan) -> Flow {
     gates::hold_for_prerequisites(plan);
     let action = |child: &PlannedChild| match &child.state {
         ChildState::Pending(action) => Some(Action::clone(action)),
@@ -44,8 +44,8 @@ pub fn write_children(plan: &mut Plan) -> Flow {
     act(plan.children.values().filter_map(action).collect())
 }
 
-/// Makes other writes. Those that have failed become blockers, and `attempt` says of each what was tried.
-pub fn write_all(plan: &mut Plan, wanted: Vec<Action>, attempt: impl Fn(&ObjectId) -> String) -> Flow {
+/// Asks for other writes. Those that have failed become blockers, and `attempt` says of each what was tried.
+pub fn request_writes(plan: &mut Plan, wanted: Vec<Action>, attempt: impl Fn(&ObjectId) -> String) -> Flow {
     let mut queries = Vec::new();
     let mut actions = Vec::new();
     for action in wanted {
@@ -60,22 +60,35 @@ pub fn write_all(plan: &mut Plan, wanted: Vec<Action>, attempt: impl Fn(&ObjectI
     act(actions)
 }
 
-/// Changes the parent's metadata. It continues with true once that is done, and with false if it has failed.
-pub fn edit_parent(plan: &mut Plan, attempt: &str, events: Vec<Event>, change: impl FnOnce(&mut Object)) -> Flow<bool> {
+/// Asks for a change to the parent's metadata.
+pub fn request_parent_edit(
+    plan: &mut Plan,
+    attempt: &str,
+    events: Vec<Event>,
+    change: impl FnOnce(&mut Object),
+) -> Flow<Progress> {
     let parent = plan.facts.observed.parent;
-    let Some(write) = Write::edit(parent, change) else { return Continue(true) };
-    write_all(plan, vec![Action { events, ..Action::on(parent, write) }], |_| attempt.to_owned())?;
-    Continue(false)
+    let Some(write) = Write::edit(parent, change) else { return Continue(Progress::Done) };
+    request_writes(plan, vec![Action { events, ..Action::on(parent, write) }], |_| attempt.to_owned())?;
+    Continue(Progress::Blocked)
 }
 
-/// Adds or removes yop's finalizer, as [`edit_parent`] does.
-pub fn set_finalizer(plan: &mut Plan, wanted: bool) -> Flow<bool> {
+pub fn add_finalizer(plan: &mut Plan) -> Flow<Progress> {
+    set_finalizer(plan, true)
+}
+
+pub fn remove_finalizer(plan: &mut Plan) -> Flow {
+    set_finalizer(plan, false)?;
+    Continue(())
+}
+
+fn set_finalizer(plan: &mut Plan, wanted: bool) -> Flow<Progress> {
     let parent = plan.facts.observed.parent;
     if parent.has_finalizer(marks::FINALIZER) == wanted {
-        return Continue(true);
+        return Continue(Progress::Done);
     }
     let others = parent.list("/metadata/finalizers").iter().filter(|name| *name != marks::FINALIZER);
     let finalizers: Value = others.cloned().chain(wanted.then(|| marks::FINALIZER.into())).collect();
     let attempt = format!("{} the finalizer {}", if wanted { "add" } else { "remove" }, marks::FINALIZER);
-    edit_parent(plan, &attempt, Vec::new(), |parent| parent["metadata"]["finalizers"] = finalizers)
+    request_parent_edit(plan, &attempt, Vec::new(), |parent| parent["metadata"]["finalizers"] = finalizers)
 }

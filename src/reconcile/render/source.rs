@@ -1,4 +1,4 @@
-//! From a source to its objects. This is the only place that knows that a source is a Jinja template.
+//! From a source to its objects. In a reconcile, no other file knows that a source is a Jinja template.
 
 use super::tidy::tidy;
 use super::variables::ChildVariables;

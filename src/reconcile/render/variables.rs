@@ -84,7 +84,7 @@ impl Variables {
         secrets: &BTreeMap<String, String>,
     ) -> Self {
         let input_digests = Vec::from_iter(inputs.values().map(|input| match input {
-            InputValue::Absent => None,
+            InputValue::Absent | InputValue::Missing => None,
             InputValue::One(object) => Some(vec![digest(object.json())]),
             InputValue::Many(objects) => Some(digests(objects)),
         }));
@@ -100,7 +100,10 @@ impl Variables {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum InputValue {
+    /// It is optional and not there, or it is not asked for.
     Absent,
+    /// It is needed and not to be had. A hook may still render, and sees none.
+    Missing,
     One(Object),
     /// What a selector found, sorted by name.
     Many(Vec<Object>),
@@ -112,7 +115,7 @@ pub fn input_variables(inputs: &BTreeMap<String, InputValue>, view: fn(&Object) 
     LazyVariables::new(&["inputs"], move || {
         let shown = |object: &Object| steady(view(object).into_value());
         let value = |input: &InputValue| match input {
-            InputValue::Absent => Value::Null,
+            InputValue::Absent | InputValue::Missing => Value::Null,
             InputValue::One(object) => shown(object),
             InputValue::Many(objects) => objects.iter().map(shown).collect(),
         };

@@ -42,7 +42,7 @@ fn ledger_entry(facts: Facts, child: ObjectRef, source: &str, policy: &Policy) -
         existed: live.is_some() || facts.observed.ledger.get(&id).is_some_and(|entry| entry.existed),
         // Without a fingerprint, the child's return is not reported as repaired drift.
         fingerprint: if is_going { None } else { facts.fingerprint(&id, policy) },
-        done: facts.done(&id),
+        done: facts.succeeded_run(&id),
         source: source.to_owned(),
         child,
     }
@@ -62,11 +62,11 @@ fn unplanned(plan: &Plan, child: LiveChild, retention: Option<Retention>) -> Rec
     let verdict = plan.facts.judge().child(object, policy).unwrap_or_else(|problem| Verdict::Waiting(problem.brief()));
     let message = match retention.filter(|_| leftover && !object.is_terminating()) {
         None => verdict.message(),
-        Some(Retention::Kept) => Some("is no longer rendered, and is kept"),
+        Some(Retention::Kept | Retention::Released) => Some("is no longer rendered, and is kept"),
         Some(Retention::UntilTeardown) => {
             Some("is no longer rendered; it stays until the resource goes, or until you delete it")
         }
-        Some(Retention::Prunable) => Some("is no longer rendered, and is to be pruned"),
+        Some(Retention::Prunable | Retention::UntilItEnds) => Some("is no longer rendered, and is to be pruned"),
     };
     let entry = ledger_entry(plan.facts, object.reference(), &mark.source, policy);
     Record { ready: verdict == Verdict::Ready, message: message.map(str::to_owned), leftover, ..entry.into_record() }
@@ -84,8 +84,8 @@ fn remembered(plan: &Plan) -> Vec<Record> {
         let policy = setup.bundle().policy(&old.source);
         let entry = ledger_entry(plan.facts, old.child.clone(), &old.source, policy);
         let has_run = entry.done.is_some();
-        let is_out_of_sight =
-            !observed.inventory.is_complete(&id.group_kind()) || check_watched(setup, id.namespace.as_deref()).is_err();
+        let is_out_of_sight = !observed.inventory.is_fully_listed(&id.group_kind())
+            || check_watched(setup, id.namespace.as_deref()).is_err();
         let is_due_hook = policy.hook.is_some() && observed.parent.is_terminating();
         let may_be_wanted_again = !has_rendered(plan, &old.source) && (has_run || is_due_hook);
         if has_run && plan.sources.get(&*old.source).is_some_and(|objects| objects.is_empty()) {

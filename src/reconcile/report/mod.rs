@@ -26,7 +26,7 @@ pub fn report(plan: &Plan) -> Report {
             let blocker = Blocker::request_failed("read the resource", error);
             report.retry = blocker.retry;
             // A change to the resource is no trouble, only a reason to start over.
-            report.trouble = (error.kind != ApiErrorKind::Stale).then_some(blocker);
+            report.status_failure = (error.kind != ApiErrorKind::Stale).then_some(blocker);
             return report;
         }
         // yop has just taken its finalizer off, so the resource is no longer its to write to.

@@ -19,7 +19,7 @@ pub struct Report {
     /// The resource as the write of its status left it, if there was such a write and it worked.
     pub stored: Option<Object>,
     /// Why the status is not stored, or why there is none.
-    pub trouble: Option<Blocker>,
+    pub status_failure: Option<Blocker>,
     pub blockers: Vec<Blocker>,
     pub events: Vec<Event>,
     pub retry: Retry,
@@ -37,7 +37,7 @@ impl Report {
         Self {
             status: None,
             stored: None,
-            trouble: None,
+            status_failure: None,
             blockers: Vec::new(),
             events: events.iter().map(|event| event.reason.event(redactor.message(&event.message))).collect(),
             retry: Retry::Never,
@@ -54,7 +54,7 @@ impl Report {
             Err(error) => {
                 let blocker = Blocker::request_failed("write the status", &error);
                 self.retry = self.retry.min(blocker.retry);
-                self.trouble = Some(Blocker { message: self.redactor.message(&blocker.message), ..blocker });
+                self.status_failure = Some(Blocker { message: self.redactor.message(&blocker.message), ..blocker });
             }
         }
     }

@@ -84,7 +84,10 @@ fn unknown_field(served: &ServedKind, names: &[String]) -> Option<Finding> {
         let declared =
             schema["properties"].get(name).or(schema.get("additionalProperties").filter(|inner| inner.is_object()));
         match declared {
-            Some(inner) => (schema, values) = (inner, values.map(|values| &values[name])),
+            Some(inner) => {
+                schema = inner;
+                values = values.map(|values| &values[name]);
+            }
             None if is_open || values.iter().any(|values| values.get(name).is_some()) => return None,
             None => {
                 let known = [&schema["properties"]].into_iter().chain(values).filter_map(Value::as_object);

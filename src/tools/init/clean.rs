@@ -67,7 +67,9 @@ pub fn clean(original: &Object) -> Object {
     let object = cleaned.edit();
     drop_nulls(object);
     take(object, "", "status");
-    FIELDS.iter().for_each(|field| drop(take(object, "/metadata", field)));
+    for field in FIELDS {
+        take(object, "/metadata", field);
+    }
     if original.label("app.kubernetes.io/managed-by") == Some("Helm") {
         take(object, "/metadata/labels", "app.kubernetes.io/managed-by");
     }
@@ -103,7 +105,9 @@ fn drop_allocations(object: &mut Value, id: &ObjectId) {
         "Job" if object["spec"]["manualSelector"] != true => &["selector"],
         _ => &[],
     };
-    fields.iter().for_each(|field| drop(take(object, "/spec", field)));
+    for field in fields {
+        take(object, "/spec", field);
+    }
     for port in items(object, "/spec/ports") {
         take(port, "", "nodePort");
     }

@@ -50,7 +50,8 @@ impl Scaffold {
         let [group, version, name] = [0, 1, 2].map(|at| yaml::to_string(&entry[at]));
         let mut entry = format!("- group: {group}  version: {version}  kind: {name}  bundle: {bundle}\n");
         let schemas = generate::schema_files().into_iter().map(|file| (format!("schemas/{}", file.name), file.text));
-        let (mut shared, mut notes): (MemoryFiles, _) = (schemas.collect(), Vec::new());
+        let mut shared: MemoryFiles = schemas.collect();
+        let mut notes = Vec::new();
         let fill = |text: &str| text.replace("API_VERSION", &kind.api_version).replace("KIND", name.trim_end());
         let inner = match manifests {
             Some(manifests) => import::bundle(kind, manifests, &mut entry, &mut shared, &mut notes)

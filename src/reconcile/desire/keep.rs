@@ -1,0 +1,70 @@
+//! Evaluates `keep`. It can fail, and `retention.rs` takes a failure for "keep it".
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use crate::jinja::{Expr, LazyVariables};
+use crate::model::diagnostic::{Code, Diagnostic};
+use crate::reconcile::blocker::Blocker;
+use crate::reconcile::observe::Observed;
+use crate::reconcile::render::{InputValue, evaluate_flag};
+use crate::reconcile::setup::Setup;
+
+/// Why it is not known whether an object is to be kept. It then is.
+#[derive(Debug, Clone)]
+pub enum Doubt {
+    /// An input or a secret could not be read just now.
+    Unread(Blocker),
+    Failed(Diagnostic),
+}
+
+impl Doubt {
+    pub(super) fn into_blocker(self) -> Blocker {
+        match self {
+            Self::Unread(blocker) => blocker,
+            Self::Failed(problem) => problem.into(),
+        }
+    }
+}
+
+/// What `keep` comes to, by source. `None` leaves it to each object's kind.
+pub struct Keeps<'a>(BTreeMap<&'a str, Result<Option<bool>, Doubt>>);
+
+impl<'a> Keeps<'a> {
+    pub fn evaluate(setup: Setup<'a>, observed: &Observed) -> Self {
+        let evaluate = |keep| evaluate_one(setup, observed, keep);
+        let sources = setup.bundle().sources.iter();
+        Self(sources.filter_map(|source| Some((&*source.name, evaluate(source.policy.keep.as_ref()?)))).collect())
+    }
+
+    pub fn of(&self, source: &str) -> Result<Option<bool>, Doubt> {
+        self.0.get(source).cloned().unwrap_or(Ok(None))
+    }
+}
+
+fn evaluate_one(setup: Setup, observed: &Observed, keep: &Expr) -> Result<Option<bool>, Doubt> {
+    let bundle = setup.bundle();
+    if let Some(problem) = observed.resource.problem.as_ref().filter(|_| !keep.is_literal()) {
+        return Err(Doubt::Failed(problem.clone()));
+    }
+    // A guard such as `| default(false)` must not turn a missing input into a delete. So each variable that is missing
+    // gets a stand-in, which has no value and only notes that it was read.
+    let inputs = bundle.inputs.iter().map(|input| input.name.as_str());
+    let inputs = inputs.filter(|name| matches!(observed.inputs.values.get(*name), None | Some(InputValue::Missing)));
+    let secrets = bundle.secrets.iter().map(|secret| secret.name.as_str());
+    let secrets = secrets.filter(|name| !observed.secrets.values.contains_key(*name));
+    let inputs = LazyVariables::new(&Vec::from_iter(inputs), || json!({}));
+    let secrets = LazyVariables::new(&Vec::from_iter(secrets), || json!({}));
+    let context = observed.variables.context.with_lazy_keys("inputs", &inputs).with_lazy_keys("secrets", &secrets);
+    let result = evaluate_flag(bundle, Some(keep), &context);
+    if !inputs.were_read() && !secrets.were_read() {
+        return result.map_err(Doubt::Failed);
+    }
+    Err(match observed.unread() {
+        Some(blocker) => Doubt::Unread(blocker.clone()),
+        None => Doubt::Failed(
+            bundle.jinja.place(keep).problem(Code::MissingInput, "it reads an input or a secret that is missing"),
+        ),
+    })
+}
