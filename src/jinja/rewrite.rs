@@ -108,7 +108,7 @@ fn bound_assignment(tag: &Tag) -> Vec<Edit> {
     // Adding to a list cannot double it, and checking its size every time would be quadratic.
     let only_adds = match value {
         [Ident(first), Dot, Ident(second), Plus, added @ ..] if (first, second) == (namespace, field) => {
-            !added.iter().any(|token| matches!(token, Ident(name) if name == namespace))
+            !added.windows(2).any(|pair| matches!(pair, [Ident(name), Dot] if name == namespace))
         }
         _ => false,
     };
@@ -154,7 +154,7 @@ mod tests {
         for (written, compiled) in [
             ("{{ a ~ b.c }} ~ {{ '~' }}", "{{ a|_piece ~ b.c|_piece }} ~ {{ '~' }}"),
             ("x{% set ns.a = b ~ c %}", "x{% set ns.a = (b|_piece ~ c|_piece) | _bounded %}"),
-            ("x{% set ns.a = ns.a + [1] %}", "x{% set ns.a = ns.a + [1] %}"),
+            ("x{% set ns.a = ns.a + [b.ns] %}", "x{% set ns.a = ns.a + [b.ns] %}"),
             ("x{% set ns.a = ns.a + ns.a %}", "x{% set ns.a = (ns.a + ns.a) | _bounded %}"),
             ("a\n  {%- if b %} \nc", "a\n{% if b \n%}c"),
             ("a\n  {# {{ b ~ c }} #}\nd", "a\n{# {{ b ~ c }} \n#}d"),

@@ -81,7 +81,7 @@ impl GroupKind {
 }
 
 /// Whether resources live in a namespace.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 pub enum Scope {
     Namespaced,
     Cluster,

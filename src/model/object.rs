@@ -170,8 +170,11 @@ impl Object {
     }
 }
 
+/// The JSON was written from a value in memory, so its depth is bounded already, though perhaps past serde_json's limit.
 fn decode(json: &[u8]) -> Value {
-    serde_json::from_slice(json).expect("yop wrote this JSON, from a value of bounded depth")
+    let mut reader = serde_json::Deserializer::from_slice(json);
+    reader.disable_recursion_limit();
+    serde::Deserialize::deserialize(&mut reader).expect("yop wrote this JSON")
 }
 
 fn split(json: &Bytes) -> BTreeMap<String, Section> {
@@ -264,6 +267,14 @@ mod tests {
         let decoded = sections.iter().filter(|(_, section)| section.value.get().is_some()).map(|(key, _)| key);
         assert_eq!(Vec::from_iter(decoded), ["metadata"]);
         assert!(object.0.value.get().is_none());
+    }
+
+    #[test]
+    fn an_object_survives_its_json_however_deep_it_is() {
+        let deep = (0..2 * crate::model::limits::NESTING).fold(json!(1), |inner, _| json!([inner]));
+        let object = Object::from(json!({"spec": deep})).compact();
+        assert_eq!(object["spec"], deep);
+        assert_eq!(object.value()["spec"], deep);
     }
 
     #[test]

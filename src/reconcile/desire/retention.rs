@@ -76,12 +76,15 @@ pub fn settle<'a>(
 
     let has_store =
         !observed.secrets.stores.is_empty() || inventory.children().any(|child| child.mark.is_secret_store());
-    let dependents =
-        if has_store { dependents(observed, keeps, drafts, all_sources_rendered) } else { BTreeSet::new() };
+    let dependents = if has_store { dependents(observed, keeps, drafts) } else { BTreeSet::new() };
     for (id, store) in &observed.secrets.stores {
         if let Some(Draft { store: Some(contents), keep, .. }) = drafts.get_mut(id) {
             contents.dependents.clone_from(&dependents);
-            if store.is_asked_to_stay || !dependents.is_empty() {
+            // A source that has not rendered may be why the store's mark names a kind, so nothing leaves it yet.
+            if !all_sources_rendered && let Some(live) = inventory.child(id) {
+                contents.dependents.extend(live.mark.dependents.iter().cloned());
+            }
+            if store.is_asked_to_stay || !contents.dependents.is_empty() {
                 *keep = Some(true);
             }
         }
@@ -126,12 +129,7 @@ fn is_kept(keeps: &Keeps, mark: &Mark) -> Result<bool, Doubt> {
 }
 
 /// The kinds of the objects that outlive the parent. While there is any, the generated secrets must outlive it too.
-fn dependents(
-    observed: &Observed,
-    keeps: &Keeps,
-    drafts: &BTreeMap<ObjectId, Draft>,
-    all_sources_rendered: bool,
-) -> BTreeSet<GroupKind> {
+fn dependents(observed: &Observed, keeps: &Keeps, drafts: &BTreeMap<ObjectId, Draft>) -> BTreeSet<GroupKind> {
     let mut kinds = BTreeSet::new();
     let mut add = |object: &Object, outlives_parent: bool| {
         if outlives_parent {
@@ -149,9 +147,9 @@ fn dependents(
     for draft in drafts.values().filter(|draft| draft.store.is_none() && draft.policy.hook.is_none()) {
         add(&draft.object, is_to_be_kept(draft));
     }
-    // A kind leaves a store's mark only on proof that nothing of that kind is kept, or is about to be.
+    // A kind that cannot be listed may still have kept objects.
     let recorded = observed.inventory.children().flat_map(|child| &child.mark.dependents);
-    kinds.extend(recorded.filter(|kind| !all_sources_rendered || !observed.inventory.is_fully_listed(kind)).cloned());
+    kinds.extend(recorded.filter(|kind| !observed.inventory.is_fully_listed(kind)).cloned());
     kinds
 }
 

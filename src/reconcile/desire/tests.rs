@@ -128,6 +128,32 @@ fn what_a_kept_child_depends_on_is_kept_too() {
 }
 
 #[test]
+fn a_secret_store_settles_whichever_wave_decides_that_it_is_kept() {
+    const BUNDLE: &str = "
+secrets: {password: {secretName: \"{{ spec.store | default('login') }}\"}}
+children: {config: {keep: '{{ spec.v == 2 }}', after: [login]}}";
+    const KEPT: Given = Spec("{login: true, config: true, v: 2}");
+    const NOT_KEPT: Given = Spec("{v: 1}");
+    // The values move from a store that was kept, and that stays behind with its mark.
+    const MOVED: Given = Made(
+        "{apiVersion: v1, kind: Secret, metadata: {name: login, annotations: {yop.dev/parent: App.t.example.com/home/app}}, data: {password: b2xk}}",
+    );
+    let rows: &[Row] = &[
+        (BUNDLE, &[KEPT, Reconciled], "config Kept, login Kept"),
+        (BUNDLE, &[KEPT, Reconciled, NOT_KEPT, Reconciled], "config Prunable, login UntilTeardown"),
+        (
+            BUNDLE,
+            &[KEPT, Spec("{store: old}"), Reconciled, MOVED, Spec("{store: login}"), NOT_KEPT, Reconciled],
+            "config Prunable, login UntilTeardown, (old Kept)",
+        ),
+    ];
+    check(rows, |fixture| {
+        assert!(fixture.planned(|_, actions| actions.is_empty()), "there are writes left to make");
+        retentions(fixture)
+    });
+}
+
+#[test]
 fn a_source_gives_all_of_its_objects_or_fails() {
     let rows: &[Row] = &[
         ("", &[Spec("{config: true, claim: true}")], "home/config, home/claim"),

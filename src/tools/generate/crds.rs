@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::file::GeneratedFile;
+use crate::model::identity::Scope;
 use crate::model::json::{JsonExt, drop_nulls, map_at};
 use crate::model::object::Object;
 use crate::project::{Project, ServedKind};
@@ -33,6 +34,10 @@ pub fn crd(served: &ServedKind) -> Object {
     let plural = served.plural();
     let spec =
         bundle.spec.clone().unwrap_or_else(|| json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
+    let scope = match served.scope() {
+        Scope::Namespaced => "Namespaced",
+        Scope::Cluster => "Cluster",
+    };
     let listed = |names: &[String]| (!names.is_empty()).then(|| json!(names));
     let mut crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -40,7 +45,7 @@ pub fn crd(served: &ServedKind) -> Object {
         "metadata": {"name": format!("{plural}.{}", kind.group()), "annotations": {GENERATED: "true"}},
         "spec": {
             "group": kind.group(),
-            "scope": served.scope(),
+            "scope": scope,
             "names": {
                 "kind": kind.kind,
                 "listKind": format!("{}List", kind.kind),
