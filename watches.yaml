@@ -3,6 +3,8 @@
   version: v1
   kind: WebApp
   bundle: bundles/webapp
+  vars:
+    platformUID: ${PLATFORM_UID:-false}
 
 - group: platform.example.com
   version: v1
@@ -15,6 +17,7 @@
   bundle: bundles/database
   vars:
     image: ${POSTGRES_IMAGE:-docker.io/library/postgres}
+    platformUID: ${PLATFORM_UID:-false}
 
 - group: data.example.com
   version: v1
@@ -22,3 +25,4 @@
   bundle: bundles/postgres
   vars:
     image: ${POSTGRES_IMAGE:-docker.io/library/postgres}
+    platformUID: ${PLATFORM_UID:-false}

@@ -71,6 +71,9 @@ spec:
                 default: false
                 description: Keep the volume and the password when this is deleted. A new Database of the same name takes them back.
                 type: boolean
+              platformUID:
+                description: Set no user or group, for a platform that assigns them, such as OpenShift. Do not change it once there is data.
+                type: boolean
               resources:
                 default:
                   requests:

@@ -80,6 +80,9 @@ spec:
                     description: The Secret with the certificate for the host.
                     type: string
                 type: object
+              platformUID:
+                description: Set no user or group, for a platform that assigns them, such as OpenShift. It overrides runAsUser.
+                type: boolean
               port:
                 default: 8080
                 description: The port on which the container serves HTTP.

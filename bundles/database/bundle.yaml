@@ -9,6 +9,7 @@ spec:
   storageSize: quantity | default=1Gi description="It can grow if the storage class allows that, and never shrink."
   storageClassName: string | maxLength=253 immutable=true
   keepData: boolean | default=false description="Keep the volume and the password when this is deleted. A new Database of the same name takes them back."
+  platformUID: boolean | description="Set no user or group, for a platform that assigns them, such as OpenShift. Do not change it once there is data."
   resources:
     requests:
       cpu: quantity | default=100m
@@ -17,8 +18,11 @@ spec:
 
 let:
   app: "{{ name | dns_name }}"
+  # A Service's name must start with a letter. The hash keeps the new name apart from those of other resources.
+  service: "{{ app if app | regex_search('^[a-z]') else 'db-' ~ app[:50] ~ '-' ~ (name | sha256)[:8] }}"
+  platformUID: "{{ spec.platformUID | default(vars.platformUID | default(false) | string | lower == 'true') }}"
   labels: {app.kubernetes.io/name: database, app.kubernetes.io/instance: "{{ app }}"}
-  host: "{{ app }}.{{ metadata.namespace }}.svc"
+  host: "{{ service }}.{{ metadata.namespace }}.svc"
 
 secrets:
   # It is stored in the Secret that templates/secret.yaml renders, which is kept whenever the volume is.

@@ -11,6 +11,7 @@ spec:
   args: '[]string | description="Replaces the arguments of the image."'
   config: map[string]string | description="Environment variables. A change rolls the pods."
   runAsUser: integer | default=65532 minimum=1
+  platformUID: boolean | description="Set no user or group, for a platform that assigns them, such as OpenShift. It overrides runAsUser."
   resources:
     requests:
       cpu: quantity | default=50m
@@ -30,6 +31,9 @@ validations:
 let:
   # A resource's name may be longer than a Service's or a label's, and may hold dots.
   app: "{{ name | dns_name }}"
+  # A Service's name must start with a letter. The hash keeps the new name apart from those of other resources.
+  service: "{{ app if app | regex_search('^[a-z]') else 'web-' ~ app[:50] ~ '-' ~ (name | sha256)[:8] }}"
+  platformUID: "{{ spec.platformUID | default(vars.platformUID | default(false) | string | lower == 'true') }}"
   labels: {app.kubernetes.io/name: webapp, app.kubernetes.io/instance: "{{ app }}"}
 
 status:
@@ -37,7 +41,7 @@ status:
   url:
     column: URL
     value: >-
-      {% if spec.ingress.host %}http{{ 's' if spec.ingress.tlsSecret }}://{{ spec.ingress.host }}{% else %}http://{{ app }}.{{ metadata.namespace }}.svc{% endif %}
+      {% if spec.ingress.host %}http{{ 's' if spec.ingress.tlsSecret }}://{{ spec.ingress.host }}{% else %}http://{{ service }}.{{ metadata.namespace }}.svc{% endif %}
   selector:
     description: The labels of the pods, for autoscalers.
     value: app.kubernetes.io/name=webapp,app.kubernetes.io/instance={{ app }}

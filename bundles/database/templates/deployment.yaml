@@ -17,15 +17,17 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
+        {% if not platformUID %}
         runAsUser: 999
         runAsGroup: 999
         fsGroup: 999
+        {% endif %}
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: postgres
           image: {{ vars.image | default('docker.io/library/postgres') }}:{{ spec.version }}
-          command: [sh, -c, "{{ file('_start.sh') }}"]
+          command: [sh, -c, "{{ file('_user.sh') if platformUID else '' }}{{ file('_start.sh') }}"]
           env:
             - {name: PGDATA, value: /data/pgdata}
             - {name: PGHOST, value: /tmp}

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ app }}
+  name: {{ service }}
   labels: {{ labels }}
 spec:
   selector: {{ labels }}

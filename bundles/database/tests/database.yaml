@@ -23,3 +23,58 @@
       - kind: Deployment
         rules:
           - {path: "$.spec.template.spec.containers[0].image", equals: "registry.example.com/postgres:17"}
+
+- name: a name that starts with a digit changes only the name of the Service
+  resource:
+    metadata: {name: 1db}
+  expect:
+    objects:
+      - {kind: Service, name: db-1db-2070d859}
+      - {kind: Deployment, name: 1db}
+      - {kind: PersistentVolumeClaim, name: 1db}
+    status: {host: db-1db-2070d859.default.svc, secretName: 1db}
+
+- name: a long name with dots and a leading digit gives valid Services
+  resource:
+    metadata: {name: 9.long-name.long-name.long-name.long-name.long-name.long-name.long-name.long-name.long-name.end}
+  expect:
+    objects:
+      - kind: Service
+        rules:
+          - {path: $.metadata.name, matches: "^[a-z][a-z0-9-]{0,61}[a-z0-9]$"}
+
+- name: a resource can leave the user to the platform
+  resource:
+    spec: {platformUID: true}
+  expect:
+    objects:
+      - kind: Deployment
+        contains:
+          spec:
+            template:
+              spec:
+                securityContext: {runAsNonRoot: true, runAsUser: null, runAsGroup: null, fsGroup: null}
+
+- name: a site can leave the user to the platform
+  env: {PLATFORM_UID: "true"}
+  expect:
+    objects:
+      - kind: Deployment
+        contains:
+          spec:
+            template:
+              spec:
+                securityContext: {runAsUser: null, runAsGroup: null, fsGroup: null}
+
+- name: a resource can keep the fixed user on such a site
+  env: {PLATFORM_UID: "true"}
+  resource:
+    spec: {platformUID: false}
+  expect:
+    objects:
+      - kind: Deployment
+        contains:
+          spec:
+            template:
+              spec:
+                securityContext: {runAsUser: 999, runAsGroup: 999, fsGroup: 999}

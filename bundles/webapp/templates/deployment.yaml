@@ -18,7 +18,7 @@ spec:
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: {{ spec.runAsUser }}
+        runAsUser: {{ omit if platformUID else spec.runAsUser }}
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - maxSkew: 1

@@ -19,6 +19,6 @@ spec:
             pathType: Prefix
             backend:
               service:
-                name: {{ app }}
+                name: {{ service }}
                 port: {name: http}
 {% endif %}
