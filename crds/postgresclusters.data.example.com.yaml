@@ -71,6 +71,9 @@ spec:
                 required:
                 - storageSize
                 type: object
+              platformUID:
+                description: Set no user or group, for a platform that assigns them, such as OpenShift. Do not change it once there is data.
+                type: boolean
               replicas:
                 default: 1
                 description: Servers in all. Pod 0 is the primary.

@@ -7,6 +7,7 @@ spec:
   version: string | default=17 pattern=^(1[4-9]|[2-9][0-9])$ maxLength=2 immutable=true description="The major version of PostgreSQL, 14 or later."
   storageSize: string | default=1Gi pattern=^[1-9][0-9]*(Mi|Gi|Ti)$ maxLength=10 immutable=true description="The volume of each server, such as 10Gi."
   storageClassName: string | maxLength=253 immutable=true
+  platformUID: boolean | description="Set no user or group, for a platform that assigns them, such as OpenShift. Do not change it once there is data."
   resources:
     requests: map[string]quantity
     limits: map[string]quantity
@@ -30,6 +31,9 @@ validations:
 let:
   # Short enough for the names that Kubernetes derives from a CronJob's and a StatefulSet's.
   app: "{{ name | dns_name(max=44) }}"
+  # A Service's name must start with a letter. The hash keeps the new name apart from those of other resources.
+  service: "{{ app if app | regex_search('^[a-z]') else 'pg-' ~ app ~ '-' ~ (name | sha256)[:8] }}"
+  platformUID: "{{ spec.platformUID | default(vars.platformUID | default(false) | string | lower == 'true') }}"
   labels: {app.kubernetes.io/name: postgres, app.kubernetes.io/instance: "{{ app }}"}
   servers: "{{ labels | combine({'app.kubernetes.io/component': 'server'}) }}"
   image: "{{ vars.image | default('docker.io/library/postgres') }}:{{ spec.version }}"
@@ -66,5 +70,5 @@ status:
          else 'Restoring' if children.restore and not children.restore | dig('status', 'succeeded')
          else 'Progressing' }}
   readyReplicas: {child: statefulset, path: $.status.readyReplicas, default: 0, type: integer, column: Replicas}
-  primary: {value: "{{ app }}-rw.{{ metadata.namespace }}.svc", description: The host for reads and writes.}
+  primary: {value: "{{ service }}-rw.{{ metadata.namespace }}.svc", description: The host for reads and writes.}
   secretName: {value: "{{ app }}-passwords", description: "The Secret with the password of the users app, reader, postgres and replicator."}

@@ -27,9 +27,28 @@ secret() {
   k get secret "$1" -o "jsonpath={.data.$2}" | base64 -d
 }
 
-# Usage: CLUSTER USER HOST SQL
+# Usage: CLUSTER USER HOST SQL. Without a timeout, connecting to a pod that has just gone can hang for a minute.
 sql() {
-  k exec client -- psql "postgresql://$2:$(secret "$1-passwords" "$2")@$3/app" -qtAc "$4"
+  k exec client -- psql "postgresql://$2:$(secret "$1-passwords" "$2")@$3/app?connect_timeout=4" -qtAc "$4"
+}
+
+# Usage: SQL... Runs these on the primary, as its superuser.
+administer() {
+  k exec main-0 -- psql --host /tmp --username postgres --dbname app -qtA -v ON_ERROR_STOP=1 "${@/#/--command=}"
+}
+
+# Usage: POD TEXT. Prints "yes" if the pod's log has the text.
+logged() {
+  [[ $(k logs "$1") == *"$2"* ]] && echo yes
+}
+
+# Usage: POD TEXT. Prints "yes" if the pod has failed its probe with the text.
+probed() {
+  [[ $(k get events --field-selector "involvedObject.name=$1" -o 'jsonpath={..message}') == *"$2"* ]] && echo yes
+}
+
+readiness() {
+  k get "$1" -o 'jsonpath={.status.conditions[?(@.type=="Ready")].status}'
 }
 
 leader() {
@@ -114,6 +133,44 @@ expect 9MB sql main app main-rw 'SHOW work_mem'
 sql main app main-rw "CREATE TABLE notes (note text); INSERT INTO notes VALUES ('kept')"
 expect 'kept|t' sql main reader main-1.main-pods 'SELECT note, pg_is_in_recovery() FROM notes'
 expect on sql main reader main-ro 'SHOW transaction_read_only'
+
+echo '== Lowering the limits that a replica needs as high as its primary rolls both servers'
+k patch configmap settings --type merge -p '{"data": {
+  "max_connections": "40", "max_locks_per_transaction": "32", "max_wal_senders": "5", "max_worker_processes": "4"}}'
+expect 40 sql main app main-rw 'SHOW max_connections'
+ready pod/main-0 pod/main-1 postgrescluster/main
+
+echo '== A replica that has missed too much WAL is not ready until it has copied the primary afresh'
+kubectl cordon --selector kubernetes.io/hostname
+k delete pod main-1
+sql main app main-rw "CREATE TABLE missed AS SELECT 'missed' AS note"
+# Each switch ends a file of 16 MB, and the checkpoint removes all but the last 256 MB.
+switches=()
+for _ in {1..20}; do switches+=('SELECT pg_current_xact_id()' 'SELECT pg_switch_wal()'); done
+# Locking the replica out holds the copy back, so that the time before it can be seen.
+administer "${switches[@]}" CHECKPOINT 'ALTER ROLE replicator NOLOGIN' >/dev/null
+kubectl uncordon --selector kubernetes.io/hostname
+expect yes probed main-1 'does not stream'
+expect yes logged main-1 'The copy failed'
+expect kept sql main reader main-1.main-pods 'SELECT note FROM notes'
+[[ $(readiness pod/main-1) == False && $(readiness postgrescluster/main) == False ]]
+administer 'ALTER ROLE replicator LOGIN'
+ready pod/main-1
+[[ $(sql main reader main-1.main-pods 'SELECT note FROM missed') == missed ]]
+
+echo '== A primary that has lost its volume refuses to start empty, and is recovered from the replica'
+k delete pvc data-main-0 --wait=false
+k delete pod main-0
+expect yes logged main-0 'Refusing to make an empty primary'
+[[ $(readiness pod/main-0) == False ]]
+expect False readiness postgrescluster/main
+expect kept sql main reader main-ro 'SELECT note FROM notes'
+# This is the way back that docs/bundles.md gives.
+k exec main-0 -- sh /config/recover.sh
+ready postgrescluster/main
+expect missed sql main app main-rw 'SELECT note FROM missed'
+sql main app main-rw "UPDATE missed SET note = 'recovered'"
+expect recovered sql main reader main-1.main-pods 'SELECT note FROM missed'
 
 echo '== With the leader killed, the other replica carries on'
 old=$(leader)

@@ -10,7 +10,7 @@ template:
       - <<: {{ render('_container.yaml') }}
         command: {{ ['sh', '-c', file(script), 'sh'] + arguments }}
         env:
-          - {name: PGHOST, value: "{{ app }}-rw"}
+          - {name: PGHOST, value: "{{ service }}-rw"}
           - {name: PGUSER, value: postgres}
           - {name: PGDATABASE, value: app}
           - {name: PGCONNECT_TIMEOUT, value: "10"}

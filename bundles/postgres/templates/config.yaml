@@ -4,16 +4,17 @@ metadata:
   name: {{ app }}-config
   labels: {{ labels }}
 data:
+  common.sh: {{ file('_common.sh') }}
   start.sh: {{ file('_start.sh') }}
+  follow.sh: {{ file('_follow.sh') }}
+  ready.sh: {{ file('_ready.sh') }}
+  recover.sh: {{ file('_recover.sh') }}
   pg_hba.conf: |
     local all all trust
     host replication replicator all scram-sha-256
     host all all all scram-sha-256
-  postgresql.conf: |
-    wal_keep_size = 256MB
-    {% for key, value in (inputs.settings | dig('data') | default({})) | items %}
-    {% if not key | regex_search('^[A-Za-z_][A-Za-z0-9_.]*$') or '\n' in value.strip() %}
-    {{ fail('the setting ' ~ key ~ ' in the ConfigMap ' ~ spec.settingsFrom ~ ' must be a name and a value of one line') }}
-    {% endif %}
-    {{ key }} = '{{ value.strip() | replace("\\", "\\\\") | replace("'", "''") }}'
+  postgresql.conf: {{ render('_settings.conf') }}
+  replicas: |
+    {% for number in range(1, spec.replicas) %}
+    {{ app }}-{{ number }}.{{ service }}-pods
     {% endfor %}

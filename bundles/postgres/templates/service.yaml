@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ app }}-rw
+  name: {{ service }}-rw
   labels: {{ labels }}
 spec:
   selector:
@@ -14,7 +14,7 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ app }}-ro
+  name: {{ service }}-ro
   labels: {{ labels }}
 spec:
   selector: {{ servers }}
@@ -24,10 +24,12 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ app }}-pods
+  name: {{ service }}-pods
   labels: {{ labels }}
 spec:
   clusterIP: None
+  # A primary without data must reach the replicas, whether or not they are ready.
+  publishNotReadyAddresses: true
   selector: {{ servers }}
   ports:
     - {name: postgres, port: 5432, targetPort: postgres}

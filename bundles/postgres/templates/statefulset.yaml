@@ -5,7 +5,7 @@ metadata:
   labels: {{ labels }}
 spec:
   replicas: {{ spec.replicas }}
-  serviceName: {{ app }}-pods
+  serviceName: {{ service }}-pods
   podManagementPolicy: Parallel
   # A replica that comes back later copies the primary afresh. Deleting the cluster leaves every volume.
   persistentVolumeClaimRetentionPolicy: {whenScaled: Delete, whenDeleted: Retain}
@@ -15,7 +15,8 @@ spec:
     metadata:
       labels: {{ servers }}
       annotations:
-        checksum/config: {{ render('config.yaml') | sha256 }}
+        {# The list of replicas is left out, so that scaling restarts no server. #}
+        checksum/config: {{ render('config.yaml').data | combine({'replicas': none}) | sha256 }}
     spec:
       <<: {{ render('_pod.yaml') }}
       topologySpreadConstraints:
@@ -29,7 +30,7 @@ spec:
           command: [sh, /config/start.sh]
           env:
             - {name: PGDATA, value: /data/pgdata}
-            - {name: PRIMARY, value: "{{ app }}-rw"}
+            - {name: PRIMARY, value: "{{ service }}-rw"}
             - name: POD
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
@@ -47,7 +48,7 @@ spec:
                 command: [pg_ctl, stop, --mode=fast]
           readinessProbe:
             exec:
-              command: [pg_isready, --host=127.0.0.1, --username=postgres]
+              command: [sh, /config/ready.sh]
             periodSeconds: 5
             timeoutSeconds: 5
           volumeMounts:

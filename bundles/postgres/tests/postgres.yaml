@@ -51,3 +51,79 @@
   resource:
     spec: {replicas: 8}
   expect: {error: spec.replicas must be at most 7}
+
+- name: a name that starts with a digit changes only the names of the Services
+  resource:
+    metadata: {name: 1db}
+    spec: {replicas: 2, backup: {storageSize: 1Gi}, restore: {claimName: old}}
+  expect:
+    objects:
+      - {kind: Service, name: pg-1db-2070d859-rw}
+      - {kind: Service, name: pg-1db-2070d859-ro}
+      - {kind: Service, name: pg-1db-2070d859-pods}
+      - {kind: PersistentVolumeClaim, name: 1db-backups}
+      - {kind: ConfigMap, name: 1db-config, contains: {data: {replicas: "1db-1.pg-1db-2070d859-pods\n"}}}
+      - kind: StatefulSet
+        name: 1db
+        rules:
+          - {path: $.spec.serviceName, equals: pg-1db-2070d859-pods}
+          - {path: "$..env[?@.name=='PRIMARY'].value", equals: pg-1db-2070d859-rw}
+      - kind: Job
+        rules:
+          - {path: "$..env[?@.name=='PGHOST'].value", equals: pg-1db-2070d859-rw}
+    status: {primary: pg-1db-2070d859-rw.default.svc, secretName: 1db-passwords}
+
+- name: a long name with dots and a leading digit gives valid Services
+  resource:
+    metadata: {name: 9.long-name.long-name.long-name.long-name.long-name.long-name.long-name.long-name.long-name.end}
+  expect:
+    objects:
+      - kind: Service
+        rules:
+          - {path: $.metadata.name, matches: "^[a-z][a-z0-9-]{0,61}[a-z0-9]$"}
+
+- name: a resource can leave the user to the platform
+  resource:
+    spec: {platformUID: true, backup: {schedule: 0 3 * * *, storageSize: 1Gi}, restore: {claimName: old}}
+  expect:
+    objects:
+      - kind: StatefulSet
+        contains:
+          spec:
+            template:
+              spec:
+                securityContext: {runAsNonRoot: true, runAsUser: null, runAsGroup: null, fsGroup: null}
+      - kind: Job
+        rules:
+          - {path: $..runAsUser, exists: false}
+          - {path: $..runAsGroup, exists: false}
+          - {path: $..fsGroup, exists: false}
+      - kind: CronJob
+        rules:
+          - {path: $..runAsUser, exists: false}
+          - {path: $..runAsGroup, exists: false}
+          - {path: $..fsGroup, exists: false}
+
+- name: a site can leave the user to the platform
+  env: {PLATFORM_UID: "true"}
+  expect:
+    objects:
+      - kind: StatefulSet
+        contains:
+          spec:
+            template:
+              spec:
+                securityContext: {runAsUser: null, runAsGroup: null, fsGroup: null}
+
+- name: a resource can keep the fixed user on such a site
+  env: {PLATFORM_UID: "true"}
+  resource:
+    spec: {platformUID: false}
+  expect:
+    objects:
+      - kind: StatefulSet
+        contains:
+          spec:
+            template:
+              spec:
+                securityContext: {runAsUser: 999, runAsGroup: 999, fsGroup: 999}
