@@ -47,13 +47,17 @@ secrets:
   reader: {secretName: "{{ app }}-passwords"}
   replication: {secretName: "{{ app }}-passwords", key: replicator}
 
+# Under foreground deletion, Kubernetes would delete owned children while the last backup still needs them.
+childDefaults: {ownerReference: false}
+
 children:
   statefulset: {after: [config, service]}
   # Its storage class may bind it only when the first backup runs.
   backups: {keep: true, ready: []}
   restore: {after: [statefulset], update: once, onceKey: at-creation}
   # A dump of a cluster that is not restored yet could push a good one out.
-  schedule: {after: [statefulset, restore, backups]}
+  # Its owner reference is how a deletion with --cascade=orphan shows, if the operator was down for it.
+  schedule: {after: [statefulset, restore, backups], ownerReference: true}
   last-backup: {hook: delete, timeout: 1h}
 
 conditions:

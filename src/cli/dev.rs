@@ -1,5 +1,6 @@
 //! `yopctl dev`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -21,8 +22,8 @@ use crate::host::control_plane::ControlPlane;
 use crate::host::disk::Disk;
 use crate::host::terminal::say;
 use crate::model::api_error::{ApiError, ApiErrorKind};
-use crate::model::identity::{ObjectRef, Scope};
-use crate::model::json::take;
+use crate::model::identity::{Gvk, ObjectId, ObjectRef, Scope};
+use crate::model::json::{JsonExt, take};
 use crate::model::object::Object;
 use crate::model::quantity::duration;
 use crate::model::text_file::TextFile;
@@ -31,6 +32,8 @@ use crate::project::{Project, objects_in};
 use crate::tools::generate::crds_to_install;
 
 const POLL: Duration = Duration::from_millis(100);
+/// How long the server may take to serve a new CRD. It takes them one at a time, and a large one needs seconds.
+const PATIENCE: Duration = Duration::from_mins(2);
 
 /// Run the operator on a throwaway local cluster, and reload on save
 #[derive(clap::Args)]
@@ -126,10 +129,12 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
             None => args.cluster.connect().await?,
         };
         let operator = Operator::new(cluster.clone(), OperatorOptions::default(), None);
+        let mut installer = Installer { cluster: &cluster, is_throwaway: plane.is_some(), applied: BTreeMap::new() };
         let work = async {
-            let resources = install(&cluster, &version).await?;
+            let resources = installer.install(&version).await?;
             if !args.once {
-                return reload_for_ever(project, args, stdin.as_ref(), &cluster, &operator, sources, version).await;
+                return reload_for_ever(project, args, stdin.as_ref(), &mut installer, &operator, sources, version)
+                    .await;
             }
             tokio::select! {
                 result = wait_until_ready(&cluster, &resources, args.timeout) => result,
@@ -169,7 +174,7 @@ async fn reload_for_ever(
     project: &ProjectArgs,
     args: &Args,
     stdin: Option<&TextFile>,
-    cluster: &Cluster,
+    installer: &mut Installer<'_>,
     operator: &Operator,
     mut sources: WatchedFiles,
     mut version: Snapshot,
@@ -182,7 +187,7 @@ async fn reload_for_ever(
                 sources.changed(args).await;
                 let next;
                 (sources, next) = read(project, args, stdin);
-                let installed = async { next.map(async |next| install(cluster, &next).await.map(|_| next))?.await };
+                let installed = async { next.map(async |next| installer.install(&next).await.map(|_| next))?.await };
                 match installed.await {
                     Ok(next) => return version = next,
                     Err(failure) => failure.print(),
@@ -195,16 +200,59 @@ async fn reload_for_ever(
     }
 }
 
-/// Applies the CRDs and then the objects, and returns the served resources among them.
-async fn install(cluster: &Cluster, Snapshot { project, objects }: &Snapshot) -> CommandResult<Vec<ObjectRef>> {
-    let mut resources = Vec::new();
-    for object in crds_to_install(project).iter().chain(objects) {
-        let target = apply(cluster, object)
-            .await
-            .map_err(|error| CommandError::new(format!("cannot apply {}: {error}", object.id())))?;
-        resources.extend(project.served_kind(&target.kind).map(|_| target));
+/// Puts CRDs and objects in the cluster, and remembers them.
+struct Installer<'a> {
+    cluster: &'a Cluster,
+    /// The cluster is dev's own, so it has no other project's CRDs until they are installed.
+    is_throwaway: bool,
+    applied: BTreeMap<ObjectId, Object>,
+}
+
+impl Installer<'_> {
+    /// Applies the CRDs, waits until they are served, and applies the objects. Returns the served resources among those.
+    async fn install(&mut self, Snapshot { project, objects }: &Snapshot) -> CommandResult<Vec<ObjectRef>> {
+        let crds = crds_to_install(project, self.is_throwaway);
+        let (given_crds, others): (Vec<&Object>, Vec<&Object>) = objects.iter().partition(|object| object.is_crd());
+        let mut new_crds = Vec::new();
+        for crd in crds.iter().chain(given_crds) {
+            new_crds.extend(self.apply_if_changed(crd).await?.map(|_| crd));
+        }
+        for crd in new_crds {
+            until_served(self.cluster, crd).await?;
+        }
+        let mut resources = Vec::new();
+        for object in others {
+            resources.extend(
+                self.apply_if_changed(object).await?.filter(|target| project.served_kind(&target.kind).is_some()),
+            );
+        }
+        Ok(resources)
     }
-    Ok(resources)
+
+    /// An object that is unchanged in its file is left alone, since the user may have edited or deleted it since.
+    async fn apply_if_changed(&mut self, object: &Object) -> CommandResult<Option<ObjectRef>> {
+        if self.applied.get(&object.id()) == Some(object) {
+            return Ok(None);
+        }
+        let result = apply(self.cluster, object).await;
+        let target = result.map_err(|error| CommandError::new(format!("cannot apply {}: {error}", object.id())))?;
+        self.applied.insert(object.id(), object.clone());
+        Ok(Some(target))
+    }
+}
+
+async fn until_served(cluster: &Cluster, crd: &Object) -> CommandResult {
+    let started = Instant::now();
+    for version in crd.list("/spec/versions").iter().filter(|version| version["served"] == true) {
+        let api_version = format!("{}/{}", crd.text("/spec/group"), version.field("name"));
+        while let Err(error) = cluster.discovery.resource(&Gvk::new(&api_version, crd.text("/spec/names/kind"))).await {
+            if started.elapsed() > PATIENCE {
+                return Err(CommandError::new(format!("{} is not served after {PATIENCE:?}: {error}", crd.id())));
+            }
+            sleep(POLL).await;
+        }
+    }
+    Ok(())
 }
 
 async fn apply(cluster: &Cluster, object: &Object) -> Result<ObjectRef, ApiError> {
@@ -228,8 +276,13 @@ async fn apply(cluster: &Cluster, object: &Object) -> Result<ObjectRef, ApiError
         };
         match attempt.await {
             // A CRD that was just applied takes a moment to be served, and a changed one to take effect.
-            Err(error) if error.kind == ApiErrorKind::NotServed && started.elapsed() < 100 * POLL => sleep(POLL).await,
-            Err(error) if error.kind == ApiErrorKind::Invalid && started.elapsed() < 10 * POLL && !object.is_crd() => {
+            Err(error)
+                if matches!(error.kind, ApiErrorKind::NotServed | ApiErrorKind::Transient)
+                    && started.elapsed() < 100 * POLL =>
+            {
+                sleep(POLL).await
+            }
+            Err(error) if error.is_about_the_body() && started.elapsed() < 10 * POLL && !object.is_crd() => {
                 sleep(POLL).await
             }
             result => return result.map(|applied| applied.reference()),

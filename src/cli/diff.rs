@@ -67,6 +67,18 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
 
 async fn compare_all(project: &Project, args: &Args) -> CommandResult<Summary> {
     let cluster = args.cluster.connect().await?;
+    for served in &project.served_kinds {
+        // With no CRD at all, this is a first install. With one at another version, there are resources that it cannot see.
+        if let Ok(other) = cluster.discovery.resource_at_any_version(&served.kind).await
+            && other.kind != served.kind
+        {
+            let (wanted, has) = (&served.kind, other.kind.version());
+            let help = "add that version to the CRD first, or change watches.yaml";
+            return Err(CommandError::new(format!(
+                "the cluster does not serve {wanted}, only {has}, so nothing can be compared\n  help: {help}"
+            )));
+        }
+    }
     let mut resources = Vec::new();
     let namespace = args.namespace.as_deref();
     for (served, resource) in

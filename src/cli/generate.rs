@@ -3,11 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
+use super::files::read_objects;
 use super::flags::{ProjectArgs, dns_label, load};
 use super::outcome::{CommandError, CommandResult, note, print};
 use crate::host::disk;
 use crate::host::terminal::say;
 use crate::model::names::dns_name;
+use crate::model::object::Object;
 use crate::project::Project;
 use crate::tools::generate;
 use crate::tools::generate::{GeneratedFile, HEADER, Site};
@@ -49,39 +53,64 @@ enum What {
 
 #[derive(clap::Args)]
 struct SiteArgs {
-    /// The operator's name [default: KIND-operator, after the first kind in watches.yaml]
+    /// The operator's name [default: as in deploy/, or else KIND-operator, after the first kind in watches.yaml]
     #[arg(long, value_parser = dns_label)]
     name: Option<String>,
-    /// The namespace that the operator runs in [default: NAME-system]
+    /// The namespace that the operator runs in [default: as in deploy/, or else NAME-system]
     #[arg(long, value_parser = dns_label)]
     namespace: Option<String>,
     /// Limit the operator to these namespaces, with Roles in place of a ClusterRole
     #[arg(long, value_delimiter = ',', value_name = "NAMESPACES", value_parser = dns_label)]
     watch_namespace: Vec<String>,
+    /// Also keep the permissions in this earlier output, for kinds that are still to be pruned
+    #[arg(long, value_name = "FILE")]
+    keep: Vec<PathBuf>,
 }
 
 impl SiteArgs {
-    fn site(&self, project: &Project) -> Site {
-        let name = self
-            .name
-            .clone()
-            .unwrap_or_else(|| dns_name(&format!("{}-operator", project.served_kinds[0].kind.kind), 50));
+    /// The operator keeps the name that it has in `earlier`. Under a new one it would have another Lease, and run beside
+    /// its old self.
+    fn site(&self, project: &Project, earlier: &[Object]) -> Site {
+        let account = earlier.iter().find(|object| object.is("", "ServiceAccount"));
+        let account = account.filter(|account| self.name.as_ref().is_none_or(|name| name == account.name()));
+        let by_kind = || dns_name(&format!("{}-operator", project.served_kinds[0].kind.kind), 50);
+        let name = self.name.clone().or(account.map(|account| account.name().to_owned())).unwrap_or_else(by_kind);
+        let namespace = self.namespace.as_deref().or(account.and_then(Object::namespace));
         Site {
-            namespace: self.namespace.clone().unwrap_or_else(|| format!("{name}-system")),
+            namespace: namespace.map_or_else(|| format!("{name}-system"), str::to_owned),
             name,
             watched: self.watch_namespace.clone(),
         }
+    }
+
+    /// Where the operator runs, and its RBAC. `folders` may hold what was generated before.
+    fn rbac(&self, project: &Project, folders: &[PathBuf]) -> CommandResult<(Site, Vec<Value>)> {
+        let earlier = folders.iter().map(|folder| folder.join("rbac.yaml")).find(|file| file.exists());
+        let mut kept = Vec::new();
+        for file in &self.keep {
+            let objects = read_objects(std::slice::from_ref(file))?;
+            if !objects.iter().any(generate::is_role) {
+                let help = "name the rbac.yaml that `yopctl generate` wrote for another release";
+                return Err(CommandError::new(format!("{} holds no role\n  help: {help}", file.display())));
+            }
+            kept.extend(objects);
+        }
+        let earlier = if self.name.is_some() && self.namespace.is_some() {
+            Vec::new()
+        } else {
+            read_objects(earlier.as_slice())?
+        };
+        let site = self.site(project, if earlier.is_empty() { &kept } else { &earlier });
+        let (objects, warnings) = generate::rbac(project, &site, &kept);
+        warnings.iter().for_each(|warning| note(warning));
+        Ok((site, objects))
     }
 }
 
 pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let (disk, name) = project.open();
     let project = || load(&disk, &name, false);
-    let rbac = |project: &Project, site: &Site| {
-        let (objects, warnings) = generate::rbac(project, site);
-        warnings.iter().for_each(|warning| note(warning));
-        objects
-    };
+    let folders = Vec::from_iter(args.out.iter().cloned().chain([disk.root.join("deploy")]));
     let files = match &args.what {
         What::Crds => {
             let project = project()?;
@@ -90,15 +119,11 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
             }
             generate::crd_files(&project)
         }
-        What::Rbac(site) => {
-            let project = project()?;
-            vec![GeneratedFile::yaml("rbac.yaml", &rbac(&project, &site.site(&project)))]
-        }
+        What::Rbac(site) => vec![GeneratedFile::yaml("rbac.yaml", &site.rbac(&project()?, &folders)?.1)],
         What::Deploy { site, image } => {
-            let project = project()?;
-            let site = site.site(&project);
+            let (site, rbac) = site.rbac(&project()?, &folders)?;
             let image = image.clone().unwrap_or_else(|| format!("{}:dev", site.name));
-            generate::deploy_files(&site, &image, &rbac(&project, &site))
+            generate::deploy_files(&site, &image, &rbac)
         }
         What::Schemas => generate::schema_files(),
     };

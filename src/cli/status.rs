@@ -1,21 +1,25 @@
-//! `yopctl status`. It needs no project: all that it shows is in the resource's status.
+//! `yopctl status`. It needs no project.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::flags::{ClusterArgs, dns_label};
 use super::outcome::{CommandError, CommandResult, print};
-use crate::cluster::{Cluster, block_on};
+use crate::cluster::{Cluster, Collection, block_on};
 use crate::host::colors::{BOLD, DIM, GREEN, Palette, RED, YELLOW};
 use crate::host::terminal;
-use crate::model::identity::{ObjectId, ObjectRef};
+use crate::model::identity::{Gvk, ObjectId, ObjectRef};
 use crate::model::json::{JsonExt, as_text};
 use crate::model::kinds;
 use crate::model::names::check_name;
 use crate::model::object::Object;
 use crate::model::record::Record;
+use crate::tools::causes;
+
+/// For how many children of one resource the pods and events are read.
+const EXPLAINED: usize = 10;
 
 /// Show a resource as a tree of its children, and what it waits for
 #[derive(clap::Args)]
@@ -87,7 +91,9 @@ pub async fn tree(cluster: &Cluster, resource: &Object) -> String {
         format!("Ready={} {}", ready.field("status"), ready.field("reason"))
     };
     let mut text = format!("{}  {}\n", palette.paint(BOLD, &resource.id().to_string()), palette.paint(color, &verdict));
-    if !is_current {
+    if let Some(fault) = crd_fault(cluster, resource).await.filter(|_| !is_current) {
+        text += &format!("│  {fault}; use `yopctl generate crds`\n");
+    } else if !is_current {
         let change = if resource.is_terminating() { "the deletion" } else { "the latest change" };
         text += &format!("│  the operator has not seen {change}; is it running, and does it serve this resource?\n");
     } else if ready["status"] != "True" {
@@ -108,6 +114,47 @@ pub async fn tree(cluster: &Cluster, resource: &Object) -> String {
     text + &fields.map(|(key, value)| format!("{key}: {}\n", as_text(value))).collect::<String>()
 }
 
+/// What the resource's CRD does that keeps the operator's status from showing.
+async fn crd_fault(cluster: &Cluster, resource: &Object) -> Option<String> {
+    if resource["status"]["observedGeneration"].is_number() {
+        return None;
+    }
+    let served = cluster.discovery.resource(&resource.kind()).await.ok()?;
+    let name = format!("{}.{}", served.plural, served.kind.group());
+    if !served.has_status {
+        return Some(format!("the CRD {name} has no status subresource, so the operator can store no status"));
+    }
+    let drops = Some(format!(
+        "the CRD {name} drops status.observedGeneration, so it is not known which change the status is about"
+    ));
+    if !resource.condition("Ready").is_null() {
+        return drops;
+    }
+    let kind = Gvk::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+    let crd = cluster.get(&ObjectRef { kind, namespace: None, name: name.clone() }).await.ok()??;
+    let version = crd.list("/spec/versions").iter().find(|version| version["name"] == served.kind.version())?;
+    let root = version.at("/schema/openAPIV3Schema");
+    let status = root["properties"].get("status").unwrap_or(root);
+    let is_open = status["x-kubernetes-preserve-unknown-fields"] == true || !status["additionalProperties"].is_null();
+    drops.filter(|_| !is_open && status["properties"]["observedGeneration"].is_null())
+}
+
+/// What a child's pods and events say about why it is not ready. What the user may not read is left out.
+async fn causes_of(cluster: &Cluster, record: &Record) -> Vec<String> {
+    let Ok(Some(child)) = cluster.get(&record.reference()).await else { return Vec::new() };
+    let list = async |kind: &str, labels: String, fields: String| {
+        let resource = cluster.discovery.resource(&Gvk::new("v1", kind)).await.ok()?;
+        let namespace = child.namespace().unwrap_or("default");
+        cluster.list(&Collection { fields, ..Collection::new(resource, Some(namespace), labels) }).await.ok()
+    };
+    let pods = match causes::pod_selector(&child) {
+        Some(selector) => list("Pod", selector.to_string(), String::new()).await,
+        None => None,
+    };
+    let events = list("Event", String::new(), format!("type=Warning,involvedObject.uid={}", child.uid())).await;
+    causes::explain(&child, &pods.unwrap_or_default(), &events.unwrap_or_default())
+}
+
 async fn branches(
     cluster: &Cluster,
     parent: &Object,
@@ -117,9 +164,11 @@ async fn branches(
     text: &mut String,
 ) {
     let records: Vec<Record> = Record::all(parent).collect();
+    let waiting: BTreeMap<&String, &Vec<String>> = records.iter().flat_map(|record| &record.holds_back).collect();
+    let mut explained = 0;
     for (index, record) in records.iter().enumerate() {
         let id = record.reference().id();
-        let is_last = index + 1 == records.len();
+        let is_last = index + 1 == records.len() && waiting.is_empty();
         // Status does not store which child stalls a resource. This only picks a colour, and needs only the name to be there.
         let is_stalled_on_it = parent.condition("Stalled").field("message").contains(&id.to_string());
         let (color, sign) = match (record.leftover, record.ready, is_stalled_on_it) {
@@ -138,19 +187,23 @@ async fn branches(
             if is_last { "└─" } else { "├─" },
             palette.paint(color, sign)
         );
-        if !kinds::is_builtin(&record.reference().kind)
-            && seen.insert(id)
-            && let Ok(Some(child)) = cluster.get(&record.reference()).await
-        {
-            Box::pin(branches(
-                cluster,
-                &child,
-                &format!("{indent}{}", if is_last { "   " } else { "│  " }),
-                palette,
-                seen,
-                text,
-            ))
-            .await;
+        let inner = format!("{indent}{}", if is_last { "   " } else { "│  " });
+        if !kinds::is_builtin(&record.reference().kind) {
+            if seen.insert(id)
+                && let Ok(Some(child)) = cluster.get(&record.reference()).await
+            {
+                Box::pin(branches(cluster, &child, &inner, palette, seen, text)).await;
+            }
+        } else if !record.ready && !record.leftover && explained < EXPLAINED {
+            explained += 1;
+            for cause in causes_of(cluster, record).await {
+                *text += &format!("{inner}  {}\n", palette.paint(color, &cause));
+            }
         }
+    }
+    for (index, (template, after)) in waiting.iter().enumerate() {
+        let branch = if index + 1 == waiting.len() { "└─" } else { "├─" };
+        let message = palette.paint(YELLOW, &format!("waits for {}", after.join(", ")));
+        *text += &format!("{indent}{branch} {} the template {template}  {message}\n", palette.paint(YELLOW, "…"));
     }
 }

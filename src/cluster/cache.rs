@@ -12,7 +12,7 @@ use super::trigger::{Trigger, Waker};
 use super::watch::{Sink, Watch, Watches};
 use crate::model::api_error::ApiError;
 use crate::model::identity::{Gvk, ObjectKey};
-use crate::model::json::take;
+
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::selector::Selector;
@@ -55,7 +55,7 @@ impl Tracker {
     fn admit(&self, object: &mut Object) -> Option<ObjectKey> {
         let Shared { kind, selector, partition, .. } = &*self.shared;
         if self.role == Role::Parents {
-            take(object.edit(), "/metadata", "managedFields");
+            managed_fields::slim_parent(object);
             let is_in_shard = partition.shard.is_none() || partition.shard_has(&object.id().qualified());
             return (is_in_shard && selector.matches(object)).then(|| object.key());
         }

@@ -8,18 +8,22 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::FutureExt;
 use http::{Method, Request, Response, header};
 use kube::client::Body;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+
 use kube::{Client, Config};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::sync::Notify;
-use tokio::time::{Instant, sleep_until};
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep, sleep_until};
+use tower::BoxError;
 
+use super::client::{Credentials, find_config};
 use super::decode::decode;
+use super::quiet::{Quiet, WHOLE_SERVER, resource_of};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::json::encode;
 
@@ -29,9 +33,12 @@ pub type Labels = Vec<(&'static str, String)>;
 /// Counts requests by status code, host and method. The operator exports it.
 pub static REQUESTS: LazyLock<Family<Labels, Counter>> = LazyLock::new(Family::default);
 
-const READ_TIMEOUT: Duration = Duration::from_secs(15);
-/// An admission webhook may take 30 s.
-const WRITE_TIMEOUT: Duration = Duration::from_secs(35);
+/// The server itself gives up on a request after 60 s, and a large list may take most of that.
+const LIST_TIMEOUT: Duration = Duration::from_secs(65);
+/// An admission or a conversion webhook may take 30 s.
+const TIMEOUT: Duration = Duration::from_secs(35);
+/// A request that would have to wait longer than this fails at once, so that it holds no worker.
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -43,44 +50,25 @@ pub struct Connection {
     config: Config,
     client: RefCell<Client>,
 
-    /// No request starts before this.
-    quiet_until: Cell<Instant>,
-    /// Requests in a row that failed for a cause that may pass.
-    failures: Cell<u32>,
+    credentials: RefCell<Credentials>,
+    renewal: RefCell<Option<JoinHandle<Result<Credentials, BoxError>>>>,
+    quiet: Quiet,
     /// Under leader election: no write may be under way after this.
     fence: Cell<Option<Instant>>,
-    reconnected: Notify,
 }
 
 impl Connection {
     /// Finds the cluster as kubectl does, or else as a pod does.
     pub(super) async fn new(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Rc<Self>, ConnectError> {
-        let failed = |error: &dyn Error| ConnectError(chain(error));
-        let options = KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
-        let asked_for = kubeconfig.is_some()
-            || context.is_some()
-            || std::env::var_os("KUBECONFIG").is_some_and(|path| !path.is_empty());
-        let mut config = match kubeconfig.map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
-            Ok(file) => Config::from_custom_kubeconfig(file, &options).await.map_err(|error| failed(&error))?,
-            Err(error) if asked_for => return Err(failed(&error)),
-            Err(error) => Config::incluster().map_err(|_| failed(&error))?,
-        };
-        // The queue does the retrying, without holding a worker.
-        config.default_retry = false;
-        config
-            .headers
-            .push((header::USER_AGENT, header::HeaderValue::from_static(concat!("yop/", env!("CARGO_PKG_VERSION")))));
-        if is_loopback(&config.cluster_url.to_string()) && !asks_for_proxy(&config) {
-            config.proxy_url = None;
-        }
+        let config = find_config(kubeconfig, context).await.map_err(|error| ConnectError(chain(&error)))?;
+        let credentials = Credentials::load(config.clone()).await.map_err(|error| ConnectError(chain(&*error)))?;
         Ok(Rc::new(Self {
-            client: RefCell::new(Client::try_from(config.clone()).map_err(|error| failed(&error))?),
             config,
-
-            quiet_until: Cell::new(Instant::now()),
-            failures: Cell::new(0),
+            client: RefCell::new(credentials.client()),
+            credentials: RefCell::new(credentials),
+            renewal: RefCell::default(),
+            quiet: Quiet::default(),
             fence: Cell::new(None),
-            reconnected: Notify::new(),
         }))
     }
 
@@ -109,17 +97,24 @@ impl Connection {
         std::future::pending().await
     }
 
-    /// Gives up the idle connections. If one has gone silent, the others most likely have too.
+    /// Gives up the idle connections. If one has gone silent, the others most likely have too. Requests that are under
+    /// way have their own deadlines.
     pub(super) fn reconnect(&self) {
-        if let Ok(client) = Client::try_from(self.config.clone()) {
-            self.client.replace(client);
-        }
+        self.client.replace(self.credentials.borrow().client());
     }
 
-    /// Like [`Self::reconnect`], and also fails the requests that are under way.
-    pub(super) fn abandon_connections(&self) {
-        self.reconnect();
-        self.reconnected.notify_waiters();
+    /// Starts to read the token again, or to run the exec plugin, unless that is under way. No request waits for it.
+    fn renew_credentials(&self) {
+        let mut renewal = self.renewal.borrow_mut();
+        renewal.get_or_insert_with(|| tokio::task::spawn_local(Credentials::load(self.config.clone())));
+    }
+
+    fn take_renewed_credentials(&self) {
+        let finished = self.renewal.borrow_mut().take_if(|task| task.is_finished());
+        if let Some(Ok(Ok(credentials))) = finished.and_then(|task| tokio::task::unconstrained(task).now_or_never()) {
+            self.credentials.replace(credentials);
+            self.reconnect();
+        }
     }
 
     pub async fn read(&self, path: &str) -> Result<Value, ApiError> {
@@ -149,13 +144,20 @@ impl Connection {
 
     /// A request that keeps to the server's wish for a pause, and to the fence.
     pub(super) async fn call(&self, request: Request<Vec<u8>>) -> Result<Bytes, ApiError> {
-        self.pause().await;
+        if self.quiet.wait(&resource_of(request.uri().path())) > LONGEST_PAUSE {
+            return Err(ApiError::new(
+                ApiErrorKind::Transient,
+                "the API server has asked for a pause in requests for this kind",
+            ));
+        }
+        self.pause(&request).await;
         let writes = request.method() != Method::GET;
+        let is_list = !writes && request.uri().query().is_some();
         tokio::select! {
             biased;
             () = self.fenced(), if writes => Err(ApiError::new(ApiErrorKind::Transient, "this replica is not the leader")),
-            () = self.reconnected.notified() => Err(ApiError::new(ApiErrorKind::Transient, "the connection went silent")),
-            result = self.call_within(request, if writes { WRITE_TIMEOUT } else { READ_TIMEOUT }) => result,
+
+            result = self.call_within(request, if is_list { LIST_TIMEOUT } else { TIMEOUT }) => result,
         }
     }
 
@@ -170,15 +172,19 @@ impl Connection {
         })
     }
 
-    pub(super) async fn pause(&self) {
-        if self.quiet_until.get() > Instant::now() {
-            sleep_until(self.quiet_until.get()).await;
+    /// Waits for as long as the server has asked, for the resource that a request is about.
+    pub(super) async fn pause(&self, request: &Request<Vec<u8>>) {
+        let wait = self.quiet.wait(&resource_of(request.uri().path()));
+        if !wait.is_zero() {
+            sleep(wait).await;
         }
     }
 
     /// Sends a request and returns a successful response, whose body is still to be read.
     pub(super) async fn open(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, ApiError> {
+        self.take_renewed_credentials();
         let client = self.client.borrow().clone();
+        let resource = resource_of(request.uri().path());
         let method = request.method().clone();
         let result = client.send(request.map(Body::from)).await;
         let code = result.as_ref().map_or("<error>".to_owned(), |response| response.status().as_str().to_owned());
@@ -187,7 +193,7 @@ impl Connection {
         let response = result.map_err(|error| self.unreachable(&error))?;
         let code = response.status();
         if code.is_success() {
-            self.failures.set(0);
+            self.quiet.succeeded(&resource);
             return Ok(response);
         }
         let asked =
@@ -197,41 +203,23 @@ impl Connection {
             serde_json::from_slice(&body).unwrap_or_else(|_| json!({"message": String::from_utf8_lossy(&body).trim()}));
         let error = ApiError::from_status(code.as_u16(), &status);
         if let Some(seconds) = asked.filter(|_| code == http::StatusCode::TOO_MANY_REQUESTS) {
-            self.quiet_for(Duration::from_secs(seconds.min(30)));
+            self.quiet.failed(&resource, Some(Duration::from_secs(seconds.min(30))));
         } else if matches!(error.kind, ApiErrorKind::Transient | ApiErrorKind::FutureVersion) {
-            // A new client reads the token again at once. The old one would go on for up to a minute.
             if code == http::StatusCode::UNAUTHORIZED {
-                self.reconnect();
+                self.renew_credentials();
             }
-            self.count_failure();
+            self.quiet.failed(&resource, None);
         }
         Err(error)
     }
 
     pub(super) fn unreachable(&self, error: &dyn Error) -> ApiError {
-        self.count_failure();
+        self.quiet.failed(WHOLE_SERVER, None);
         ApiError::new(
             ApiErrorKind::Transient,
             format!("cannot reach the API server at {}: {}", self.url(), innermost(error)),
         )
     }
-
-    /// Each resource backs off by itself, but thousands of them together would still flood a server that is down.
-    fn count_failure(&self) {
-        self.failures.set(self.failures.get().saturating_add(1));
-        self.quiet_for(Duration::from_millis(20) * self.failures.get().saturating_sub(20).min(50));
-    }
-
-    fn quiet_for(&self, time: Duration) {
-        self.quiet_until.set(self.quiet_until.get().max(Instant::now() + time));
-    }
-}
-
-/// Whether the proxy comes from the kubeconfig. As in kubectl, one from the environment does not apply to loopback.
-fn asks_for_proxy(config: &Config) -> bool {
-    let from_environment =
-        ["HTTPS_PROXY", "https_proxy"].iter().filter_map(|name| std::env::var(name).ok()?.parse::<http::Uri>().ok());
-    config.proxy_url.as_ref().is_some_and(|proxy| !from_environment.into_iter().any(|other| other == *proxy))
 }
 
 fn innermost(error: &dyn Error) -> String {
@@ -245,10 +233,5 @@ fn chain(error: &dyn Error) -> String {
 }
 
 pub(super) fn unsendable(error: http::Error) -> ApiError {
-    ApiError::new(ApiErrorKind::Invalid, format!("cannot build the request: {error}"))
-}
-
-pub fn is_loopback(url: &str) -> bool {
-    url.parse::<http::Uri>()
-        .is_ok_and(|uri| uri.host().is_some_and(|host| ["127.0.0.1", "localhost", "[::1]"].contains(&host)))
+    ApiError::new(ApiErrorKind::Malformed, format!("cannot build the request: {error}"))
 }

@@ -61,7 +61,7 @@ impl Discovery {
     }
 
     /// The resource for a kind at this version or else at another. One that was missing costs no request.
-    pub(super) async fn resource_at_any_version(&self, kind: &Gvk) -> Result<ApiResource, ApiError> {
+    pub async fn resource_at_any_version(&self, kind: &Gvk) -> Result<ApiResource, ApiError> {
         let missing = match self.find(kind, false).await {
             Err(error) if error.kind == ApiErrorKind::NotServed && !kind.group().is_empty() => error,
             found => return found,

@@ -111,9 +111,7 @@ impl<'a> DryRunBackend<'a> {
         let is_recreated = self.edits.borrow().get(&target.id()).is_some_and(|edit| edit.deleted);
         if !is_recreated {
             return match self.cluster.write(target, &Write::Create(body.clone()), true).await {
-                Err(error) if error.kind != ApiErrorKind::Invalid && self.lacks_foundation(target) => {
-                    Ok(Some(body.clone()))
-                }
+                Err(error) if !error.is_about_the_body() && self.lacks_foundation(target) => Ok(Some(body.clone())),
                 result => result,
             };
         }
@@ -138,7 +136,7 @@ impl<'a> DryRunBackend<'a> {
         }
         match (self.cluster.write(target, write, true).await, write) {
             (Err(error), Write::Apply(body))
-                if error.kind == ApiErrorKind::Invalid && self.ahead.borrow().contains(&target.id()) =>
+                if error.is_about_the_body() && self.ahead.borrow().contains(&target.id()) =>
             {
                 merge(current.edit(), body.value());
                 Ok(Some(current))
@@ -185,7 +183,7 @@ impl Backend for DryRunBackend<'_> {
         let is_parent = target.id() == self.parent.borrow().id();
         let (before, after) = match write {
             Write::Status { .. } => return Ok(None),
-            Write::Probe(_) => return self.cluster.write(target, write, true).await,
+            Write::Probe(_) | Write::Trial(_) => return self.cluster.write(target, write, true).await,
             Write::Patch(patch) if is_parent => {
                 let parent = patched(self.parent.borrow().clone(), patch)?;
                 self.parent.replace(parent.clone());

@@ -21,6 +21,8 @@ pub struct Trace {
     /// The resource versions that its writes made.
     pub versions: Vec<u64>,
     pub children_written: Vec<ObjectId>,
+    /// There was a status to write, and the kind has no status subresource.
+    pub lacks_status: bool,
     lookups: Vec<Lookup>,
 }
 
@@ -119,10 +121,14 @@ impl Backend for LiveBackend<'_> {
         let verb = write.verb();
         // Without the subresource, writing status would move the generation on, for ever.
         if verb == Verb::Status && !cluster.discovery.resource(&target.kind).await?.has_status {
+            self.trace.borrow_mut().lacks_status = true;
             return Ok(None);
         }
         let result = cluster.write(target, write, false).await;
-        let mut after = result.inspect_err(|error| tracing::debug!("{verb} {id}: {:?}", error.kind))?;
+        if result.as_ref().is_err_and(|error| error.kind == ApiErrorKind::NotServed) {
+            cluster.discovery.forget(&target.kind);
+        }
+        let mut after = result.inspect_err(|_| tracing::debug!("{verb} {id}: refused"))?;
         tracing::debug!("{verb} {id}: done");
         if let Some(object) = after.as_mut().filter(|_| verb != Verb::Delete) {
             let is_parent = id == self.parent;

@@ -3,6 +3,7 @@
 //! All of it runs on one thread, so state is in `Cell`s and `RefCell`s, and no borrow is held across an `await`.
 
 mod cache;
+mod client;
 mod connection;
 mod decode;
 mod discovery;
@@ -11,13 +12,16 @@ mod inputs;
 mod live;
 mod objects;
 mod partition;
+mod quiet;
 mod runtime;
 mod store;
 mod trigger;
+mod verifier;
 mod watch;
 
 pub use cache::Cache;
-pub use connection::{Labels, REQUESTS, is_loopback};
+pub use client::is_loopback;
+pub use connection::{Labels, REQUESTS};
 pub use dry_run::{DryRunBackend, Fleet};
 pub use live::{LiveBackend, Trace, random_text};
 pub use objects::{Cluster, Collection, object_path};

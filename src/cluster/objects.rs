@@ -16,7 +16,7 @@ use crate::model::identity::{ObjectRef, Scope};
 use crate::model::json::{JsonExt, map_at, take};
 use crate::model::managed_fields::MANAGER;
 use crate::model::object::Object;
-use crate::model::write::{Verb, Write};
+use crate::model::write::{Verb, Write, status_patch};
 use crate::reconcile::{Lookup, Pick};
 
 const JSON: &str = "application/json";
@@ -30,13 +30,15 @@ pub struct Collection {
     /// `None` for the whole cluster.
     pub namespace: Option<String>,
     pub labels: String,
+    /// A field selector.
+    pub fields: String,
     pub metadata_only: bool,
 }
 
 impl Collection {
     pub fn new(resource: ApiResource, namespace: Option<&str>, labels: impl ToString) -> Self {
         let namespace = namespace.filter(|_| resource.scope == Scope::Namespaced).map(str::to_owned);
-        Self { resource, namespace, labels: labels.to_string(), metadata_only: false }
+        Self { resource, namespace, labels: labels.to_string(), fields: String::new(), metadata_only: false }
     }
 
     /// A list, or with a `watch` parameter a watch.
@@ -44,7 +46,7 @@ impl Collection {
         let given = parameters
             .iter()
             .copied()
-            .chain([("labelSelector", self.labels.as_str())])
+            .chain([("labelSelector", self.labels.as_str()), ("fieldSelector", self.fields.as_str())])
             .filter(|(_, value)| !value.is_empty());
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
         let accept = match (self.metadata_only, parameters.iter().any(|(name, _)| *name == "watch")) {
@@ -70,6 +72,21 @@ pub fn object_path(api_version: &str, plural: &str, namespace: Option<&str>, nam
 fn about(target: &ObjectRef, error: ApiError) -> ApiError {
     let is_absent = error.kind == ApiErrorKind::NamespaceMissing && target.id().is_namespace();
     if is_absent { ApiError { kind: ApiErrorKind::Stale, ..error } } else { error }
+}
+
+/// The server reads an apply as YAML, which takes some characters for line breaks and refuses others. This is the
+/// object's JSON with those escaped.
+fn as_yaml(object: &Object) -> Vec<u8> {
+    let mut text = String::with_capacity(object.json().len());
+    for c in String::from_utf8_lossy(object.json()).chars() {
+        match c {
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                text += &format!("\\u{:04x}", u32::from(c));
+            }
+            _ => text.push(c),
+        }
+    }
+    text.into_bytes()
 }
 
 #[derive(Deserialize)]
@@ -148,17 +165,20 @@ impl Cluster {
     pub async fn apply(&self, object: &Object) -> Result<Object, ApiError> {
         let path = self.path_of(&object.reference(), Some(object.name())).await?;
         let path = format!("{path}?fieldManager=yopctl&force=true");
-        Ok(self.connection.send(Method::PATCH, &path, APPLY, object).await?.into())
+        Ok(self.send_apply(&path, object).await?.into())
+    }
+
+    async fn send_apply(&self, path: &str, object: &Object) -> Result<Value, ApiError> {
+        decode(&self.connection.send_bytes(Method::PATCH, path, APPLY, as_yaml(object)).await?)
     }
 
     /// Returns the object as the write left it, if it is still there.
     pub async fn write(&self, target: &ObjectRef, write: &Write, dry_run: bool) -> Result<Option<Object>, ApiError> {
         let name = (write.verb() != Verb::Probe).then_some(&*target.name);
         let path = self.path_of(target, name).await?;
+        let dry_run = dry_run || write.verb().is_question();
         let query = format!("fieldManager={MANAGER}{}", if dry_run { "&dryRun=All" } else { "" });
-        let apply = async |body: &Object| {
-            self.connection.send(Method::PATCH, &format!("{path}?{query}&force=true"), APPLY, body).await
-        };
+        let apply = async |body: &Object| self.send_apply(&format!("{path}?{query}&force=true"), body).await;
         let patch = async |path: &str, operations: &Value| {
             self.connection
                 .send(Method::PATCH, &format!("{path}?{query}"), "application/json-patch+json", operations)
@@ -173,12 +193,9 @@ impl Cluster {
             }
             Write::Apply(object) => apply(object).await?,
             Write::Patch(operations) => patch(&path, &json!(operations)).await?,
-            Write::Status { uid, status } => {
-                let operations = json!([
-                    {"op": "replace", "path": "/metadata/uid", "value": uid},
-                    {"op": "add", "path": "/status", "value": status},
-                ]);
-                patch(&format!("{path}/status"), &operations).await?
+            Write::Trial(operations) => return patch(&path, &json!(operations)).await.map(|_| None),
+            Write::Status { uid, resource_version, stored, status } => {
+                patch(&format!("{path}/status"), &json!(status_patch(uid, resource_version, stored, status))).await?
             }
             Write::Probe(object) => {
                 // The server validates before it finds that the name is taken.

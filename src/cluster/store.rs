@@ -87,7 +87,9 @@ impl Store {
         let version = version_of(object);
         let epoch = self.epoch;
         let stands = |entry: &Entry| {
-            version.is_some() && (entry.version == version || (entry.epoch == epoch && entry.version > version))
+            // After a restore of etcd, the same version may stand for another state.
+            let is_same = entry.version == version && entry.json == object.json();
+            version.is_some() && (is_same || (entry.epoch == epoch && entry.version > version))
         };
         let news = if self.entries.get(&key).is_some_and(stands) {
             Vec::new()

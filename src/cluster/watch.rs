@@ -197,14 +197,18 @@ impl<S: Sink> Follower<S> {
     async fn run(self) {
         let mut version = None;
         let mut failures = 0;
+        let mut is_first = true;
         loop {
             let started = Instant::now();
             self.last_attempt.set(started);
             let result = match &mut version {
-                None => self.list().await.map(|listed| version = Some(listed)),
+                None => self.list(std::mem::take(&mut is_first)).await.map(|listed| version = Some(listed)),
                 Some(version) => self.follow(version).await,
             };
             let Err(error) = result else { continue };
+            // A stream that has broken is never taken up again. The server may have been restored to an earlier state,
+            // and to a watch from a version in its future it says nothing at all.
+            version = None;
             failures = if started.elapsed() > Duration::from_secs(20) { 1 } else { failures + 1 };
             match error.kind {
                 ApiErrorKind::NotServed => {
@@ -213,12 +217,7 @@ impl<S: Sink> Follower<S> {
                     self.sink.list_ended("");
                     return self.set_health(false, Some(error));
                 }
-                ApiErrorKind::Expired => version = None,
-                // The server has been restored to an earlier state, which it would never call expired.
-                ApiErrorKind::FutureVersion => {
-                    version = None;
-                    self.set_health(false, Some(error));
-                }
+                ApiErrorKind::Expired => {}
                 _ => self.set_health(false, Some(error)),
             }
             sleep(backoff(Duration::from_millis(100), Duration::from_secs(10), failures)).await;
@@ -239,7 +238,16 @@ impl<S: Sink> Follower<S> {
         }
     }
 
-    async fn list(&self) -> Result<String, ApiError> {
+    async fn list(&self, is_first: bool) -> Result<String, ApiError> {
+        let known = &self.collection.resource;
+        self.cluster.connection.pause(&self.collection.request(&[])?).await;
+        // The kind's CRD may have been replaced since.
+        if !is_first {
+            let now = self.cluster.discovery.rediscover(&known.kind).await?;
+            if (now.scope, &now.plural) != (known.scope, &known.plural) {
+                return Err(ApiError::new(ApiErrorKind::NotServed, "its definition has changed"));
+            }
+        }
         self.sink.list_started();
         let version = self.cluster.list_each(&self.collection, |object| self.sink.listed(object)).await?;
         self.sink.list_ended(&version);
@@ -249,9 +257,7 @@ impl<S: Sink> Follower<S> {
 
     /// One watch request. The server is asked to end it soon, so one that outlasts that has gone silent.
     async fn follow(&self, version: &mut String) -> Result<(), ApiError> {
-        self.cluster.connection.pause().await;
         let seconds = fastrand::u64(28..38);
-        let started = Instant::now();
         let parameters = [
             ("watch", "true"),
             ("allowWatchBookmarks", "true"),
@@ -259,8 +265,10 @@ impl<S: Sink> Follower<S> {
             ("timeoutSeconds", &seconds.to_string()),
         ];
         let request = self.collection.request(&parameters)?;
+        self.cluster.connection.pause(&request).await;
+        let started = Instant::now();
         let silent = |_| {
-            self.cluster.connection.abandon_connections();
+            self.cluster.connection.reconnect();
             ApiError::new(ApiErrorKind::Transient, "the connection went silent")
         };
         let mut body =
@@ -281,8 +289,8 @@ impl<S: Sink> Follower<S> {
                 }
             }
         }
-        if started.elapsed() < Duration::from_secs(1) {
-            sleep(Duration::from_millis(500)).await;
+        if started.elapsed() < Duration::from_secs(seconds - 2) {
+            return Err(ApiError::new(ApiErrorKind::Expired, "the server has ended the watch early"));
         }
         Ok(())
     }

@@ -7,6 +7,9 @@ use crate::model::text_file::TextFile;
 /// Each file by its path inside `templates/`.
 pub type TemplateFiles = BTreeMap<String, TextFile>;
 
+/// The bytes of each helper that is not text, by the same path.
+pub type BinaryFiles = BTreeMap<String, Vec<u8>>;
+
 /// Whether a file of templates/ is there for others to use, and renders no objects by itself.
 pub fn is_helper(name: &str) -> bool {
     name.split('/').any(|part| part.starts_with('_'))

@@ -31,11 +31,18 @@ pub fn install(env: &mut Environment<'static>) {
     };
     on_text("string", |text| Ok(text.into()));
     on_text("quote", |text| Ok(Value::from_object(Quoted(text.to_owned()))));
-    on_text("sha256", |text| Ok(sha256(text).into()));
-    on_text("b64encode", |text| Ok(BASE64_STANDARD.encode(text).into()));
+
     on_text("b64decode", b64decode);
     on_text("from_json", from_json);
     on_text("from_yaml", from_yaml);
+    env.add_filter("sha256", |state: &State, value: &Value| bytes(state, value).map(sha256));
+    env.add_filter("b64encode", |state: &State, value: &Value| {
+        bytes(state, value).map(|bytes| BASE64_STANDARD.encode(bytes))
+    });
+    env.add_filter("bool", to_bool);
+    env.add_filter("_or_empty", |value: Value| {
+        if value.is_undefined() { Value::from_object(BTreeMap::<String, Value>::new()) } else { value }
+    });
     env.add_filter("to_json", |state: &State, value: &Value| charged(state, data(value)?.to_string()));
     env.add_filter("to_yaml", to_yaml);
     env.add_filter("combine", combine);
@@ -91,6 +98,22 @@ pub fn instead_of(name: &str) -> Option<String> {
 fn charged(state: &State, text: String) -> Result<String> {
     state.consume_fuel(text.len() as u64 / 32)?;
     Ok(text)
+}
+
+/// The bytes of a binary file, or else those of the value as text.
+fn bytes(state: &State, value: &Value) -> Result<Vec<u8>> {
+    let bytes = match value.as_bytes().filter(|_| value.kind() == ValueKind::Bytes) {
+        Some(bytes) => bytes.to_vec(),
+        None => text(value)?.into_bytes(),
+    };
+    state.consume_fuel(bytes.len() as u64 / 32).map(|()| bytes)
+}
+
+/// In Jinja, any text but the empty one is true. Here the words for "no" are not.
+fn to_bool(value: &Value) -> bool {
+    let quoted = value.downcast_object_ref::<Quoted>().map(|Quoted(text)| text.as_str());
+    let says_no = |text: &str| ["false", "no", "off", "0"].iter().any(|word| text.trim().eq_ignore_ascii_case(word));
+    value.is_true() && !quoted.or(value.as_str()).is_some_and(says_no)
 }
 
 fn b64decode(text: &str) -> Result<Value> {

@@ -1,6 +1,7 @@
 //! The functions `render()` and `file()`, and the stack of contexts that `render()` inherits from.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use minijinja::value::{Kwargs, Serde, merge_maps};
@@ -8,7 +9,7 @@ use minijinja::{Environment, Error, State, Value};
 use serde_json::Value as Json;
 
 use super::errors::invalid;
-use super::files::TemplateFiles;
+use super::files::{BinaryFiles, TemplateFiles};
 use super::slots::Output;
 use crate::model::limits;
 use crate::model::wording::suggest;
@@ -44,9 +45,15 @@ pub fn documents(env: &Environment, name: &str, context: &Value) -> Result<(Vec<
     Ok((output.documents(env, name)?, output.fuel_used))
 }
 
-pub fn install(env: &mut Environment<'static>, files: Arc<TemplateFiles>) {
-    let known = files.clone();
-    env.add_function("file", move |name: &str| find(name, &known).map(str::to_owned));
+/// Defines `file()`.
+pub fn install_file(env: &mut Environment<'static>, files: Arc<TemplateFiles>, binaries: BinaryFiles) {
+    let binaries = BTreeMap::from_iter(binaries.into_iter().map(|(name, bytes)| (name, Value::from_bytes(bytes))));
+    env.add_function("file", move |name: &str| {
+        binaries.get(name).cloned().map_or_else(|| find(name, &files).map(Value::from), Ok)
+    });
+}
+
+pub fn install_render(env: &mut Environment<'static>, files: Arc<TemplateFiles>) {
     env.add_function("render", move |state: &State, name: &str, arguments: Kwargs| {
         find(name, &files)?;
         let inherited = CONTEXTS.with_borrow(|contexts| contexts.last().cloned()).unwrap_or_default();

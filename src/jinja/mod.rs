@@ -1,6 +1,7 @@
 //! Jinja templates in which literal text is structure and every `{{ }}` is one value.
 
 mod context;
+mod depth;
 mod errors;
 mod expr;
 mod files;
@@ -22,7 +23,7 @@ mod values;
 
 pub use context::{Context, LazyVariables};
 pub use expr::Expr;
-pub use files::{TemplateFiles, is_helper};
+pub use files::{BinaryFiles, TemplateFiles, is_helper, is_read_verbatim};
 pub use references::Reference;
 pub use spelled::Spelled;
 pub use templates::Templates;

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use minijinja::machinery::Token;
 
+use super::expr::Expr;
 use super::files::is_read_verbatim;
-use super::tags::{Tag, tags};
+use super::tags::{Tag, TagKind, tags};
 use super::templates::Templates;
-use crate::model::diagnostic::Place;
+use crate::model::diagnostic::{Code, Diagnostic, Place};
 
 /// A chain such as `spec.ingress.host`, which starts at a variable that its template does not define.
 pub struct Reference {
@@ -43,6 +44,59 @@ impl Templates {
             }
         }
         references
+    }
+
+    /// The chains of names that an expression reads, such as `children.web`. A function is a chain of one.
+    pub fn chains(&self, expr: &Expr) -> Vec<Vec<String>> {
+        let name = match expr {
+            Expr::Literal(_) => return Vec::new(),
+            Expr::List(items) => return items.iter().flat_map(|item| self.chains(item)).collect(),
+            Expr::Map(entries) => {
+                return entries
+                    .iter()
+                    .flat_map(|(key, value)| [key, value])
+                    .flat_map(|part| self.chains(part))
+                    .collect();
+            }
+            Expr::Template(name) => name,
+        };
+        let mut chains = Vec::new();
+        for Tag { tokens, .. } in tags(&self.origins[name].text) {
+            for (at, token) in tokens.iter().enumerate() {
+                let is_member = at > 0 && matches!(tokens[at - 1], Token::Dot | Token::Pipe);
+                if let (Token::Ident(variable), false) = (token, is_member) {
+                    chains.push(chain(variable, &tokens[at + 1..]).0);
+                }
+            }
+        }
+        chains
+    }
+
+    /// Whether a file would have this problem whatever these variables hold. That is so if they reach only the output,
+    /// where they steer nothing, and not on the problem's line.
+    pub fn fails_regardless(&self, name: &str, problem: &Diagnostic, variables: &[&str]) -> bool {
+        let file = self.file(name);
+        let is_at_run_time = [Code::UndefinedValue, Code::TemplateFailed].contains(&problem.code);
+        let Some(line) = problem.place.line().filter(|_| is_at_run_time && problem.place.file == file.name) else {
+            return false;
+        };
+        let line_of = |offset: usize| 1 + file.text[..offset].matches('\n').count();
+        tags(&file.text).iter().all(|tag| {
+            let has = |words: &[&str]| {
+                tag.tokens.iter().any(|token| matches!(token, Token::Ident(word) if words.contains(word)))
+            };
+            let may_read = has(variables) || has(&["render"]);
+            match tag.kind {
+                // These hand output on as a value.
+                TagKind::Statement => !may_read && !has(&["macro", "import", "endset", "extends"]),
+                _ => !may_read || !(line_of(tag.range.start)..=line_of(tag.range.end)).contains(&line),
+            }
+        })
+    }
+
+    /// Whether any template or expression has this text in it.
+    pub fn spells(&self, text: &str) -> bool {
+        self.origins.values().any(|origin| origin.text.contains(text))
     }
 
     /// Every name that some file sets or passes on, and that another may therefore inherit.

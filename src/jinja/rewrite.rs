@@ -1,4 +1,4 @@
-//! The three changes that yop makes to a template's text before minijinja compiles it. No line changes its number.
+//! The changes that yop makes to a template's text before minijinja compiles it. No line changes its number.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -49,6 +49,7 @@ pub fn rewrite(text: &str, tags: &[Tag]) -> (String, SourceMap) {
     for tag in tags {
         edits.extend(filter_joined_operands(tag));
         edits.extend(bound_assignment(tag));
+        edits.extend(guard_chains(tag));
         edits.extend(drop_own_line(tag, text));
     }
     // The sort is stable, so what is inserted at one place stays in the order above.
@@ -94,6 +95,55 @@ fn operand_length(tokens: &[Token]) -> Option<usize> {
         }
     }
     is_whole.then_some(tokens.len())
+}
+
+/// Lets `default` and `is defined` cover a whole chain of fields, and not only its last one: in `a.b.c | default(1)`,
+/// `a.b` passes through the filter `_or_empty`. The variable itself must still exist, so that a slip in its name shows.
+fn guard_chains(tag: &Tag) -> Vec<Edit> {
+    use Token::{Dot, Ident, Pipe};
+    let tokens = &tag.tokens[..];
+    let mut edits = Vec::new();
+    for start in 0..tokens.len() {
+        let is_member = start > 0 && matches!(tokens[start - 1], Dot | Pipe | Ident("is"));
+        let is_keyword = matches!(tokens[start], Ident("in" | "if" | "else" | "elif" | "and" | "or" | "not"));
+        if is_member || is_keyword || !matches!(tokens[start], Ident(_)) {
+            continue;
+        }
+        let mut ends = Vec::new();
+        let mut next = start + 1;
+        while let Some(length) = step_length(&tokens[next..]) {
+            next += length;
+            ends.push(next - 1);
+        }
+        let is_guarded = matches!(
+            &tokens[next..],
+            [Pipe, Ident("default" | "d"), ..]
+                | [Ident("is"), Ident("defined" | "undefined"), ..]
+                | [Ident("is"), Ident("not"), Ident("defined"), ..]
+        );
+        for end in ends.iter().rev().skip(1).filter(|_| is_guarded) {
+            edits.extend([Edit::insert(tag.spans[start].start, "("), Edit::insert(tag.spans[*end].end, "|_or_empty)")]);
+        }
+    }
+    edits
+}
+
+/// The tokens of the `.field` or the `[index]` at the start.
+fn step_length(tokens: &[Token]) -> Option<usize> {
+    match tokens {
+        [Token::Dot, Token::Ident(_) | Token::Int(_), ..] => Some(2),
+        [Token::BracketOpen, ..] => {
+            let mut depth = 0;
+            let end = tokens.iter().position(|token| {
+                depth +=
+                    i32::from(matches!(token, Token::BracketOpen)) - i32::from(matches!(token, Token::BracketClose));
+                depth == 0
+            })?;
+            // A slice of nothing is an error all the same.
+            (!tokens[..end].iter().any(|token| matches!(token, Token::Colon))).then_some(end + 1)
+        }
+        _ => None,
+    }
 }
 
 /// Passes each value that is stored in a namespace through the filter `_bounded`, which checks its size.

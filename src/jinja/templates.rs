@@ -11,11 +11,11 @@ use serde_json::Value;
 
 use super::context::Context;
 use super::errors::{Flaw, describe};
-use super::files::{TemplateFiles, is_read_verbatim};
+use super::files::{BinaryFiles, TemplateFiles, is_read_verbatim};
 use super::rewrite::{SourceMap, rewrite};
 use super::slots::Misplaced;
 use super::spelled::Spelled;
-use super::{filters, guards, habits, helpers, joining, slots, spelled, tags};
+use super::{depth, filters, guards, habits, helpers, joining, slots, spelled, tags};
 use crate::model::diagnostic::{Code, Diagnostic, Place};
 use crate::model::identity::Gvk;
 use crate::model::limits;
@@ -71,7 +71,8 @@ impl Templates {
         filters::install(&mut env);
         guards::install(&mut env);
         joining::install(&mut env);
-        helpers::install(&mut env, files.clone());
+        helpers::install_file(&mut env, files.clone(), BinaryFiles::new());
+        helpers::install_render(&mut env, files.clone());
         assert!(slots::intact(&env), "minijinja buffers its output, so values would not stay data");
         let mut templates = Self { env, files: files.clone(), origins: BTreeMap::new() };
         for (name, file) in files.iter() {
@@ -83,18 +84,26 @@ impl Templates {
         templates
     }
 
+    /// Lets `file()` read these too.
+    pub fn add_binaries(&mut self, binaries: BinaryFiles) {
+        helpers::install_file(&mut self.env, self.files.clone(), binaries);
+    }
+
     /// Compiles a file or an expression, and returns what is wrong with it.
     pub(super) fn add(&mut self, name: &str, text: Arc<str>, place: Place) -> Vec<Diagnostic> {
         let tags = tags::tags(&text);
         let (source, map) = rewrite(&text, &tags);
-        let mut flaws = habits::find(&text, &tags);
-        flaws.extend(reserved_character(&text));
+        let mut flaws = Vec::from_iter(reserved_character(&text).or_else(|| depth::check(&tags)));
         let origin = Origin { place, text: text.clone(), is_file: self.files.contains_key(name), map };
         if flaws.is_empty() {
             flaws = match self.env.add_template_owned(name.to_owned(), source) {
                 Ok(()) => self.unknown_names(name, &origin),
                 Err(error) => vec![syntax_error(&error, &origin)],
             };
+        }
+        // Helm's words explain a template that is not valid. In one that is, they are names like any other.
+        if !flaws.is_empty() {
+            flaws = Some(habits::find(&text, &tags)).filter(|habits| !habits.is_empty()).unwrap_or(flaws);
         }
         let mut problems = Vec::new();
         for flaw in flaws {
@@ -163,8 +172,11 @@ impl Templates {
         }
         let place = self.place_of(cause, cause.name().unwrap_or(entry));
         let problem = |code| place.problem(code, describe(cause));
-        match cause.kind() {
-            ErrorKind::UndefinedError => problem(Code::UndefinedValue).help("guard it with {% if … %}, or add | default(…)"),
+        // An operator or a filter that meets an undefined value fails in its own way, and minijinja then adds which it was.
+        let met_undefined =
+            cause.detail().is_some_and(|detail| detail.ends_with(')') && detail.contains("` is undefined"));
+        match if met_undefined { ErrorKind::UndefinedError } else { cause.kind() } {
+ErrorKind::UndefinedError => problem(Code::UndefinedValue).help("guard it with {% if … %}, or add | default(…)"),
             ErrorKind::OutOfFuel => problem(Code::LimitExceeded).help(
                 "the template does too much work; look for a large range, nested loops or a regular expression on a long text",
             ),

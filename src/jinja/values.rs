@@ -1,7 +1,8 @@
 //! Template values to JSON, and the values that are more than data: `omit`, the result of `quote`, and unknowns.
 
 use std::fmt;
-use std::sync::Arc;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, LazyLock};
 
 use minijinja::value::{Enumerator, Object, ObjectRepr, Serde, ValueKind};
 use minijinja::{Error, ErrorKind, Value};
@@ -12,8 +13,9 @@ use crate::model::json::as_text;
 use crate::model::limits;
 
 /// What `omit` turns into when it is used as text, so that the mistake can be caught on output. No filter that changes
-/// case or escapes touches digits.
-const OMIT_AS_TEXT: &str = "70419358260193746528";
+/// case or escapes touches digits. They are drawn anew in each process, so that no value can hold them.
+static OMIT_AS_TEXT: LazyLock<String> =
+    LazyLock::new(|| [0, 1].map(|half| format!("{:020}", RandomState::new().hash_one(half))).concat());
 
 /// Drops the key or the list item that holds it.
 #[derive(Debug)]
@@ -27,7 +29,7 @@ impl Object for Omit {
         false
     }
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(OMIT_AS_TEXT)
+        f.write_str(&OMIT_AS_TEXT)
     }
 }
 
@@ -121,6 +123,9 @@ fn convert(value: &Value, budget: &mut usize, depth: usize) -> Result<Option<Jso
         ValueKind::Undefined => {
             return Err(Error::new(ErrorKind::UndefinedError, "a value in this map, list or call is undefined"));
         }
+        ValueKind::Bytes => {
+            return Err(invalid("this file is not text; pass it through b64encode, or save it as UTF-8"));
+        }
         ValueKind::None => Json::Null,
         ValueKind::Bool => value.is_true().into(),
         ValueKind::Number => {
@@ -128,7 +133,7 @@ fn convert(value: &Value, budget: &mut usize, depth: usize) -> Result<Option<Jso
             number.ok_or_else(|| invalid("this number is too large for JSON, or is not a number"))?
         }
         ValueKind::String => match value.as_str().unwrap_or_default() {
-            text if text.contains(OMIT_AS_TEXT) => return Err(invalid(not_text("omit"))),
+            text if text.contains(&*OMIT_AS_TEXT) => return Err(invalid(not_text("omit"))),
             text => text.into(),
         },
         ValueKind::Seq | ValueKind::Iterable => {

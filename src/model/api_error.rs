@@ -19,32 +19,30 @@ pub enum ApiErrorKind {
     NotServed,
     /// RBAC.
     Forbidden,
-    /// Admission, or a quota.
+    /// Admission.
     Denied,
+    /// A quota has no room. With `by_one`, one object less of the same sort would make room.
+    OverQuota {
+        by_one: bool,
+    },
     /// The namespace that the request names does not exist.
     NamespaceMissing,
     NamespaceTerminating,
-    /// The change is to these fields, which cannot change.
-    Immutable(Vec<String>),
-    Invalid,
+    /// The object would break a rule of its kind, at these fields.
+    Invalid(Vec<String>),
+    /// The request does not fit the kind at all.
+    Malformed,
+    /// The object is more than the server stores.
+    TooLarge,
+    /// The object's `managedFields` name this API version, which its kind no longer has.
+    DroppedVersion(String),
     /// A watch must start over from a list.
     Expired,
-    /// A watch asked for a version that the server has not reached, as after a restore of etcd.
+    /// A request named a version that the server has not reached, as after a restore of etcd.
     FutureVersion,
     /// The network, the server's load, or anything else that may pass.
     Transient,
 }
-
-/// How the API server words a refusal to change a field. It has no code for that.
-const IMMUTABLE: [&str; 7] = [
-    "field is immutable",
-    "is immutable after creation",
-    "may not change once set",
-    "cannot change roleRef",
-    "updates to statefulset spec for fields other than",
-    "pod updates may not change fields other than",
-    " are forbidden.",
-];
 
 /// Server-side apply answers 500 to a body that does not fit the kind, though no retry will help.
 const MISFIT: [&str; 4] = [
@@ -53,6 +51,8 @@ const MISFIT: [&str; 4] = [
     "illegal base64 data",
     "quantities must match",
 ];
+/// etcd's limit and its client's both come as a 500.
+const TOO_LARGE: [&str; 2] = ["request is too large", "message larger than max"];
 
 impl ApiError {
     pub fn new(kind: ApiErrorKind, message: impl Into<String>) -> Self {
@@ -63,34 +63,63 @@ impl ApiError {
     pub fn from_status(code: u16, status: &Value) -> Self {
         let message = status.field("message");
         let causes = status.list("/details/causes");
-        let says = |text: &str, phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-        let is_immutable = |cause: &Value| says(cause.field("message"), &IMMUTABLE);
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
         let kind = match code {
             _ if causes.iter().any(|cause| cause["reason"] == "NamespaceTerminating") => {
                 ApiErrorKind::NamespaceTerminating
             }
-            _ if says(message, &["denied the request", "denied request"]) => ApiErrorKind::Denied,
+            _ if says(&["denied the request", "denied request"]) => ApiErrorKind::Denied,
             404 if status["details"]["kind"] == "namespaces" => ApiErrorKind::NamespaceMissing,
             404 if status["details"]["name"].is_null() => ApiErrorKind::NotServed,
             404 | 409 => ApiErrorKind::Stale,
             410 => ApiErrorKind::Expired,
             // The check of owner references learns of a new CRD only after up to 30 s.
-            403 if message.contains("cannot find RESTMapping") => ApiErrorKind::Transient,
-            403 if says(message, &[" cannot ", "not currently held"]) => ApiErrorKind::Forbidden,
+            403 if says(&["cannot find RESTMapping"]) => ApiErrorKind::Transient,
+            403 if says(&[
+                "\" cannot ",
+                "cannot set blockOwnerDeletion",
+                "cannot set an ownerRef",
+                "not currently held",
+            ]) =>
+            {
+                ApiErrorKind::Forbidden
+            }
+            403 if says(&["exceeded quota: "]) => ApiErrorKind::OverQuota { by_one: is_over_by_one(message) },
             403 => ApiErrorKind::Denied,
-            422 if causes.iter().any(|cause| cause["field"] == "metadata.uid") => ApiErrorKind::Stale,
-            422 if causes.iter().any(is_immutable) => ApiErrorKind::Immutable(
-                causes
-                    .iter()
-                    .filter(|cause| is_immutable(cause))
-                    .map(|cause| cause.field("field").to_owned())
-                    .collect(),
-            ),
-            400 | 405 | 413 | 415 | 422 => ApiErrorKind::Invalid,
-            500 if says(message, &MISFIT) => ApiErrorKind::Invalid,
-            _ if message.contains("Too large resource version") => ApiErrorKind::FutureVersion,
+            // A patch whose path has gone, or whose test fails, is refused with no cause.
+            422 if causes.is_empty() || causes.iter().any(|cause| cause["field"] == "metadata.uid") => {
+                ApiErrorKind::Stale
+            }
+            422 => ApiErrorKind::Invalid(causes.iter().map(|cause| cause.field("field").to_owned()).collect()),
+            413 => ApiErrorKind::TooLarge,
+            400 | 405 | 415 => ApiErrorKind::Malformed,
+            500 if let Some(version) = dropped_version(message) => ApiErrorKind::DroppedVersion(version.to_owned()),
+            500 if says(&TOO_LARGE) => ApiErrorKind::TooLarge,
+            500 if says(&MISFIT) => ApiErrorKind::Malformed,
+            _ if says(&["Too large resource version"]) => ApiErrorKind::FutureVersion,
             _ => ApiErrorKind::Transient,
         };
         Self::new(kind, if message.is_empty() { format!("the API server answered {code}") } else { message.to_owned() })
     }
+
+    /// Whether the fault is in the body, so that the same request would fail again.
+    pub fn is_about_the_body(&self) -> bool {
+        matches!(self.kind, ApiErrorKind::Invalid(_) | ApiErrorKind::Malformed | ApiErrorKind::TooLarge)
+    }
+}
+
+fn dropped_version(message: &str) -> Option<&str> {
+    message.split_once("invalid group/version: ")?.1.split_whitespace().next()
+}
+
+/// Reads `requested: services=1, used: services=2, limited: services=2`. Only a count of objects can be over by one.
+fn is_over_by_one(message: &str) -> bool {
+    let part = |name: &str| Some(message.split_once(name)?.1.split(", ").next()?);
+    let is_count = |item: &str| {
+        let is_amount =
+            ["requests.", "limits.", "cpu", "memory", "storage", "hugepages"].iter().any(|word| item.contains(word));
+        item.ends_with("=1") && !is_amount
+    };
+    part("requested: ").is_some_and(|requested| requested.split(',').all(is_count))
+        && part("used: ") == part("limited: ")
 }

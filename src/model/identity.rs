@@ -10,9 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::json::JsonExt;
 
 /// A kind at one API version.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(rename = "Kind")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Gvk {
     pub api_version: String,
     pub kind: String,
@@ -136,6 +134,11 @@ impl ObjectId {
         self.is("", "Namespace")
     }
 
+    /// Whether it is a ConfigMap or a Secret, which pods read.
+    pub fn is_configuration(&self) -> bool {
+        self.is("", "ConfigMap") || self.is("", "Secret")
+    }
+
     pub fn is_crd(&self) -> bool {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
@@ -179,6 +182,13 @@ pub struct ObjectRef {
 }
 
 impl ObjectRef {
+    /// The object that a text from [`ObjectId::qualified`] names, if it is of this kind.
+    pub fn in_qualified(qualified: &str, kind: &Gvk) -> Option<Self> {
+        let ObjectKey(key) = ObjectKey::in_qualified(qualified, kind)?;
+        let (namespace, name) = key.split_once('/').map_or((None, &*key), |(namespace, name)| (Some(namespace), name));
+        Some(Self { kind: kind.clone(), namespace: namespace.map(str::to_owned), name: name.to_owned() })
+    }
+
     pub fn id(&self) -> ObjectId {
         ObjectId::new(&self.kind, self.namespace.as_deref(), &self.name)
     }

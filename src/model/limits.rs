@@ -10,10 +10,18 @@ pub const ALIAS_BYTES: usize = 16 << 20;
 pub const FUEL: u64 = 2_000_000;
 /// Bytes that one template may produce, and that one value in it may hold.
 pub const OUTPUT_BYTES: usize = 16 << 20;
+/// `elif`s of one `if`, or operators and filters in one expression.
+pub const CHAIN: usize = 1_000;
+/// Maps and lists in one YAML file or one spec. Each takes far more memory than its text.
+pub const COLLECTIONS: usize = 200_000;
 /// Depth of `render()` calls.
 pub const HELPER_DEPTH: usize = 16;
 /// Children of one resource. Their records must fit in its status, and etcd stores 1.5 MiB.
 pub const CHILDREN: usize = 2_500;
+/// Resources above one resource, each a child of the last. Without this, a kind that renders itself would never end.
+pub const RESOURCE_DEPTH: usize = 8;
+/// Bytes of a resource with its status. etcd stores 1.5 MiB, and the server adds `managedFields`.
+pub const RESOURCE_BYTES: usize = (3 << 19) - (32 << 10);
 /// Characters in one JSONPath.
 pub const PATH_CHARS: usize = 1_024;
 /// Levels of brackets and parentheses in one JSONPath. Its parser takes time exponential in this.

@@ -5,10 +5,10 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::hash::digest;
-use super::json::{JsonExt, as_text};
+use super::json::{JsonExt, as_text, is_within, take};
 use super::object::Object;
 use super::path::{Path, Segment};
 
@@ -114,6 +114,80 @@ pub fn stale_co_owners(object: &Object, ignore: &[Path]) -> Vec<usize> {
     earlier.filter(|(_, entry)| shares(&field_set(entry))).map(|(index, _)| index).collect()
 }
 
+/// Whether the server has a record of an apply of yop's to this object.
+pub fn has_our_entry(object: &Object) -> bool {
+    !our_entry(object).is_null()
+}
+
+/// The entries that were written at this API version, which is not the object's own.
+pub fn entries_at(object: &Object, api_version: &str) -> Vec<usize> {
+    let all = object.list("/metadata/managedFields").iter().enumerate();
+    all.filter(|(_, entry)| entry["apiVersion"] == api_version).map(|(index, _)| index).collect()
+}
+
+/// Who has set which parts of one object.
+pub struct Owners<'a> {
+    object: &'a Value,
+    sets: Vec<(&'a str, Cow<'a, Value>)>,
+}
+
+impl<'a> Owners<'a> {
+    pub fn of(object: &'a Object) -> Self {
+        let sets = entries(object).map(|(_, entry)| (entry.field("manager"), field_set(entry)));
+        Self { object: object.value(), sets: sets.collect() }
+    }
+
+    /// What a set holds at a place: the fields below it, or none if it owns the place as a whole.
+    fn below<'s>(&self, mut set: &'s Value, place: &[Segment]) -> Option<&'s Value> {
+        let mut value = self.object;
+        for step in place {
+            let members = set.as_object()?;
+            if members.is_empty() {
+                break;
+            }
+            set = members.iter().find(|(member, _)| step_to(member, value).as_ref() == Some(step))?.1;
+            value = step.get(value)?;
+        }
+        Some(set)
+    }
+
+    /// The managers that have set a place, or something in it.
+    pub fn at(&self, place: &[Segment]) -> Vec<&'a str> {
+        self.sets.iter().filter(|(_, set)| self.below(set, place).is_some()).map(|(manager, _)| *manager).collect()
+    }
+
+    /// Whether the items of a list are owned one by one, so that an apply merges it.
+    pub fn is_merged(&self, list: &[Segment]) -> bool {
+        self.sets.iter().any(|(_, set)| self.below(set, list).is_some_and(|items| *items != json!({})))
+    }
+}
+
+/// A rendered field that has another value now, and who gave it that.
+pub fn taken_over<'a>(rendered: &Object, live: &'a Object) -> Option<(&'a str, Vec<Segment>)> {
+    let owners = Owners::of(live);
+    let mut pending = vec![(rendered.value(), live.value(), Vec::new())];
+    while let Some((ours, theirs, place)) = pending.pop() {
+        let managers = owners.at(&place);
+        let is_whole = !ours.is_object() && !(ours.is_array() && owners.is_merged(&place));
+        if is_whole
+            && !is_within(ours, theirs)
+            && !managers.contains(&MANAGER)
+            && let Some(manager) = managers.first()
+        {
+            return Some((manager, place));
+        }
+        for (step, inner) in Segment::below(ours).filter(|_| !is_whole) {
+            let named =
+                |name: &Value| theirs.list("").iter().position(|item| item["name"] == *name).map(Segment::Index);
+            let step = inner.get("name").filter(|_| ours.is_array()).and_then(named).unwrap_or(step);
+            if let Some(other) = step.get(theirs).filter(|other| *other != inner) {
+                pending.push((inner, other, [&place[..], &[step]].concat()));
+            }
+        }
+    }
+    None
+}
+
 /// Who else last wrote to the object, its status aside.
 pub fn last_other_writer(object: &Object) -> Option<&str> {
     let others = object
@@ -123,18 +197,59 @@ pub fn last_other_writer(object: &Object) -> Option<&str> {
     others.max_by_key(|entry| entry.field("time")).map(|entry| entry.field("manager"))
 }
 
-/// Drops the parts of `managedFields` that nothing here reads. Every entry keeps its index.
+/// Drops the parts of a child's `managedFields` that nothing here reads. Every entry keeps its index.
 ///
 /// A set of fields becomes text. As a tree of small maps it takes more memory than the rest of its object.
 pub fn slim(object: &mut Object) {
+    let version = object["apiVersion"].clone();
     let entries = object.edit().pointer_mut("/metadata/managedFields").and_then(Value::as_array_mut);
     for entry in entries.into_iter().flatten().filter_map(Value::as_object_mut) {
-        match entry.get("subresource") {
-            Some(subresource) if subresource == "status" => entry.retain(|key, _| key == "subresource"),
-            _ => entry.retain(|key, _| key != "apiVersion" && key != "fieldsType"),
-        }
+        let is_status = entry.get("subresource").is_some_and(|subresource| subresource == "status");
+        entry.retain(|key, value| match key.as_str() {
+            "apiVersion" => *value != version,
+            "fieldsType" => false,
+            _ => !is_status || key == "subresource",
+        });
         entry.entry("fieldsV1").and_modify(|set| *set = as_text(set).into());
     }
+}
+
+/// Drops all of a parent's `managedFields` but the names that [`has_set_status_field`] and [`has_set_condition`] read.
+pub fn slim_parent(parent: &mut Object) {
+    let mut set = status_set(parent).as_object().cloned().unwrap_or_default();
+    set.retain(|member, _| ![".", "f:observedGeneration", "f:children"].contains(&member.as_str()));
+    for (member, inner) in &mut set {
+        let mut conditions = inner.as_object().filter(|_| member == "f:conditions").cloned().unwrap_or_default();
+        conditions.retain(|member, _| member.starts_with("k:"));
+        conditions.values_mut().for_each(|fields| *fields = json!({}));
+        *inner = conditions.into();
+    }
+    set.retain(|member, inner| member != "f:conditions" || *inner != json!({}));
+    take(parent.edit(), "/metadata", "managedFields");
+    if !set.is_empty() {
+        let entry = json!({"manager": MANAGER, "subresource": "status", "fieldsV1": {"f:status": set}});
+        parent["metadata"]["managedFields"] = json!([entry]);
+    }
+}
+
+fn status_set(parent: &Object) -> &Value {
+    let mut entries = parent.list("/metadata/managedFields").iter();
+    let ours = entries.find(|entry| entry["manager"] == MANAGER && entry["subresource"] == "status");
+    ours.map_or(&Value::Null, |entry| &entry["fieldsV1"]["f:status"])
+}
+
+fn condition_member(name: &str) -> String {
+    format!("k:{}", json!({"type": name}))
+}
+
+/// Whether it was yop that wrote this field of a parent's status, in whichever release of the bundle.
+pub fn has_set_status_field(parent: &Object, name: &str) -> bool {
+    !status_set(parent)[format!("f:{name}")].is_null()
+}
+
+/// The same for a condition. The server records that only if the CRD keys the list by `type`.
+pub fn has_set_condition(parent: &Object, name: &str) -> bool {
+    !status_set(parent)["f:conditions"][condition_member(name)].is_null()
 }
 
 #[cfg(test)]

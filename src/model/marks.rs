@@ -11,6 +11,8 @@ use super::json::{JsonExt, map_at, take};
 use super::names::dns_name;
 use super::object::Object;
 
+/// Of every label, annotation and finalizer that is yop's.
+pub const PREFIX: &str = "yop.dev/";
 /// Label on a child: its parent's kind. Watches select by it.
 pub const PARENT_KIND: &str = "yop.dev/parent-kind";
 /// Label on a child: a hash of its parent's identity.
@@ -20,6 +22,10 @@ pub const PARENT: &str = "yop.dev/parent";
 /// Annotation on a child: its [`Mark`].
 pub const CHILD: &str = "yop.dev/child";
 
+/// Annotation on a child of a served kind: how many resources are above it.
+pub const DEPTH: &str = "yop.dev/depth";
+/// Annotation on a child that changed while its `managedFields` were cleared: the last fingerprint, if there was one.
+pub const UNCHECKED: &str = "yop.dev/unchecked";
 pub const FINALIZER: &str = "yop.dev/cleanup";
 pub const PAUSED: &str = "yop.dev/paused";
 pub const SKIP_CLEANUP: &str = "yop.dev/skip-cleanup";
@@ -44,6 +50,9 @@ pub struct Mark {
     /// It stays when it is no longer rendered, until the parent goes.
     #[serde(rename = "retain", skip_serializing_if = "is_false")]
     pub until_teardown: bool,
+    /// It stays when it is no longer rendered, until the parent is ready.
+    #[serde(skip_serializing_if = "is_false")]
+    pub until_ready: bool,
     /// It outlives the parent.
     #[serde(skip_serializing_if = "is_false")]
     pub keep: bool,
@@ -149,7 +158,9 @@ impl Mark {
 /// The object as its template gave it: without yop's marks and its owner reference.
 pub fn unmarked(object: &Object) -> Object {
     let mut object = object.clone().into_value();
-    for (section, keys) in [("labels", [PARENT_KIND, PARENT_ID]), ("annotations", [PARENT, CHILD])] {
+    for (section, keys) in
+        [("labels", &[PARENT_KIND, PARENT_ID][..]), ("annotations", &[PARENT, CHILD, DEPTH, UNCHECKED])]
+    {
         let map = map_at(&mut object, &["metadata", section]);
         map.retain(|key, _| !keys.contains(&key.as_str()));
         if map.is_empty() {
@@ -158,6 +169,22 @@ pub fn unmarked(object: &Object) -> Object {
     }
     take(&mut object, "/metadata", "ownerReferences");
     object.into()
+}
+
+/// Whether a child has the labels by which yop watches and lists it.
+pub fn has_labels(object: &Object, parent: &Object) -> bool {
+    object.label(PARENT_KIND) == Some(&kind_label(&parent.kind())) && object.label(PARENT_ID).is_some()
+}
+
+/// How many resources are above this one.
+pub fn depth(resource: &Object) -> usize {
+    let recorded = resource.annotation(DEPTH).and_then(|depth| depth.parse().ok());
+    recorded.unwrap_or(usize::from(resource.annotation(CHILD).is_some()))
+}
+
+/// Whether an object was made for an earlier resource of this parent's name.
+pub fn is_of_predecessor(object: &Object, parent: &Object) -> bool {
+    owner_uids(object, parent).iter().any(|uid| *uid != parent.uid())
 }
 
 pub fn kind_label(kind: &Gvk) -> String {

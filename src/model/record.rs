@@ -1,5 +1,7 @@
 //! An entry of a resource's `status.children`. Clusters store these, so every later release must read them.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 use super::identity::{Gvk, ObjectRef};
@@ -29,6 +31,15 @@ pub struct Record {
     /// The run of an `update: once` child that succeeded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub done: Option<String>,
+    /// The order of its lists, hashed, if the server did not keep the rendering's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<String>,
+    /// While a workload rolls: the ConfigMaps and Secrets that its old pods may use, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uses: Option<BTreeSet<String>>,
+    /// The templates that have not rendered because this child is not ready, each with those that it waits for.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub holds_back: BTreeMap<String, Vec<String>>,
 }
 
 impl Record {

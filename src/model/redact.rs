@@ -1,4 +1,7 @@
 //! The one step that text passes before it reaches status, an event or a log.
+//!
+//! A Secret often holds everyday words, such as `5432` or `true`, that yop's own sentences use too. So whatever a message
+//! takes from a server, a template or a child goes through [`quoted`], and such words are masked only there.
 
 use std::collections::BTreeSet;
 use std::ops::Bound::{Included, Unbounded};
@@ -18,6 +21,10 @@ const MASK: &str = "[redacted]";
 /// Values shorter than this are masked only as whole words: `1` must not blot out every digit.
 const SHORT: usize = 8;
 
+/// Values shorter than this may be everyday words. Longer ones are masked wherever they stand.
+const EVERYDAY: usize = 16;
+/// They enclose a quoted part of a message until it is redacted.
+const QUOTES: [char; 2] = ['\u{fdd2}', '\u{fdd3}'];
 /// Longer values are known in pieces of this length. That bounds the work at each place of a text, and also finds most
 /// of a value that was quoted only in part.
 const PIECE: usize = 256;
@@ -28,10 +35,22 @@ fn pieces(value: &str) -> impl Iterator<Item = &str> {
     starts.map(|start| &value[value.floor_char_boundary(start)..value.ceil_char_boundary(start + PIECE)])
 }
 
+/// Marks a part of a message that is not yop's own words, and so may hold a secret.
+pub fn quoted(text: impl ToString) -> String {
+    format!("{}{}{}", QUOTES[0], unquoted(&text.to_string()), QUOTES[1])
+}
+
+/// A message without the marks of [`quoted`], for where there is no secret to hide.
+pub fn unquoted(text: &str) -> String {
+    text.replace(QUOTES, "")
+}
+
 /// The secret values that one resource has touched.
 #[derive(Debug, Default, Clone)]
 pub struct Redactor {
     values: BTreeSet<String>,
+    /// Names that readers know anyway.
+    names: BTreeSet<String>,
 }
 
 impl Redactor {
@@ -70,9 +89,26 @@ impl Redactor {
         Segment::below(value).for_each(|(_, inner)| self.add_lookalikes(inner, length));
     }
 
-    /// Forgets a value that readers know anyway, such as the resource's own name.
-    pub fn allow(&mut self, value: &str) {
-        self.values.remove(value);
+    /// Learns a name that readers know anyway, such as the resource's own. An everyday word inside it is left too.
+    pub fn allow(&mut self, name: &str) {
+        self.values.remove(name);
+        if !self.values.is_empty() {
+            self.names.insert(name.to_owned());
+        }
+    }
+
+    /// Forgets the values that are public.
+    pub fn forget(&mut self, is_public: impl Fn(&str) -> bool) {
+        self.values.retain(|value| !is_public(value));
+    }
+
+    /// Whether these bytes of a text are part of a name that readers know.
+    fn is_in_known_name(&self, text: &str, start: usize, end: usize) -> bool {
+        let is_in_name = |c: &char| c.is_ascii_alphanumeric() || *c == '-';
+        // No name is longer than this.
+        let before = text[..start].chars().rev().take(253).take_while(is_in_name).count();
+        let after = text[end..].chars().take(253).take_while(is_in_name).count();
+        self.names.contains(&text[start - before..end + after])
     }
 
     /// The values that a text starts with, the longest first. Each sorts before the text, and after all shorter ones.
@@ -90,14 +126,24 @@ impl Redactor {
         })
     }
 
-    pub fn redact(&self, text: &str) -> String {
+    /// Redacts a message of yop's, in which only the [`quoted`] parts can hold an everyday word from a secret.
+    pub fn redact_message(&self, text: &str) -> String {
+        let mut out = String::with_capacity(text.len());
+        for part in text.split_inclusive(QUOTES) {
+            out += &self.mask(part.trim_end_matches(QUOTES), part.ends_with(QUOTES[1]));
+        }
+        out
+    }
+
+    fn mask(&self, text: &str, is_quoted: bool) -> String {
         let mut hidden = vec![false; text.len()];
         for (start, _) in text.char_indices() {
             for value in self.values_at_start_of(&text[start..]) {
                 let end = start + value.len();
                 let in_word =
                     text[..start].ends_with(char::is_alphanumeric) || text[end..].starts_with(char::is_alphanumeric);
-                if value.len() >= SHORT || !in_word {
+                let is_word = value.len() >= SHORT || !in_word;
+                if value.len() >= EVERYDAY || (is_quoted && is_word && !self.is_in_known_name(text, start, end)) {
                     hidden[start..end].fill(true);
                     break;
                 }
@@ -121,7 +167,7 @@ impl Redactor {
 
     /// Redacts, and only then truncates, so that a cut cannot leave half of a secret behind.
     pub fn message(&self, text: &str) -> String {
-        shorten(&self.redact(text), limits::MESSAGE_CHARS)
+        shorten(&self.redact_message(text), limits::MESSAGE_CHARS)
     }
 
     /// Whether something was masked in a value.
@@ -132,7 +178,7 @@ impl Redactor {
     /// Redacts every string in a value.
     pub fn redact_value(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = self.redact(text),
+            Value::String(text) => *text = self.mask(text, true),
             Value::Array(items) => items.iter_mut().for_each(|item| self.redact_value(item)),
             Value::Object(map) => map.values_mut().for_each(|item| self.redact_value(item)),
             _ => {}
@@ -153,7 +199,20 @@ mod tests {
         let data = json!({"a": BASE64_STANDARD.encode("hunter\"two!"), "pin": 4711});
         redactor.add_secret(&json!({"apiVersion": "v1", "kind": "Secret", "data": data}).into());
         let text = format!(r#"got hunter"two!, {}, "hunter\"two!" and 4711, not 147110"#, data.field("a"));
-        assert_eq!(redactor.message(&text), r#"got [redacted], [redacted], "[redacted]" and [redacted], not 147110"#);
+        assert_eq!(
+            redactor.message(&quoted(text)),
+            r#"got [redacted], [redacted], "[redacted]" and [redacted], not 147110"#
+        );
+    }
+
+    #[test]
+    fn an_everyday_word_is_masked_only_where_it_may_have_come_from_the_secret() {
+        let mut redactor = Redactor::default();
+        ["postgres", "true", "long-enough-to-be-rare"].iter().for_each(|value| redactor.add(value));
+        redactor.allow("my-postgres");
+        let text =
+            format!("b/postgres: {}; set `adopt: true` long-enough-to-be-rare", quoted("my-postgres refuses postgres"));
+        assert_eq!(redactor.message(&text), "b/postgres: my-postgres refuses [redacted]; set `adopt: true` [redacted]");
     }
 
     proptest::proptest! {
@@ -161,7 +220,7 @@ mod tests {
         fn no_value_is_left_in_a_text_that_joins_several(values in proptest::collection::vec("[xyé]{8,12}|[xyé]{250,600}", 1..6)) {
             let mut redactor = Redactor::default();
             values.iter().for_each(|value| redactor.add(value));
-            proptest::prop_assert_eq!(redactor.redact(&format!("<{}>", values.concat())), "<[redacted]>");
+            proptest::prop_assert_eq!(redactor.redact_message(&quoted(format!("<{}>", values.concat()))), "<[redacted]>");
         }
     }
 

@@ -18,14 +18,18 @@ pub enum Write {
     Patch(Patch),
     /// Asks whether the object would be valid as a new one, and changes nothing.
     Probe(Object),
+    /// Asks whether the server would take this patch, and changes nothing.
+    Trial(Patch),
     Delete {
         uid: String,
         resource_version: String,
         propagation: Propagation,
     },
-    /// Replaces the status of the object with this UID.
+    /// Takes the status of the object with this UID from `stored` to `status`. What they have in common is not sent.
     Status {
         uid: String,
+        resource_version: String,
+        stored: Value,
         status: Value,
     },
 }
@@ -45,8 +49,16 @@ pub enum Verb {
     Apply,
     Patch,
     Probe,
+    Trial,
     Delete,
     Status,
+}
+
+impl Verb {
+    /// Whether it only asks the server, and changes nothing.
+    pub fn is_question(self) -> bool {
+        matches!(self, Self::Probe | Self::Trial)
+    }
 }
 
 impl fmt::Display for Verb {
@@ -62,13 +74,14 @@ impl Write {
             Self::Apply(_) => Verb::Apply,
             Self::Patch(_) => Verb::Patch,
             Self::Probe(_) => Verb::Probe,
+            Self::Trial(_) => Verb::Trial,
             Self::Delete { .. } => Verb::Delete,
             Self::Status { .. } => Verb::Status,
         }
     }
 
     /// A patch that is refused with 409 unless the object is still exactly `live`.
-    fn guarded(live: &Object, operations: impl IntoIterator<Item = PatchOperation>) -> Self {
+    pub fn guarded(live: &Object, operations: impl IntoIterator<Item = PatchOperation>) -> Self {
         let guard = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": live.resource_version()});
         Self::Patch(Patch([operation(guard)].into_iter().chain(operations).collect()))
     }
@@ -85,6 +98,34 @@ impl Write {
         let remove = |index| operation(json!({"op": "remove", "path": format!("/metadata/managedFields/{index}")}));
         Self::guarded(live, indexes.iter().rev().map(remove))
     }
+
+    /// The patch that moves these entries of `managedFields` to the object's own API version.
+    pub fn move_managers(live: &Object, indexes: &[usize]) -> Self {
+        let path = |index| format!("/metadata/managedFields/{index}/apiVersion");
+        let replace = |index| operation(json!({"op": "replace", "path": path(index), "value": live["apiVersion"]}));
+        Self::guarded(live, indexes.iter().map(replace))
+    }
+}
+
+/// The patch for [`Write::Status`]. It touches only the keys that change, so that another writer's keys are safe. That
+/// writer may share the list of conditions, so a change to that asks for the resource to be still as it was seen.
+pub fn status_patch(uid: &str, resource_version: &str, stored: &Value, status: &Value) -> Patch {
+    let guard = |key: &str, value: &str| json!({"op": "replace", "path": format!("/metadata/{key}"), "value": value});
+    let mut operations = vec![guard("uid", uid)];
+    if stored["conditions"] != status["conditions"] {
+        operations.push(guard("resourceVersion", resource_version));
+    }
+    let path = |key: &str| format!("/status/{}", key.replace('~', "~0").replace('/', "~1"));
+    match stored.as_object().zip(status.as_object()) {
+        None => operations.push(json!({"op": "add", "path": "/status", "value": status})),
+        Some((old, new)) => {
+            let dropped = old.keys().filter(|key| !new.contains_key(*key));
+            operations.extend(dropped.map(|key| json!({"op": "remove", "path": path(key)})));
+            let changed = new.iter().filter(|(key, value)| old.get(*key) != Some(value));
+            operations.extend(changed.map(|(key, value)| json!({"op": "add", "path": path(key), "value": value})));
+        }
+    }
+    Patch(operations.into_iter().map(operation).collect())
 }
 
 fn operation(written: Value) -> PatchOperation {
@@ -95,6 +136,6 @@ fn operation(written: Value) -> PatchOperation {
 pub fn patched(mut object: Object, patch: &Patch) -> Result<Object, ApiError> {
     match json_patch::patch(object.edit(), patch) {
         Ok(()) => Ok(object),
-        Err(_) => Err(ApiError::new(ApiErrorKind::Invalid, "the patch does not fit")),
+        Err(_) => Err(ApiError::new(ApiErrorKind::Stale, "the patch does not fit")),
     }
 }

@@ -160,7 +160,7 @@ impl Leader {
         let request = request
             .header(header::CONTENT_TYPE, "application/json")
             .body(body)
-            .map_err(|error| ApiError::new(ApiErrorKind::Invalid, error.to_string()))?;
+            .map_err(|error| ApiError::new(ApiErrorKind::Malformed, error.to_string()))?;
         let answer = self.cluster.connection.call_within(request, self.election.renew_deadline / 3).await?;
         serde_json::from_slice(&answer)
             .ok()

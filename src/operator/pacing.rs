@@ -23,6 +23,8 @@ struct Rewrites {
     generation: Option<i64>,
     count: u32,
     at: Instant,
+    /// They undid another writer's changes, and did not follow a change of the rendering.
+    are_repairs: bool,
 }
 
 impl Pacing {
@@ -39,19 +41,25 @@ impl Pacing {
     }
 
     /// Notes the children that a reconcile wrote. It is true when that turns out to be a fight, and now and then after.
-    pub fn wrote(&mut self, children: &[ObjectId], generation: Option<i64>) -> bool {
+    ///
+    /// Only repairs make a fight. A rendering that changes without a pause may be feeding on its own writes, so that is
+    /// slowed too, but only a little.
+    pub fn wrote(&mut self, children: &[ObjectId], generation: Option<i64>, are_repairs: bool) -> bool {
         if children.is_empty() {
             return false;
         }
         let children: Vec<u64> =
             children.iter().map(|id| BuildHasherDefault::<DefaultHasher>::default().hash_one(id)).collect();
         let continued = self.rewrites.as_ref().filter(|last| {
-            let soon = last.at.elapsed() < last.delay() + Duration::from_secs(5);
-            soon && last.generation == generation && children.iter().any(|child| last.children.contains(child))
+            let gap = Duration::from_millis(if are_repairs { 5_000 } else { 250 });
+            let soon = last.at.elapsed() < last.delay() + gap;
+            soon && last.are_repairs == are_repairs
+                && last.generation == generation
+                && children.iter().any(|child| last.children.contains(child))
         });
         let count = continued.map_or(1, |last| last.count + 1);
-        self.rewrites = Some(Box::new(Rewrites { children, generation, count, at: Instant::now() }));
-        count % 40 == FIGHT
+        self.rewrites = Some(Box::new(Rewrites { children, generation, count, at: Instant::now(), are_repairs }));
+        are_repairs && count % 40 == FIGHT
     }
 
     /// In a fight: the time before which a child's change wakes nothing.
@@ -67,7 +75,11 @@ impl Pacing {
 impl Rewrites {
     fn delay(&self) -> Duration {
         self.count.checked_sub(FIGHT).map_or(Duration::ZERO, |over| {
-            (Duration::from_millis(250) * (1 << over.min(8))).min(Duration::from_secs(20))
+            (Duration::from_millis(250) * (1 << over.min(8))).min(Duration::from_secs(if self.are_repairs {
+                20
+            } else {
+                1
+            }))
         })
     }
 }

@@ -11,7 +11,7 @@ use super::outputs::{ConditionSpec, StatusField};
 use super::policy::Policy;
 use super::sources::Source;
 use super::{files, inputs, outputs, sources};
-use crate::jinja::{Expr, TemplateFiles, Templates, is_helper};
+use crate::jinja::{BinaryFiles, Expr, TemplateFiles, Templates, is_helper, is_read_verbatim};
 use crate::model::diagnostic::{Code, Diagnostic, OrReport, Place};
 use crate::model::identity::{Gvk, Scope};
 use crate::model::json::{JsonExt, take};
@@ -57,6 +57,8 @@ pub struct Bundle {
     pub sources: Vec<Source>,
     /// Every kind that a child may have, the Secret of `secrets` included.
     pub kinds: Vec<Gvk>,
+    /// The resource names that `kinds` and `inputs` give.
+    pub plurals: Vec<(Gvk, String)>,
     pub conditions: Vec<ConditionSpec>,
     pub status: Vec<StatusField>,
     pub jinja: Templates,
@@ -97,7 +99,7 @@ impl Bundle {
         problems: &mut Vec<Diagnostic>,
     ) -> Option<Self> {
         let inside = |name: &str| inside(folder, name);
-        let (files, templates) = read_templates(fs, &inside("templates"), problems);
+        let (files, binaries, templates) = read_templates(fs, &inside("templates"), problems);
         if templates.is_empty() {
             let problem = named_at.problem(Code::MissingFile, format!("{} holds no template", inside("templates")));
             problems.push(
@@ -105,7 +107,8 @@ impl Bundle {
             );
             return None;
         }
-        let jinja = Templates::compile(files, problems);
+        let mut jinja = Templates::compile(files, problems);
+        jinja.add_binaries(binaries);
         let [document, values] = ["bundle", "values"].map(|stem| read_settings(fs, &inside(stem), problems));
         let manifest: Manifest =
             document.value.as_object().and_then(|_| document.typed(&[], problems)).unwrap_or_default();
@@ -123,7 +126,9 @@ impl Bundle {
         let status = outputs::status(&mut compiler, &manifest, &types);
         check_names_and_scale(&mut compiler, &manifest, spec.as_ref(), &status);
         let spelled = sources.iter().flat_map(|source| source.kinds.iter().cloned());
-        let mut kinds: Vec<Gvk> = spelled.chain(manifest.kinds).chain(secrets.first().map(|_| Gvk::secret())).collect();
+        let plurals = plurals(&mut compiler, &manifest);
+        let listed = manifest.kinds.iter().map(|entry| Gvk::new(&entry.api_version, &entry.kind));
+        let mut kinds: Vec<Gvk> = spelled.chain(listed).chain(secrets.first().map(|_| Gvk::secret())).collect();
         kinds.sort();
         kinds.dedup();
         Some(Self {
@@ -142,6 +147,7 @@ impl Bundle {
             secrets,
             sources,
             kinds,
+            plurals,
             conditions,
             status,
         })
@@ -170,13 +176,14 @@ fn read_settings(fs: &dyn FileSystem, stem: &str, problems: &mut Vec<Diagnostic>
     document
 }
 
-/// All files that templates can reach, and the name and file of each template among them.
+/// All files that templates can reach, the bytes of those that are not text, and the name and file of each template.
 fn read_templates(
     fs: &dyn FileSystem,
     folder: &str,
     problems: &mut Vec<Diagnostic>,
-) -> (TemplateFiles, Vec<(String, String)>) {
+) -> (TemplateFiles, BinaryFiles, Vec<(String, String)>) {
     let mut files = TemplateFiles::new();
+    let mut not_text = Vec::new();
     let mut templates = Vec::<(String, String)>::new();
     for file in list_files(fs, folder, problems) {
         let path = format!("{folder}/{file}");
@@ -205,10 +212,17 @@ fn read_templates(
                 continue;
             }
         }
-        let text = files::read(fs, &path).or_report(problems).flatten();
-        files.insert(file, text.unwrap_or_else(|| Document::empty(&path).file));
+        let text = files::read(fs, &path).map_err(|problem| not_text.push((file.clone(), path.clone(), problem)));
+        files.insert(file, text.ok().flatten().unwrap_or_else(|| Document::empty(&path).file));
     }
-    (files, templates)
+    let mut binaries = BinaryFiles::new();
+    for (file, path, problem) in not_text {
+        match fs.read(&path) {
+            Ok(Some(bytes)) if is_read_verbatim(&file, &files) => drop(binaries.insert(file, bytes)),
+            _ => problems.push(problem),
+        }
+    }
+    (files, binaries, templates)
 }
 
 fn spec_schema(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Option<Value> {
@@ -243,6 +257,28 @@ fn spec_schema(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> O
         }
     }
     Some(spec)
+}
+
+fn plurals(compiler: &mut Compiler, manifest: &Manifest) -> Vec<(Gvk, String)> {
+    let of_kinds = manifest
+        .kinds
+        .iter()
+        .enumerate()
+        .map(|(index, one)| (at!["kinds", index], &one.api_version, &one.kind, &one.plural));
+    let of_inputs = manifest
+        .inputs
+        .iter()
+        .map(|(name, one)| (at!["inputs", name.as_str()], &one.api_version, &one.kind, &one.plural));
+    let mut plurals = Vec::new();
+    for (here, api_version, kind, plural) in of_kinds.chain(of_inputs) {
+        let Some(plural) = plural else { continue };
+        if !is_dns_label(plural) {
+            let help = "use lower-case letters, digits and -, as `kubectl api-resources` shows it";
+            compiler.report(Code::InvalidValue, &at![&here; "plural"], format!("`{plural}` is not a valid name"), help);
+        }
+        plurals.push((Gvk::new(api_version, kind), plural.clone()));
+    }
+    plurals
 }
 
 fn compile_lets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<(String, Expr)> {

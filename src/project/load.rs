@@ -10,6 +10,9 @@ use crate::model::json::JsonExt;
 use crate::model::kinds;
 use crate::model::object::Object;
 
+/// The folder for other projects' CRDs, from which yop only learns.
+pub const VENDOR: &str = "crds/vendor/";
+
 /// Everything that a watches.yaml leads to.
 pub struct Project {
     pub served_kinds: Vec<ServedKind>,
@@ -51,7 +54,8 @@ impl Project {
         self.served_kinds.iter().find(|served| served.kind.same(kind))
     }
 
-    fn crd(&self, kind: &Gvk) -> Option<&Object> {
+    /// The definition of a kind in `crds/`.
+    pub fn crd(&self, kind: &Gvk) -> Option<&Object> {
         self.crds.iter().map(|(_, crd)| crd).find(|crd| crd.defines(kind))
     }
 
@@ -61,9 +65,22 @@ impl Project {
         self.served_kind(kind).map(ServedKind::scope).or_else(defined).unwrap_or_else(|| kinds::scope(kind))
     }
 
-    /// A kind's resource name, as well as it can be known without a cluster.
-    pub fn plural(&self, kind: &Gvk) -> String {
+    /// A kind's resource name, if more than a guess is to be had without a cluster.
+    pub fn known_plural(&self, kind: &Gvk) -> Option<String> {
         let defined = || self.crd(kind).map(|crd| crd.text("/spec/names/plural").to_owned());
-        self.served_kind(kind).map(ServedKind::plural).or_else(defined).unwrap_or_else(|| kinds::plural(&kind.kind))
+        let mut given = self.served_kinds.iter().flat_map(|served| &served.bundle.plurals);
+        let given = given.find(|(other, _)| other.same(kind)).map(|(_, plural)| plural.clone());
+        let conventional = || kinds::is_builtin(kind).then(|| kinds::plural(&kind.kind));
+        self.served_kind(kind).map(ServedKind::plural).or_else(defined).or(given).or_else(conventional)
+    }
+
+    /// A kind's resource name, or a guess at it.
+    pub fn plural(&self, kind: &Gvk) -> String {
+        self.known_plural(kind).unwrap_or_else(|| kinds::plural(&kind.kind))
+    }
+
+    /// The definitions that the project installs, which are those outside `crds/vendor/`.
+    pub fn own_crds(&self) -> impl Iterator<Item = &(String, Object)> {
+        self.crds.iter().filter(|(file, _)| !file.starts_with(VENDOR))
     }
 }

@@ -1,12 +1,13 @@
 //! bundle.yaml as it is written. The comments here are what editors show.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::identity::{Gvk, Scope};
+use crate::model::identity::Scope;
 
 /// A bundle's schema, readiness rules and status. Every key is optional.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -25,8 +26,8 @@ pub struct Manifest {
     pub validations: Vec<Validation>,
     /// Named values made from the resource and `vars`, in order. Every template sees them.
     pub r#let: Map<String, Value>,
-    /// Kinds that templates render without spelling out apiVersion and kind.
-    pub kinds: Vec<Gvk>,
+    /// Kinds that templates render without spelling out apiVersion and kind, or whose plural yop cannot guess.
+    pub kinds: Vec<Kind>,
     /// Objects that are read and watched, never written.
     pub inputs: BTreeMap<String, Input>,
     /// Random values, made once for each resource.
@@ -39,6 +40,15 @@ pub struct Manifest {
     pub conditions: BTreeMap<String, Condition>,
     /// Fields of the resource's status.
     pub status: BTreeMap<String, Field>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Kind {
+    pub api_version: String,
+    pub kind: String,
+    /// Its name in RBAC rules. Default: from its CRD in crds/, or else a guess.
+    pub plural: Option<String>,
 }
 
 /// What kubectl calls the kind.
@@ -84,6 +94,8 @@ pub struct Validation {
 pub struct Input {
     pub api_version: String,
     pub kind: String,
+    /// The kind's name in RBAC rules. Default: from its CRD in crds/, or else a guess.
+    pub plural: Option<String>,
     /// The one object to read. If this comes to `omit`, the input is none.
     pub name: Option<Value>,
     /// A label selector. The input is then a list, sorted by name.
@@ -130,8 +142,10 @@ pub struct Child {
     pub once_key: Option<Value>,
     /// Paths that are set at creation and then left to others.
     pub ignore: Option<Vec<String>>,
-    /// Delete it when it is no longer rendered. Default: true, except for volumes and namespaces.
-    pub prune: Option<bool>,
+    /// Delete it when it is no longer rendered: true, false or when-ready. Default: true, except for volumes and namespaces.
+    pub prune: Option<Prune>,
+    /// If false, yop deletes it under the finalizer, so hooks and order hold under foreground deletion too.
+    pub owner_reference: Option<bool>,
     /// Outlive the resource. True, false or an expression. Default: false, except for CRDs.
     pub keep: Option<Value>,
     /// Take over an existing object that nothing else owns.
@@ -139,7 +153,7 @@ pub struct Child {
     /// Allow a child that is cluster-scoped or in another namespace.
     pub cross_namespace: Option<bool>,
     pub hook: Option<HookEvent>,
-    /// How long a hook may take, counted from the deletion. Default: 10m.
+    /// How long a hook may take, counted from its start. Default: 10m.
     pub timeout: Option<String>,
     pub on_failure: Option<OnFailure>,
 }
@@ -153,6 +167,38 @@ pub enum Update {
     CreateOnly,
     Recreate,
     Once,
+}
+
+/// What happens to a child that is no longer rendered.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "Value")]
+pub enum Prune {
+    Never,
+    AtOnce,
+    WhenReady,
+}
+
+impl TryFrom<Value> for Prune {
+    type Error = &'static str;
+
+    fn try_from(written: Value) -> Result<Self, Self::Error> {
+        match written {
+            Value::Bool(false) => Ok(Self::Never),
+            Value::Bool(true) => Ok(Self::AtOnce),
+            word if word == "when-ready" => Ok(Self::WhenReady),
+            _ => Err("expected true, false or when-ready"),
+        }
+    }
+}
+
+impl JsonSchema for Prune {
+    fn schema_name() -> Cow<'static, str> {
+        "Prune".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"enum": [true, false, "when-ready"]})
+    }
 }
 
 /// Render this template only while the resource is being deleted, and run it first.
@@ -171,12 +217,16 @@ pub enum OnFailure {
     Continue,
 }
 
-/// A path and one test. An operand is a literal, `{path: …}` or an expression.
+/// A path or a condition, and one test. An operand is a literal, `{path: …}` or an expression.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Rule {
     /// JSONPath, as RFC 9535 or as kubectl writes it.
-    pub path: String,
+    pub path: Option<String>,
+    /// In place of `path`: the status of the condition of this type. With no test, it must be True.
+    pub condition: Option<String>,
+    /// What status says in place of the rule: a text, or `{path: …}` for the object's own words.
+    pub message: Option<Value>,
     /// The value when the path matches nothing.
     pub default: Option<Value>,
     pub equals: Option<Value>,

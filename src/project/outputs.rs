@@ -7,7 +7,7 @@ use super::document::at;
 use super::manifest::Manifest;
 use super::rules::Rule;
 use super::{manifest, rules};
-use crate::jinja::Expr;
+use crate::jinja::{Expr, Templates};
 use crate::model::diagnostic::{Code, Place};
 use crate::model::json::{JsonExt, take};
 use crate::model::path::Path;
@@ -26,6 +26,7 @@ pub struct ConditionSpec {
 pub struct StatusField {
     pub name: String,
     pub source: FieldSource,
+    pub reads: Reads,
     pub default: Option<Value>,
     pub schema: Value,
     pub column: Option<String>,
@@ -35,6 +36,33 @@ pub struct StatusField {
 pub enum FieldSource {
     Child { template: String, path: Path },
     Value(Expr),
+}
+
+/// What a status field reads beside the resource.
+pub struct Reads {
+    /// The sources whose children it names.
+    pub sources: Vec<String>,
+    /// It reads children or inputs at all, named or not.
+    pub other_objects: bool,
+}
+
+impl Reads {
+    fn of(source: &FieldSource, jinja: &Templates) -> Self {
+        let chains = match source {
+            FieldSource::Child { template, .. } => {
+                return Self { sources: vec![template.clone()], other_objects: true };
+            }
+            FieldSource::Value(expr) => jinja.chains(expr),
+        };
+        let of_children = chains.iter().filter(|chain| ["children", "childLists"].contains(&chain[0].as_str()));
+        let leads_to_objects = |chain: &Vec<String>| {
+            ["children", "childLists", "inputs", "render", "include", "import"].contains(&chain[0].as_str())
+        };
+        Self {
+            sources: of_children.filter_map(|chain| chain.get(1).cloned()).collect(),
+            other_objects: chains.iter().any(leads_to_objects),
+        }
+    }
 }
 
 impl ConditionSpec {
@@ -125,7 +153,16 @@ pub fn status(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Ve
             );
         }
         let place = compiler.document.place(&here);
-        Some(StatusField { name, source, default: field.default.clone(), schema, column: field.column.clone(), place })
+        let reads = Reads::of(&source, &compiler.jinja);
+        Some(StatusField {
+            name,
+            source,
+            reads,
+            default: field.default.clone(),
+            schema,
+            column: field.column.clone(),
+            place,
+        })
     };
     written.into_iter().filter_map(compile).collect()
 }

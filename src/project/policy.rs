@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::compiler::Compiler;
 use super::document::at;
-use super::manifest::Child;
+use super::manifest::{Child, Prune};
 use super::rules::Checks;
 use super::{OnFailure, Update, rules};
 use crate::jinja::Expr;
@@ -20,7 +20,9 @@ pub struct Policy {
     pub once_key: Option<Expr>,
     pub ignore: Vec<Path>,
     /// `None` leaves it to the child's kind, as for `keep`.
-    pub prune: Option<bool>,
+    pub prune: Option<Prune>,
+    /// `ownerReference: false`.
+    pub is_unowned: bool,
     pub keep: Option<Expr>,
     pub adopt: bool,
     pub cross_namespace: bool,
@@ -87,6 +89,7 @@ pub(super) fn compile(compiler: &mut Compiler, own: &Child, defaults: &Child, he
         keep: setting!(keep, "keep").map(|(keep, at)| compiler.flag(keep, &at)),
         ignore: if matches!(update, Update::Apply | Update::Recreate) { ignore } else { Vec::new() },
         prune: own.prune.or(defaults.prune),
+        is_unowned: own.owner_reference.or(defaults.owner_reference) == Some(false),
         adopt: own.adopt.or(defaults.adopt).unwrap_or(false) && own.hook.is_none(),
         cross_namespace: own.cross_namespace.or(defaults.cross_namespace).unwrap_or(false),
         hook: own.hook.map(|_| Hook { timeout: timeout.unwrap_or(HOOK_TIMEOUT), on_failure }),
@@ -128,8 +131,8 @@ fn refuse_contradictions(compiler: &mut Compiler, child: &Child, at: &[Segment])
             kept && child.update == Some(Update::Once),
             "a kept child is never deleted, so `update: once` could not run it again",
         ),
-        ("prune", child.prune == Some(false) && recreates, "a child with `prune: false` is never recreated"),
-        ("prune", child.prune == Some(true) && kept, "a kept child is never pruned"),
+        ("prune", child.prune == Some(Prune::Never) && recreates, "a child with `prune: false` is never recreated"),
+        ("prune", child.prune.is_some_and(|prune| prune != Prune::Never) && kept, "a kept child is never pruned"),
         (
             "ignore",
             child.ignore.is_some() && (never_updated || is_hook),
@@ -138,6 +141,12 @@ fn refuse_contradictions(compiler: &mut Compiler, child: &Child, at: &[Segment])
         ("update", child.update.is_some() && is_hook, "a hook runs once and is never updated"),
         ("onceKey", child.once_key.is_some() && is_hook, "a hook runs once for each deletion"),
         ("prune", child.prune.is_some() && is_hook, "yop always removes a hook's objects"),
+        (
+            "ownerReference",
+            child.owner_reference.is_some() && is_hook,
+            "a hook's objects never have an owner reference",
+        ),
+        ("ownerReference", child.owner_reference == Some(true) && kept, "a kept child never has an owner reference"),
         ("adopt", child.adopt == Some(true) && is_hook, "a hook must make its own objects"),
     ] {
         if contradicts {

@@ -7,7 +7,7 @@ use super::document::at;
 use super::manifest;
 use crate::jinja::Expr;
 use crate::model::diagnostic::Code;
-use crate::model::json::{JsonExt, as_text};
+use crate::model::json::as_text;
 use crate::model::matcher::Matcher;
 use crate::model::path::{Path, Segment};
 use crate::model::quantity;
@@ -26,6 +26,9 @@ pub struct Rule {
     pub default: Option<Value>,
     pub test: Test,
     pub operand: Operand,
+    /// The type of the condition whose status `path` leads to, if the rule was written with `condition`.
+    pub condition: Option<String>,
+    pub message: Option<Operand>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -87,7 +90,46 @@ pub fn compile(compiler: &mut Compiler, rules: &[manifest::Rule], at: &[Segment]
 }
 
 fn rule(compiler: &mut Compiler, rule: &manifest::Rule, at: &[Segment]) -> Option<Rule> {
-    let path = compiler.path(&rule.path, &at![at; "path"]);
+    let path = match (&rule.path, &rule.condition) {
+        (Some(path), None) => compiler.path(path, &at![at; "path"]),
+        (None, Some(name)) => {
+            let path = format!("$.status.conditions[?@.type=={}].status", Value::from(name.as_str()));
+            compiler.path(&path, &at![at; "condition"])
+        }
+        (path, _) => {
+            let code = if path.is_some() { Code::ConflictingKeys } else { Code::MissingKey };
+            compiler.report(code, at, "a rule has either a `path` or a `condition`", "give exactly one of them");
+            return None;
+        }
+    };
+    let (test, operand) = written_test(compiler, rule, at)?;
+    let here = at![at; test.key()];
+    let operand = match path_or_value(compiler, &operand, &here)? {
+        Operand::Value(expr) if !matches!(expr, Expr::Template(_)) => {
+            compiler.checked(test.accepts(&operand), &here)?;
+            match test {
+                Test::Matches => Operand::Regex(compiler.checked(Matcher::new(&as_text(&operand)), &here)?),
+                _ => Operand::Value(expr),
+            }
+        }
+        other => other,
+    };
+    let message = match &rule.message {
+        None => None,
+        Some(written) if written.is_string() || path_in(written).is_some() => {
+            Some(path_or_value(compiler, written, &at![at; "message"])?)
+        }
+        Some(_) => {
+            let help = "write a text, or {path: $.status.message}";
+            compiler.report(Code::InvalidValue, &at![at; "message"], "this is not a message", help);
+            return None;
+        }
+    };
+    Some(Rule { path: path?, default: rule.default.clone(), test, operand, condition: rule.condition.clone(), message })
+}
+
+/// The rule's one test, with its operand as it is written.
+fn written_test(compiler: &mut Compiler, rule: &manifest::Rule, at: &[Segment]) -> Option<(Test, Value)> {
     let tests = [
         (Test::Equals, &rule.equals),
         (Test::NotEquals, &rule.not_equals),
@@ -98,30 +140,26 @@ fn rule(compiler: &mut Compiler, rule: &manifest::Rule, at: &[Segment]) -> Optio
         (Test::Exists, &rule.exists),
     ];
     let given: Vec<_> = tests.iter().filter_map(|(test, operand)| Some((*test, operand.as_ref()?))).collect();
-    let [(test, operand)] = given[..] else {
-        let help = format!("give one of: {}", tests.map(|(test, _)| test.key()).join(", "));
-        compiler.report(
-            Code::ConflictingKeys,
-            at,
-            format!("a rule has exactly one test, and this has {}", given.len()),
-            help,
-        );
-        return None;
-    };
-    let here = at![at; test.key()];
-    let operand = if operand["path"].is_string() && operand.as_object().is_some_and(|map| map.len() == 1) {
-        Operand::Path(compiler.path(operand.field("path"), &here)?)
-    } else {
-        let expr = compiler.expr(operand, &here);
-        if !matches!(expr, Expr::Template(_)) {
-            compiler.checked(test.accepts(operand), &here)?;
+    match given[..] {
+        [(test, operand)] => Some((test, operand.clone())),
+        [] if rule.condition.is_some() => Some((Test::Equals, "True".into())),
+        _ => {
+            let message = format!("a rule has exactly one test, and this has {}", given.len());
+            let help = format!("give one of: {}", tests.map(|(test, _)| test.key()).join(", "));
+            compiler.report(Code::ConflictingKeys, at, message, help);
+            None
         }
-        match test {
-            Test::Matches if expr.is_literal() => {
-                Operand::Regex(compiler.checked(Matcher::new(&as_text(operand)), &here)?)
-            }
-            _ => Operand::Value(expr),
-        }
-    };
-    Some(Rule { path: path?, default: rule.default.clone(), test, operand })
+    }
+}
+
+/// The path in `{path: …}`.
+fn path_in(written: &Value) -> Option<&str> {
+    written.as_object().filter(|map| map.len() == 1)?.get("path")?.as_str()
+}
+
+fn path_or_value(compiler: &mut Compiler, written: &Value, at: &[Segment]) -> Option<Operand> {
+    match path_in(written) {
+        Some(path) => compiler.path(path, at).map(Operand::Path),
+        None => Some(Operand::Value(compiler.expr(written, at))),
+    }
 }

@@ -21,12 +21,20 @@ pub struct Answers {
     pub resource: ResourceVariables,
     pub ledger: Ledger,
     pub now: Timestamp,
-    /// The parent was seen to be deleted with `--cascade=orphan`.
-    pub orphaned: bool,
+    pub deletion: SeenOfDeletion,
     pub inventory: Inventory,
     pub inputs: BTreeMap<Lookup, Result<Vec<Object>, ApiError>>,
     /// By the name of the generated secret.
     pub random: BTreeMap<String, Result<String, ApiError>>,
+}
+
+/// What the operator has seen of a parent's deletion since it started.
+#[derive(Clone, Default, PartialEq)]
+pub struct SeenOfDeletion {
+    /// It was with `--cascade=orphan`, which may no longer show on the parent.
+    pub orphaned: bool,
+    /// Since when the operator has tried to start each hook. Time in which it was down does not count against one.
+    pub hooks_tried: BTreeMap<String, Timestamp>,
 }
 
 /// Whether the parent is still as this reconcile sees it.
@@ -41,14 +49,14 @@ pub enum ParentState {
 }
 
 impl Answers {
-    pub fn new(served: &ServedKind, parent: Object, ledger: Ledger, now: Timestamp, orphaned: bool) -> Self {
+    pub fn new(served: &ServedKind, parent: Object, ledger: Ledger, now: Timestamp, deletion: SeenOfDeletion) -> Self {
         Self {
             resource: ResourceVariables::new(served, &parent),
             parent,
             parent_state: ParentState::Cached,
             ledger,
             now,
-            orphaned,
+            deletion,
             inventory: Inventory::default(),
             inputs: BTreeMap::new(),
             random: BTreeMap::new(),
@@ -86,7 +94,7 @@ impl Answers {
     /// `after` is the object as a successful write left it, if it is still there.
     pub fn record_write(&mut self, id: ObjectId, verb: Verb, after: Option<Object>) {
         match after {
-            _ if verb == Verb::Probe => {}
+            _ if verb.is_question() => {}
             Some(mut parent) if id == self.parent.id() => {
                 // The status that this reconcile began with may be newer than the server's.
                 parent["status"] = self.parent["status"].clone();

@@ -1,6 +1,8 @@
 //! The writes that one reconcile has tried, and whether to try one again. This is what makes every reconcile end.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use json_patch::Patch;
 
 use super::backend::Query;
 use super::event::Event;
@@ -21,6 +23,8 @@ pub struct Action {
     pub basis: Basis,
     /// It would do harm if the parent had changed or gone unnoticed, so the parent is read from the server first.
     pub needs_current_parent: bool,
+    /// It removes what made the server refuse an apply, so that the apply is worth another try.
+    pub clears_refusal: bool,
     /// What to tell people once it has worked.
     pub events: Vec<Event>,
 }
@@ -36,7 +40,8 @@ pub struct Basis {
 
 impl Action {
     pub fn new(target: ObjectRef, write: Write, basis: Basis) -> Self {
-        Self { needs_current_parent: write.verb() == Verb::Delete, target, write, basis, events: Vec::new() }
+        let needs_current_parent = write.verb() == Verb::Delete;
+        Self { target, write, basis, needs_current_parent, clears_refusal: false, events: Vec::new() }
     }
 
     /// A write that rests on nothing but the live object.
@@ -66,6 +71,12 @@ pub struct Attempts {
     made: BTreeMap<ObjectId, Vec<Attempt>>,
     /// The server's answer to the last create or apply of each object.
     applied: BTreeMap<ObjectId, Object>,
+    /// Each object as it was before its first apply.
+    before: BTreeMap<ObjectId, Object>,
+    /// What the server said to each patch that was tried out.
+    trials: Vec<(ObjectId, Patch, Result<(), ApiError>)>,
+    /// The objects that were read from the server.
+    read: BTreeSet<ObjectId>,
     /// The events of the writes that worked.
     pub events: Vec<Event>,
     /// Why the server found the parent's status invalid, if it did.
@@ -106,17 +117,48 @@ impl Attempts {
         self.applied.get(id)
     }
 
+    pub fn before_apply(&self, id: &ObjectId) -> Option<&Object> {
+        self.before.get(id)
+    }
+
+    /// How many applies to an object have worked.
+    pub fn applies(&self, id: &ObjectId) -> usize {
+        self.of(id, Verb::Apply).iter().filter(|attempt| attempt.result.is_ok()).count()
+    }
+
+    pub fn trial(&self, id: &ObjectId, patch: &Patch) -> Option<&Result<(), ApiError>> {
+        self.trials.iter().find(|(tried, operations, _)| tried == id && operations == patch).map(|(.., result)| result)
+    }
+
+    /// Whether the server has been asked for this object, whatever came of that.
+    pub fn was_read(&self, id: &ObjectId) -> bool {
+        self.read.contains(id)
+    }
+
     /// Whether the server has refused a write because its namespace is being deleted.
     pub fn namespace_is_terminating(&self) -> bool {
         let mut errors = self.made.values().flatten().filter_map(|attempt| attempt.result.as_ref().err());
         errors.any(|error| error.kind == ApiErrorKind::NamespaceTerminating)
     }
 
-    pub fn record(&mut self, action: Action, result: Result<Option<Object>, ApiError>) {
+    /// `before` is the object as the reconcile knew it until this write.
+    pub fn record(&mut self, action: Action, before: Option<Object>, result: Result<Option<Object>, ApiError>) {
         let id = action.target.id();
         let verb = action.write.verb();
+        if let Write::Trial(patch) = action.write {
+            return self.trials.push((id, patch, result.map(|_| ())));
+        }
         if result.is_ok() {
             self.events.extend(action.events);
+        }
+        if action.clears_refusal && result.is_ok() {
+            for attempt in self.made.get_mut(&id).into_iter().flatten().filter(|attempt| attempt.verb == Verb::Apply) {
+                attempt.result = Err(ApiError::new(ApiErrorKind::Stale, "the object has been mended since"));
+                attempt.reread = true;
+            }
+        }
+        if let (Verb::Apply, Some(before)) = (verb, before) {
+            self.before.entry(id.clone()).or_insert(before);
         }
         if let (Verb::Create | Verb::Apply, Ok(Some(object))) = (verb, &result) {
             self.applied.insert(id.clone(), object.clone());
@@ -126,6 +168,7 @@ impl Attempts {
     }
 
     pub fn note_reread(&mut self, id: &ObjectId) {
+        self.read.insert(id.clone());
         for attempt in self.made.get_mut(id).into_iter().flatten() {
             attempt.reread = true;
         }

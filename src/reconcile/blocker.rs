@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::diagnostic::Diagnostic;
+use crate::model::redact::quoted;
 
 /// The reasons of Ready. Among blockers of equal severity, the one whose reason comes first here is shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -88,7 +89,7 @@ impl Blocker {
 
     /// A request that failed. `attempt` says what was tried, such as `apply Deployment/web`.
     pub fn request_failed(attempt: &str, error: &ApiError) -> Self {
-        let message = format!("cannot {attempt}: {error}");
+        let message = format!("cannot {attempt}: {}", quoted(error));
         match error.kind {
             ApiErrorKind::Forbidden => {
                 let advice = "; `yopctl generate rbac` prints what the operator needs";
@@ -96,9 +97,11 @@ impl Blocker {
             }
             ApiErrorKind::NotServed
             | ApiErrorKind::Denied
+            | ApiErrorKind::OverQuota { .. }
+            | ApiErrorKind::DroppedVersion(_)
             | ApiErrorKind::NamespaceMissing
             | ApiErrorKind::NamespaceTerminating => Self::stalled(Reason::ApplyFailed, message).retry(Retry::Later),
-            ApiErrorKind::Invalid | ApiErrorKind::Immutable(_) => {
+            ApiErrorKind::Invalid(_) | ApiErrorKind::Malformed | ApiErrorKind::TooLarge => {
                 Self::stalled(Reason::ApplyFailed, message).retry(Retry::Rarely)
             }
             ApiErrorKind::Stale | ApiErrorKind::Expired | ApiErrorKind::FutureVersion | ApiErrorKind::Transient => {
@@ -123,7 +126,7 @@ impl Blocker {
 
 impl From<Diagnostic> for Blocker {
     fn from(problem: Diagnostic) -> Self {
-        let blocker = Self::stalled(Reason::RenderFailed, problem.brief());
+        let blocker = Self::stalled(Reason::RenderFailed, problem.for_status());
         Self { problem: Some(Box::new(problem)), ..blocker }
     }
 }

@@ -2,8 +2,9 @@
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
+use serde_json::Value;
 
-use super::answers::Answers;
+use super::answers::{Answers, SeenOfDeletion};
 use super::attempts::{Action, Attempts};
 use super::backend::{Answer, Backend, Needs, Query};
 use super::desire::desire;
@@ -25,9 +26,10 @@ pub struct Start {
     pub parent: Object,
     pub now: Timestamp,
     pub ledger: Ledger,
-    /// The parent was seen to be deleted with `--cascade=orphan`, which may no longer show on it.
-    pub orphaned: bool,
-    /// The parent's status is one that an earlier reconcile could not store.
+    pub deletion: SeenOfDeletion,
+    /// The status that the server holds, if `parent` has one in its place that an earlier reconcile could not store.
+    pub stored_status: Option<Value>,
+    /// The write of that status failed, so it is to be made again.
     pub status_unsaved: bool,
     pub memo: Memo,
 }
@@ -36,7 +38,15 @@ impl Start {
     /// With nothing remembered but what is stored on the parent.
     pub fn new(parent: Object, now: Timestamp) -> Self {
         let ledger = Ledger::in_status_of(&parent);
-        Self { parent, now, ledger, orphaned: false, status_unsaved: false, memo: Memo::default() }
+        Self {
+            parent,
+            now,
+            ledger,
+            deletion: SeenOfDeletion::default(),
+            stored_status: None,
+            status_unsaved: false,
+            memo: Memo::default(),
+        }
     }
 }
 
@@ -79,23 +89,25 @@ fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -
 
 /// Takes step after step, until there is a report and its status is written.
 pub async fn reconcile(setup: Setup<'_>, start: Start, backend: &impl Backend) -> Outcome {
-    let Start { parent, now, ledger, orphaned, status_unsaved, mut memo } = start;
-    let mut answers = Answers::new(setup.served, parent, ledger, now, orphaned);
+    let Start { parent, now, ledger, deletion, stored_status, status_unsaved, mut memo } = start;
+    let mut answers = Answers::new(setup.served, parent, ledger, now, deletion);
     let mut attempts = Attempts::default();
     loop {
         match step(setup, &answers, &attempts, &mut memo) {
             Step::Need(queries) => ask(backend, queries, &mut answers, &mut attempts).await,
             Step::Act(actions) => act(backend, actions, &mut answers, &mut attempts).await,
-            Step::Done(mut report) => match write_status(backend, &answers.parent, &report, status_unsaved).await {
-                // The stages run once more, and report the refusal without the fields that may have caused it.
-                Err(error) if error.kind == ApiErrorKind::Invalid && attempts.status_refusal.is_none() => {
-                    attempts.status_refusal = Some(error);
+            Step::Done(mut report) => {
+                match write_status(backend, &answers.parent, stored_status.as_ref(), &report, status_unsaved).await {
+                    // The stages run once more, and report the refusal without the fields that may have caused it.
+                    Err(error) if error.is_about_the_body() && attempts.status_refusal.is_none() => {
+                        attempts.status_refusal = Some(error);
+                    }
+                    result => {
+                        report.note_status_write(result);
+                        return Outcome { report: *report, memo, departed: answers.inventory.departed_uids };
+                    }
                 }
-                result => {
-                    report.note_status_write(result);
-                    return Outcome { report: *report, memo, departed: answers.inventory.departed_uids };
-                }
-            },
+            }
         }
     }
 }
@@ -116,10 +128,11 @@ async fn act(backend: &impl Backend, actions: Vec<Action>, answers: &mut Answers
     let write = async |action: Action| (backend.write(&action.target, &action.write).await, action);
     let mut results = stream::iter(actions).map(write).buffered(PARALLEL);
     while let Some((result, action)) = results.next().await {
+        let before = answers.inventory.object(&action.target.id()).cloned();
         if let Ok(object) = &result {
             answers.record_write(action.target.id(), action.write.verb(), object.clone());
         }
-        attempts.record(action, result);
+        attempts.record(action, before, result);
     }
 }
 
@@ -127,14 +140,29 @@ async fn act(backend: &impl Backend, actions: Vec<Action>, answers: &mut Answers
 async fn write_status(
     backend: &impl Backend,
     parent: &Object,
+    stored: Option<&Value>,
     report: &Report,
     is_unsaved: bool,
 ) -> Result<Option<Object>, ApiError> {
-    match &report.status {
-        Some(status) if *status != parent["status"] || is_unsaved => {
-            let write = Write::Status { uid: parent.uid().to_owned(), status: status.clone() };
-            backend.write(&parent.reference(), &write).await
-        }
-        _ => Ok(None),
+    let Some(status) = report.status.as_ref().filter(|status| **status != parent["status"] || is_unsaved) else {
+        return Ok(None);
+    };
+    let stored = stored.unwrap_or(&parent["status"]);
+    let target = parent.reference();
+    let write_over = async |seen: &Object| {
+        let (uid, resource_version) = (parent.uid().to_owned(), seen.resource_version().to_owned());
+        backend
+            .write(&target, &Write::Status { uid, resource_version, stored: stored.clone(), status: status.clone() })
+            .await
+    };
+    match write_over(parent).await {
+        // An edit of the rest of the resource is no obstacle. Otherwise one that is edited often would get no status.
+        Err(error) if error.kind == ApiErrorKind::Stale => match backend.get(&target).await {
+            Ok(Some(current)) if current.uid() == parent.uid() && current["status"] == *stored => {
+                write_over(&current).await
+            }
+            _ => Err(error),
+        },
+        result => result,
     }
 }

@@ -23,6 +23,12 @@ pub enum EventReason {
     HookSucceeded,
     HookFailed,
     HookSkipped,
+    /// Children went before the delete hooks were over.
+    HookLostChildren,
+    /// The server took an apply, but the child differs from the rendering in a way that yop cannot mend.
+    NotAsRendered,
+    /// The resource's CRD does not keep the status.
+    StatusNotStored,
     Fight,
     /// The resource has stalled. The event has the reason of the condition.
     #[serde(untagged)]
@@ -37,7 +43,14 @@ impl EventReason {
     pub fn is_warning(self) -> bool {
         match self {
             Self::Ready | Self::DriftRepaired | Self::Pruned | Self::Replaced | Self::HookSucceeded => false,
-            Self::Kept | Self::HookFailed | Self::HookSkipped | Self::Fight | Self::Stalled(_) => true,
+            Self::Kept
+            | Self::HookFailed
+            | Self::HookSkipped
+            | Self::HookLostChildren
+            | Self::NotAsRendered
+            | Self::StatusNotStored
+            | Self::Fight
+            | Self::Stalled(_) => true,
         }
     }
 }

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::answers::SeenOfDeletion;
 use super::driver::{Outcome, Start};
 use super::memo::Memo;
 use super::report::Report;
@@ -25,8 +26,8 @@ pub struct History {
     recreated: Vec<String>,
     /// The last state of children that went, until a reconcile has taken account of it.
     departed: HashMap<ObjectKey, Vec<Object>>,
-    /// The UID of each parent that was seen with the finalizer `orphan`, which Kubernetes soon takes off again.
-    orphaned: HashMap<ObjectKey, String>,
+    /// Each with the UID of the parent that it is about.
+    deletions: HashMap<ObjectKey, (String, SeenOfDeletion)>,
     unsaved: HashMap<ObjectKey, UnsavedStatus>,
     memos: RecentMemos,
 }
@@ -41,6 +42,21 @@ struct UnsavedStatus {
     failed: bool,
 }
 
+impl UnsavedStatus {
+    /// What was sent, but with each key that has changed on the server since as it is there now.
+    fn laid_over(&self, current: &Value) -> Value {
+        let mut status = self.sent.as_object().cloned().unwrap_or_default();
+        let keys = [&self.stored, current].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys());
+        for key in keys.filter(|key| self.stored[key] != current[key]) {
+            match current.get(key) {
+                Some(value) => status.insert(key.clone(), value.clone()),
+                None => status.remove(key),
+            };
+        }
+        status.into()
+    }
+}
+
 impl History {
     pub fn new(bundle: &Bundle) -> Self {
         let recreated = bundle.sources.iter().filter(|source| source.policy.update == Update::Recreate);
@@ -50,8 +66,17 @@ impl History {
     /// Takes note of a state of a parent that a watch reported.
     pub fn parent_changed(&mut self, parent: &Object) {
         if parent.is_terminating() && parent.has_finalizer("orphan") {
-            self.orphaned.insert(parent.key(), parent.uid().to_owned());
+            self.deletion_of(parent).orphaned = true;
         }
+    }
+
+    fn deletion_of(&mut self, parent: &Object) -> &mut SeenOfDeletion {
+        let (uid, seen) = self.deletions.entry(parent.key()).or_default();
+        if uid != parent.uid() {
+            parent.uid().clone_into(uid);
+            *seen = SeenOfDeletion::default();
+        }
+        seen
     }
 
     /// Takes note of a child that a watch reported as deleted. A Job with a short TTL can finish and go before any
@@ -71,13 +96,15 @@ impl History {
     /// A reconcile goes on from the status that was last sent, so that a CRD which drops some of it causes no loop.
     pub fn start(&mut self, mut parent: Object, now: Timestamp) -> Start {
         let key = parent.key();
-        let unsaved =
-            self.unsaved.get(&key).filter(|unsaved| unsaved.uid == parent.uid() && unsaved.stored == parent["status"]);
-        if let Some(unsaved) = unsaved {
-            parent["status"] = unsaved.sent.clone();
-        }
+        let unsaved = self.unsaved.get(&key).filter(|unsaved| unsaved.uid == parent.uid());
+        let stored_status = unsaved.map(|unsaved| {
+            let status = unsaved.laid_over(&parent["status"]);
+            std::mem::replace(&mut parent["status"], status)
+        });
+        let deletion = self.deletions.get(&key).filter(|(uid, _)| uid == parent.uid());
         Start {
-            orphaned: self.orphaned.get(&key).is_some_and(|uid| uid == parent.uid()),
+            deletion: deletion.map(|(_, seen)| seen.clone()).unwrap_or_default(),
+            stored_status,
             status_unsaved: unsaved.is_some_and(|unsaved| unsaved.failed),
             memo: self.memos.take(&key),
             ..Start::new(parent, now)
@@ -89,6 +116,9 @@ impl History {
         let Outcome { report, memo, departed: accounted_for } = outcome;
         let key = parent.key();
         self.memos.put(key.clone(), memo);
+        if !report.hooks_tried.is_empty() {
+            self.deletion_of(parent).hooks_tried.clone_from(&report.hooks_tried);
+        }
         let Some(sent) = &report.status else { return report };
         let stored = &report.stored.as_ref().unwrap_or(parent)["status"];
         if sent == stored {
@@ -98,7 +128,7 @@ impl History {
                 uid: parent.uid().to_owned(),
                 sent: sent.clone(),
                 stored: stored.clone(),
-                failed: report.status_failure.is_some(),
+                failed: report.is_status_unsaved,
             };
             self.unsaved.insert(key.clone(), unsaved);
         }
@@ -113,7 +143,7 @@ impl History {
     /// Forgets a parent that is gone.
     pub fn forget(&mut self, parent: &ObjectKey) {
         self.departed.remove(parent);
-        self.orphaned.remove(parent);
+        self.deletions.remove(parent);
         self.unsaved.remove(parent);
         self.memos.take(parent);
     }

@@ -18,6 +18,8 @@ pub struct Inventory {
     live: BTreeMap<ObjectId, (Object, Option<Mark>)>,
     /// The last state of children that are gone, where their policy has a use for it.
     departed: BTreeMap<ObjectId, Object>,
+    /// The objects that the server has said do not exist.
+    absent: BTreeSet<ObjectId>,
     /// The UIDs of the departed children that listings brought.
     pub departed_uids: Vec<String>,
 }
@@ -85,6 +87,10 @@ impl Inventory {
         self.departed.get(id)
     }
 
+    pub fn is_known_absent(&self, id: &ObjectId) -> bool {
+        self.absent.contains(id) && !self.live.contains_key(id)
+    }
+
     pub fn record_scope(&mut self, kind: Gvk, scope: Result<Scope, ApiError>) {
         // A kind that has come to be served since it was last looked for must be listed after all.
         let listing = self.listings.get(&kind.group_kind());
@@ -125,6 +131,7 @@ impl Inventory {
     }
 
     pub fn record_absence(&mut self, id: &ObjectId) {
+        self.absent.insert(id.clone());
         self.live.remove(id);
     }
 

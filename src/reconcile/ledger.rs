@@ -2,7 +2,7 @@
 //!
 //! The stages read only this type, and do not know where it is stored. Today that is the parent's `status.children`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::identity::{Gvk, ObjectId, ObjectRef};
 use crate::model::object::Object;
@@ -21,6 +21,10 @@ pub struct LedgerEntry {
     pub fingerprint: Option<String>,
     /// The run of an `update: once` child that succeeded.
     pub done: Option<String>,
+    /// [`crate::model::list_order::hash`] after yop's last apply, if that was not the rendering's order.
+    pub order: Option<String>,
+    /// While a workload rolls: the ConfigMaps and Secrets that its old pods may use. `None` means any.
+    pub uses: Option<BTreeSet<String>>,
 }
 
 impl Ledger {
@@ -32,6 +36,8 @@ impl Ledger {
             source: record.source,
             fingerprint: record.fields,
             done: record.done,
+            order: record.order,
+            uses: record.uses,
         };
         Self(Record::all(parent).map(entry).map(|entry| (entry.child.id(), entry)).collect())
     }
@@ -57,6 +63,8 @@ impl LedgerEntry {
             name,
             fields: self.fingerprint,
             done: self.done,
+            order: self.order,
+            uses: self.uses,
             ..Record::default()
         }
     }

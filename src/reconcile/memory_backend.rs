@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::backend::{Backend, Freshness, Listing, Lookup};
 use super::driver::{Start, reconcile};
 use super::mode::Mode;
+use super::render::encode_string_data;
 use super::report::Report;
 use super::setup::Setup;
 use crate::model::api_error::ApiError;
@@ -44,6 +45,10 @@ impl<'a> MemoryBackend<'a> {
         for mut object in given.iter().chain([resource]).cloned() {
             if object.namespace().is_none() && project.scope(&object.kind()) == Scope::Namespaced {
                 object.set_namespace(resource.namespace());
+            }
+            // A server stores a Secret's `stringData` as `data`.
+            if object.is_secret() {
+                let _ = encode_string_data(object.edit());
             }
             memory.store(object);
         }
@@ -114,7 +119,7 @@ impl Backend for MemoryBackend<'_> {
             Write::Create(body) | Write::Apply(body) => merge(object.edit(), body.value()),
             Write::Patch(patch) => object = patched(object, patch)?,
             Write::Status { status, .. } => object["status"] = status.clone(),
-            Write::Probe(_) => return Ok(None),
+            Write::Probe(_) | Write::Trial(_) => return Ok(None),
             Write::Delete { .. } => {
                 self.objects.borrow_mut().remove(&target.id());
                 return Ok(None);

@@ -23,6 +23,16 @@ impl Mode {
         }
     }
 
+    /// Whether the sources that still wait are tried before a write. A preview opens them all anyway.
+    pub(super) fn foresees_failures(self) -> bool {
+        !self.is_preview
+    }
+
+    /// Whether a prune waits for a rollout to end, or for the resource to be ready.
+    pub(super) fn waits_to_prune(self) -> bool {
+        !self.is_preview
+    }
+
     /// Whether a hook may render, given whether the hooks in its `after` are over.
     pub(super) fn opens_hook(self, earlier_are_over: bool) -> Option<Visibility> {
         if self.is_preview { Some(Visibility::Partial) } else { earlier_are_over.then_some(Visibility::Complete) }

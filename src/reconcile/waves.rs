@@ -11,6 +11,8 @@ pub enum Visibility {
     Complete,
     /// The cluster has yet to fill in some of their fields. One that is missing reads as "(known after apply)".
     Partial,
+    /// Nothing yet, as it still waits. It is rendered only to find a failure that is certain, and gives no objects.
+    Foreseen,
 }
 
 /// How far a source has come, from least to most.

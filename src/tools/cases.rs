@@ -11,6 +11,7 @@ use crate::model::json::{JsonExt, as_text, map_at};
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::path::{Segment, dotted};
+use crate::model::redact::unquoted;
 use crate::model::yaml;
 use crate::project::{Case, Expected, Pattern, Project, ServedKind, Suite};
 use crate::reconcile::Judge;
@@ -135,7 +136,9 @@ impl Run<'_> {
             );
         }
         for (number, rule) in expected.compiled.iter().enumerate() {
-            if let (false, found) = judge.test(rule, object).unwrap_or_else(|problem| (false, problem.brief())) {
+            if judge.holds(rule, object) != Ok(true) {
+                let found =
+                    judge.explain(rule, object).map_or_else(|problem| problem.brief(), |found| unquoted(&found));
                 let at = ["objects".into(), index.into(), "rules".into(), number.into()];
                 self.miss(&at, format!("{} does not meet {found}", object.id()), String::new());
             }

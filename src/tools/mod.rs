@@ -1,6 +1,7 @@
-//! The pure parts of the commands `check`, `test`, `diff`, `generate` and `init`.
+//! The pure parts of the commands `check`, `test`, `diff`, `generate`, `init` and `status`.
 
 pub mod cases;
+pub mod causes;
 pub mod check;
 pub mod diff;
 pub mod generate;

@@ -11,6 +11,7 @@ use crate::model::object::Object;
 use crate::project::{Project, ServedKind};
 use crate::reconcile::{MemoryBackend, Mode, Report, UnknownRendering};
 
+#[derive(Clone, Copy)]
 pub struct Preview<'a> {
     pub project: &'a Project,
     pub served: &'a ServedKind,

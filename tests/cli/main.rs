@@ -8,6 +8,7 @@ mod help;
 mod image;
 mod init;
 mod limits;
+mod mistakes;
 mod render;
 mod test;
 mod variants;

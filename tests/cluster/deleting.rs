@@ -132,12 +132,12 @@ fn a_kind_that_a_release_drops_is_pruned_or_its_missing_permission_is_reported()
     case.put("App/a", json!({}));
     case.ready("App/a");
     operator.stop();
+    case.write("earlier.yaml", &case.project.run("generate rbac"));
     case.project.remove(account.0);
     let _operator = case.start();
-    case.stalls("App/a", "Forbidden", &[r#"cannot list resource "serviceaccounts""#, "that release's permissions"]);
+    case.stalls("App/a", "Forbidden", &[r#"cannot list resource "serviceaccounts""#, "generate rbac --keep FILE"]);
     case.exists("ServiceAccount/a");
-    case.write(account.0, account.1);
-    case.grant("", |_| {});
+    case.grant("--keep earlier.yaml", |_| {});
     case.gone("ServiceAccount/a");
     assert_eq!(items(&case.ready("App/a")["status"]["children"]).len(), 1);
 }

@@ -2,6 +2,7 @@
 
 use std::io::{BufReader, Write};
 use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -71,6 +72,12 @@ fn dev_reloads_on_save_and_keeps_the_last_good_version() {
     shows("second");
     case.project.replace(CONFIG.0, "defualt({'k': 'second'", "default({'k': 'third'");
     shows("third");
+    case.delete("App/a");
+    let reloads = || dev.log().matches("Reloaded.").count();
+    until("the reloads so far", || reloads() == 2);
+    case.project.replace(CONFIG.0, "third", "fourth");
+    until("the reload", || reloads() == 3);
+    assert!(case.get("App/a").is_null(), "the resource was brought back");
     dev.stop();
 }
 
@@ -82,6 +89,28 @@ fn dev_once_exits_with_1_and_shows_why_when_a_resource_stalls() {
     ]);
     let output = case.yopctl("dev --once --apply app.yaml --kubeconfig").arg(&case.api.kubeconfig).output().unwrap();
     assert_has(transcript(&output), &["exit 1", "✗ Job/a-job", "App/a has stalled"]);
+}
+
+/// A CRD with this many fields.
+fn widget_crd(group: &str, fields: usize) -> String {
+    let fields = serde_json::Value::from_iter(
+        (0..fields).map(|n| (format!("f{n}"), json!({"type": "string", "description": "x".repeat(100)}))),
+    );
+    let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}});
+    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
+    let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"}, "versions": [version]});
+    json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("widgets.{group}")}, "spec": spec}).to_string()
+}
+
+#[test]
+fn dev_waits_until_large_crds_are_served_and_puts_no_vendors_crd_in_a_given_cluster() {
+    let app = "{apiVersion: '@group/v1', kind: App, metadata: {name: a, namespace: @ns}}";
+    let case = Case::new(&[("app.yaml", app), (WIDGET.0, &WIDGET.1.replace("@group", "z4.@group"))]);
+    (0..5).for_each(|n| case.write(&format!("crds/{n}.yaml"), &widget_crd(&format!("z{n}.@group"), 3_000)));
+    case.write("crds/vendor/theirs.yaml", &widget_crd("@group", 1));
+    stdout(case.yopctl("dev --once --apply app.yaml --kubeconfig").arg(&case.api.kubeconfig));
+    assert!(case.get("CustomResourceDefinition/widgets.@group").is_null());
+    (0..5).for_each(|n| case.delete(&format!("CustomResourceDefinition/widgets.z{n}.@group")));
 }
 
 /// Serves the layout of the official downloads. Each program is a script that runs the real one.
@@ -116,7 +145,7 @@ fn mirror(corrupt: bool) -> String {
 }
 
 #[test]
-fn without_conda_dev_downloads_its_programs_and_checks_them() {
+fn dev_downloads_the_programs_that_conda_does_not_give_it_and_checks_them() {
     let project = webapp_project();
     // A PATH with no conda client and no control plane on it.
     for tool in ["rm", "sleep"] {
@@ -135,5 +164,21 @@ fn without_conda_dev_downloads_its_programs_and_checks_them() {
         transcript(&dev(mirror(true)).output().unwrap()),
         &["exit 1", "kube-apiserver does not match its checksum", "KUBEBUILDER_ASSETS"],
     );
-    assert_has(stdout(&mut dev(mirror(false))), &["WebApp/hello  Ready=True", "✓ Deployment/hello"]);
+    // A conda that has everything but etcd, as on arm64.
+    let [server] = find_programs(["kube-apiserver"]).unwrap();
+    let conda = format!(
+        "#!/bin/sh\n/bin/mkdir -p \"$7/bin\" && /bin/ln -s '{}'/kube-* \"$7/bin\"\n",
+        server.parent().unwrap().display()
+    );
+    project.write("tmp/micromamba", conda);
+    std::fs::set_permissions(project.path().join("tmp/micromamba"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    // The kind of a child is defined in crds/vendor/, which only dev's own cluster gets.
+    project.write("crds/vendor/widget.yaml", widget_crd("vendor.example.com", 3_000));
+    project.write(
+        "app.yaml",
+        project.read("app.yaml") + "---\n{apiVersion: vendor.example.com/v1, kind: Widget, metadata: {name: w}}",
+    );
+    let shown = transcript(&dev(mirror(false)).output().unwrap());
+    assert_has(&shown, &["exit 0", "Downloading etcd", "WebApp/hello  Ready=True", "✓ Deployment/hello"]);
+    assert!(!shown.contains("Downloading kube-apiserver"));
 }

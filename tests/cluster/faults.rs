@@ -1,6 +1,7 @@
 //! After each fault, the same process must converge by itself.
 
 use std::net::TcpListener;
+use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -10,6 +11,7 @@ use yop::testing::Options;
 
 use crate::support::api::Api;
 use crate::support::case::Case;
+use crate::support::project::{Project, stdout};
 use crate::support::proxy::Treatment;
 use crate::support::{assert_has, items, until};
 use crate::templates::*;
@@ -235,7 +237,7 @@ fn a_fight_is_slowed_and_reported_and_its_last_event_is_not_lost() {
         case.wait("ConfigMap/a", |map| map["data"]["k"] == "ours");
     };
     (0..40).take_while(|_| !operator.log().contains("Fight")).for_each(|_| revert());
-    assert_has(case.event("Fight"), &["ConfigMap/a was changed by admin", "`ignore`"]);
+    assert_has(case.event("Fight"), &["ConfigMap/a was changed by admin at data.k", "`ignore`"]);
     let started = Instant::now();
     (0..4).for_each(|_| revert());
     assert!(started.elapsed() > Duration::from_secs(3));
@@ -254,4 +256,107 @@ fn a_resource_that_nests_deeper_than_json_parsers_go_stalls_alone() {
     operator.stop();
     let _operator = case.run("");
     converges(&case, "seen by the list");
+}
+
+#[test]
+fn it_follows_a_cluster_that_is_restored_from_a_snapshot() {
+    let case = Case::on(Api::start(Options { bare: true, ..Options::default() }), &[CONFIG]);
+    let operator = case.start();
+    converges(&case, "saved");
+    let snapshot = Project::new(&[]);
+    let copy = |from: &std::path::Path, to: &std::path::Path| {
+        let _ = std::fs::remove_dir_all(to);
+        stdout(Command::new("cp").arg("-a").args([from, to]));
+    };
+    let saved = snapshot.path().join("etcd");
+    case.api.plane.lock().unwrap().restart_with_data(|data| copy(data, &saved)).unwrap();
+    // These put the operator's versions far ahead of the snapshot's.
+    (0..200).for_each(|n| drop(case.annotate("ConfigMap/a", "n", Some(&n.to_string()))));
+    case.put("App/lost", json!({}));
+    case.ready("App/lost");
+    converges(&case, "lost");
+    case.api.plane.lock().unwrap().restart_with_data(|data| copy(&saved, data)).unwrap();
+    converges(&case, "restored");
+    case.delete("ConfigMap/a");
+    case.exists("ConfigMap/a");
+    until("the lost resource to be forgotten", || operator.metric(&["yop_resources"]) == 1.0);
+}
+
+/// App has ConfigMaps as its children, and Part has ServiceAccounts.
+fn two_kinds() -> Case {
+    let watches =
+        "- {group: @group, version: v1, kind: App, bundle: b}\n- {group: @group, version: v1, kind: Part, bundle: p}";
+    let account = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: '{{ name }}'}}";
+    Case::new(&[("watches.yaml", watches), CONFIG, ("p/templates/account.yaml", account)])
+}
+
+#[test]
+fn a_pause_that_is_asked_for_one_kind_holds_up_no_other() {
+    let case = two_kinds();
+    let proxy = case.install_with_proxy();
+    // The proxy asks again at every chance, so a pause that held up all kinds would leave them almost no time.
+    let asked = Arc::new(AtomicUsize::new(0));
+    let count = asked.clone();
+    proxy.treat(move |request| match request.path.contains("/serviceaccounts") {
+        true => (count.fetch_add(1, Ordering::SeqCst), Treatment::Pause(30)).1,
+        false => Treatment::Pass,
+    });
+    let _operator = case.run("");
+    case.put("Part/a", json!({}));
+    case.reports("Part/a", "Ready", "ApplyFailed", &["cannot list ServiceAccount"]);
+    (0..6).for_each(|round| converges(&case, &round.to_string()));
+    assert!(asked.load(Ordering::SeqCst) < 4, "each round has waited for a pause to end");
+}
+
+#[test]
+fn a_watch_that_hangs_fails_no_other_request_and_a_slow_list_is_waited_for() {
+    let case = two_kinds();
+    let proxy = case.install_with_proxy();
+    proxy.treat(|request| {
+        let is_slow = request.path.contains("/serviceaccounts")
+            || (request.method == "PATCH" && request.path.contains("/configmaps/"));
+        std::thread::sleep(Duration::from_secs(match request.method.as_str() {
+            _ if !is_slow || request.path.contains("/serviceaccounts/") => 0,
+            // Long enough to be under way when the watch is given up.
+            "PATCH" => 30,
+            _ => 17,
+        }));
+        Treatment::Pass
+    });
+    case.put("App/a", json!({}));
+    case.put("Part/a", json!({}));
+    let operator = case.run("");
+    ["Part/a", "App/a"].iter().for_each(|resource| drop(case.ready(resource)));
+    operator.logged("cannot watch ServiceAccount");
+    assert!(!operator.log().contains("cannot create") && !operator.log().contains("cannot list"));
+}
+
+#[test]
+fn a_childs_crd_may_come_back_with_another_scope() {
+    let case = Case::new(&[WIDGET, ("b/bundle.yaml", "childDefaults: {crossNamespace: true}")]);
+    case.define_widget("Namespaced", OPEN_SPEC, &[]);
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    for (scope, widget) in [("Cluster", "Widget//a"), ("Namespaced", "Widget/a")] {
+        case.ready("App/a");
+        case.delete("CustomResourceDefinition/widgets.@group");
+        case.gone("CustomResourceDefinition/widgets.@group");
+        case.define_widget(scope, OPEN_SPEC, &[]);
+        case.exists(widget);
+    }
+    case.ready("App/a");
+}
+
+#[test]
+fn an_input_that_changes_often_is_no_fight() {
+    let config = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {{ inputs.source.data }} }";
+    let bundle = "inputs: {source: {apiVersion: v1, kind: ConfigMap, name: source}}";
+    let case = Case::new(&[(CONFIG.0, config), ("b/bundle.yaml", bundle)]);
+    let operator = case.start();
+    case.put("App/a", json!({}));
+    for round in 0..20 {
+        case.apply(&format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: source}}, data: {{k: '{round}'}}}}"));
+        case.wait("ConfigMap/a", |map| map["data"]["k"] == *round.to_string());
+    }
+    assert!(!operator.log().contains("Fight"));
 }

@@ -102,3 +102,11 @@ fn status_names_the_blocking_child_and_follows_it_without_a_project() {
     case.delete("App/a");
     assert!(watcher.exit().success());
 }
+
+#[test]
+fn diff_fails_for_a_version_that_the_cluster_lacks() {
+    let case = Case::new(&[CONFIG]);
+    case.install_crds();
+    case.project.replace("watches.yaml", "version: v1", "version: v2");
+    assert_has(transcript(&case.yopctl("diff").output().unwrap()), &["exit 2", "does not serve App", "only v1"]);
+}

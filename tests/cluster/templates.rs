@@ -87,3 +87,17 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 {% endif %}
 ",
 );
+
+/// A kind of another operator's, with `spec.widget` as its spec. See `Case::define_widget`.
+pub const WIDGET: (&str, &str) = (
+    "b/templates/widget.yaml",
+    "apiVersion: @group/v1\nkind: Widget\nmetadata: {name: '{{ name }}'}\nspec: {{ spec.widget | default({}) }}",
+);
+
+pub const OPEN_SPEC: &str = "{type: object, x-kubernetes-preserve-unknown-fields: true}";
+
+/// The Service `spec.name`, with `spec.service` as its spec.
+pub const SERVICE: (&str, &str) = (
+    "b/templates/service.yaml",
+    "apiVersion: v1\nkind: Service\nmetadata: {name: '{{ spec.name | default(name) }}'}\nspec: {{ spec.service }}",
+);

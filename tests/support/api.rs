@@ -133,7 +133,7 @@ pub fn path(api_version: &str, kind: &str, namespace: &str, name: &str) -> Strin
     };
     let cluster_scoped = ["Namespace", "CustomResourceDefinition", "Tenant", "PersistentVolume", "StorageClass"]
         .contains(&kind)
-        || ["Cluster", "Validating"].iter().any(|start| kind.starts_with(start));
+        || ["Cluster", "Validating", "Mutating", "Priority"].iter().any(|start| kind.starts_with(start));
     let scope = if cluster_scoped || namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
     format!("/{}/{api_version}{scope}/{plural}/{name}", if api_version == "v1" { "api" } else { "apis" })
         .trim_end_matches('/')

@@ -170,6 +170,8 @@ impl Case {
             "Deployment" | "StatefulSet" => "apps/v1",
             "Job" | "CronJob" => "batch/v1",
             "Ingress" => "networking.k8s.io/v1",
+            "PriorityClass" => "scheduling.k8s.io/v1",
+            "HorizontalPodAutoscaler" => "autoscaling/v2",
             "Lease" => "coordination.k8s.io/v1",
             "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
             _ if kind.starts_with("Validating") => "admissionregistration.k8s.io/v1",
@@ -188,6 +190,31 @@ impl Case {
             self.api.apply(&object)
         };
         yaml(&self.fill(documents)).into_iter().map(apply).collect::<Vec<_>>().pop().unwrap()
+    }
+
+    /// Defines the kind Widget in the test's group, with this schema for its spec. `versions` are its other versions.
+    pub fn define_widget(&self, scope: &str, spec: &str, versions: &[&str]) {
+        let schema = format!(
+            "{{type: object, properties: {{spec: {spec}, status: {{type: object, x-kubernetes-preserve-unknown-fields: true}}}}}}"
+        );
+        let version = |name: &&str| {
+            format!(
+                "{{name: {name}, served: true, storage: {}, subresources: {{status: {{}}}}, schema: {{openAPIV3Schema: {schema}}}}}",
+                *name == "v1"
+            )
+        };
+        let versions = Vec::from_iter(["v1"].iter().chain(versions).map(version)).join(", ");
+        self.apply(&format!(
+            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: widgets.@group}},
+          spec: {{group: @group, scope: {scope}, names: {{kind: Widget, plural: widgets}}, versions: [{versions}]}}}}"
+        ));
+        until("Widget to be served", || self.api.get(&self.fill("/apis/@group/v1/widgets?resourceVersion=0")).is_ok());
+    }
+
+    /// A JSON patch.
+    #[track_caller]
+    pub fn edit(&self, object: &str, operations: Value) -> Value {
+        self.api.call("PATCH", &self.path(object), "application/json-patch+json", &operations).unwrap()
     }
 
     /// Creates a resource of the test's group, or replaces its spec.

@@ -7,6 +7,7 @@ pub mod invariants;
 pub mod operator;
 pub mod project;
 pub mod proxy;
+pub mod webhook;
 
 use std::time::{Duration, Instant};
 

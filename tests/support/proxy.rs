@@ -29,6 +29,8 @@ pub enum Treatment {
     Pass,
     /// Answer with this status code, and `Retry-After: 1`.
     Refuse(u16),
+    /// Answer 429, and ask for a pause of this many seconds.
+    Pause(u32),
     Reset,
     /// The server gets the request, and the client a closed connection.
     LoseReply,
@@ -151,6 +153,10 @@ fn relay(
                     "HTTP/1.1 {code} Injected\r\nRetry-After: 1\r\nContent-Length: {}\r\n\r\n{body}",
                     body.len()
                 )?;
+                continue;
+            }
+            Treatment::Pause(seconds) => {
+                write!(stream, "HTTP/1.1 429 Injected\r\nRetry-After: {seconds}\r\nContent-Length: 0\r\n\r\n")?;
                 continue;
             }
             Treatment::Pass | Treatment::LoseReply => {}

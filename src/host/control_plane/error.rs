@@ -11,8 +11,8 @@ pub enum ControlPlaneError {
     NoCacheFolder,
     #[error("{0} is missing; put it on PATH, or delete yop's cache to install it again")]
     MissingProgram(String),
-    #[error("Kubernetes publishes no server for {system} on {machine}; install micromamba to get one from conda-forge")]
-    NoDownload { system: &'static str, machine: &'static str },
+    #[error("no {name} is published for {system} on {machine}; with micromamba on PATH, yop looks on conda-forge too")]
+    NoDownload { name: &'static str, system: &'static str, machine: &'static str },
     #[error("{list} has no checksum for {file}")]
     NoChecksum { list: String, file: String },
     #[error("{url} does not match its checksum, so it was not installed")]

@@ -1,4 +1,4 @@
-//! Stands in for a node: pods turn ready or succeed, claims bind, and load balancers get an address. Nothing runs.
+//! Stands in for a node: pods turn ready or succeed, claims bind and grow, and load balancers get an address. Nothing runs.
 
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -94,7 +94,8 @@ fn next_status(object: &Object) -> Option<Value> {
         "PersistentVolumeClaim" => {
             let modes = &object["spec"]["accessModes"];
             let size = &object["spec"]["resources"]["requests"];
-            (phase != "Bound").then(|| json!({"phase": "Bound", "accessModes": modes, "capacity": size}))
+            (phase != "Bound" || object["status"]["capacity"] != *size)
+                .then(|| json!({"phase": "Bound", "accessModes": modes, "capacity": size}))
         }
         _ => {
             let lacks_address =

@@ -131,6 +131,15 @@ impl ControlPlane {
         self.wait_for("/readyz")
     }
 
+    /// Stops etcd and the API server, lets `change` work on etcd's data folder, and starts both again.
+    pub fn restart_with_data(&mut self, change: impl FnOnce(&Path)) -> Result<(), ControlPlaneError> {
+        self.api_server.stop();
+        self.etcd.stop();
+        change(&self.folder.path().join("etcd"));
+        self.etcd.restart().map_err(ControlPlaneError::during("start etcd"))?;
+        self.restart_api_server()
+    }
+
     /// An error, with the end of its log, if one of the programs has exited.
     pub fn check(&mut self) -> Result<(), ControlPlaneError> {
         [&mut self.etcd, &mut self.api_server]

@@ -66,8 +66,12 @@ impl Process {
         self.child.id()
     }
 
-    pub fn restart(&mut self) -> io::Result<()> {
+    pub fn stop(&mut self) {
         release(&mut self.child);
+    }
+
+    pub fn restart(&mut self) -> io::Result<()> {
+        self.stop();
         self.command.spawn().map(|child| self.child = child)
     }
 

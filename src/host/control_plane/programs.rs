@@ -62,11 +62,13 @@ fn install(folder: &Path) -> Result<(), ControlPlaneError> {
     let lock = lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(unwritable())?;
     if !complete.exists() {
         let _ = fs::remove_dir_all(folder);
-        let result = match ["micromamba", "mamba", "conda"].into_iter().find_map(|name| find(name, &on_path())) {
-            Some(conda) => from_conda(&conda, folder),
-            None => download::install(&folder.join("bin")),
-        };
-        result.map_err(|error| ControlPlaneError::Install(Box::new(error)))?;
+        // conda-forge lacks some of the programs on some platforms, and the projects' own downloads fill those in.
+        let conda = ["micromamba", "mamba", "conda"].into_iter().find_map(|name| find(name, &on_path()));
+        if let Some(Err(error)) = conda.map(|conda| from_conda(&conda, folder)) {
+            say!("{error}, so the projects' own downloads are tried.");
+            let _ = fs::remove_dir_all(folder);
+        }
+        download::install_missing(&folder.join("bin")).map_err(|error| ControlPlaneError::Install(Box::new(error)))?;
         fs::write(complete, "").map_err(unwritable())?;
     }
     drop(lock);
@@ -74,12 +76,10 @@ fn install(folder: &Path) -> Result<(), ControlPlaneError> {
 }
 
 fn from_conda(conda: &Path, folder: &Path) -> Result<(), ControlPlaneError> {
-    say!("Installing Kubernetes {KUBERNETES} and etcd from conda-forge into {}. This happens once.", folder.display());
-    let packages = [
-        format!("kubernetes-server={KUBERNETES}"),
-        format!("kubernetes-client={KUBERNETES}"),
-        format!("etcd={CONDA_ETCD}"),
-    ];
+    say!("Installing Kubernetes {KUBERNETES} from conda-forge into {}. This happens once.", folder.display());
+    let mut packages = vec![format!("kubernetes-server={KUBERNETES}"), format!("kubernetes-client={KUBERNETES}")];
+    // conda-forge has no etcd for arm64.
+    packages.extend((env::consts::ARCH == "x86_64").then(|| format!("etcd={CONDA_ETCD}")));
     let mut command = Command::new(conda);
     command
         .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])

@@ -30,13 +30,13 @@ pub fn push(image: &Image, name: &ImageName) -> Result<(), ImageError> {
         authorization: None,
     };
     // As for Docker, only a registry on this machine may do without TLS.
-    let greeting = session.send("GET", "/v2/", None).or_else(|error| {
+    if let Err(error) = session.exchange("GET", &format!("{}/v2/", session.origin), None, None) {
         session.origin = format!("http://{host}");
-        if is_loopback(&session.origin) { session.send("GET", "/v2/", None) } else { Err(error) }
-    })?;
-    if greeting.status() == StatusCode::UNAUTHORIZED {
-        session.log_in(header(&greeting, "www-authenticate"))?;
+        if !is_loopback(&session.origin) {
+            return Err(error);
+        }
     }
+    session.send("GET", "/v2/", None)?;
     let base = format!("/v2/{}", name.repository);
     for blob in image.contents() {
         if session.send("HEAD", &format!("{base}/blobs/{}", blob.digest), None)?.status().is_success() {
@@ -62,11 +62,19 @@ fn header<'a>(response: &'a Response<Vec<u8>>, name: &str) -> &'a str {
 }
 
 impl Session<'_> {
-    fn send(&self, method: &str, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Vec<u8>>, ImageError> {
+    /// A registry may ask for a login at any request: some let anyone read, and a token may expire.
+    fn send(&mut self, method: &str, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Vec<u8>>, ImageError> {
         let url = if url.starts_with('/') { format!("{}{url}", self.origin) } else { url.to_owned() };
         // An upload may be sent to a storage host, which is not to see the login.
-        let authorization = self.authorization.as_deref().filter(|_| url.starts_with(&format!("{}/", self.origin)));
-        self.exchange(method, &url, authorization, body)
+        if !url.starts_with(&format!("{}/", self.origin)) {
+            return self.exchange(method, &url, None, body);
+        }
+        let response = self.exchange(method, &url, self.authorization.as_deref(), body)?;
+        if response.status() != StatusCode::UNAUTHORIZED {
+            return Ok(response);
+        }
+        self.log_in(header(&response, "www-authenticate"))?;
+        self.exchange(method, &url, self.authorization.as_deref(), body)
     }
 
     fn exchange(
@@ -95,8 +103,14 @@ impl Session<'_> {
         Ok(Response::from_parts(head, body.read_to_vec().map_err(|error| failed(&error))?))
     }
 
-    fn require(&self, method: &str, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Vec<u8>>, ImageError> {
-        self.accepted(self.send(method, url, body)?)
+    fn require(
+        &mut self,
+        method: &str,
+        url: &str,
+        body: Option<(&str, &[u8])>,
+    ) -> Result<Response<Vec<u8>>, ImageError> {
+        let response = self.send(method, url, body)?;
+        self.accepted(response)
     }
 
     fn accepted(&self, response: Response<Vec<u8>>) -> Result<Response<Vec<u8>>, ImageError> {
@@ -113,6 +127,7 @@ impl Session<'_> {
 
     fn log_in(&mut self, challenge: &str) -> Result<(), ImageError> {
         let server = if self.name.registry == DOCKER_HUB { "https://index.docker.io/v1/" } else { &self.name.registry };
+        self.authorization = None;
         let credential = match docker_credential::get_credential(server) {
             Ok(credential) => Some(credential),
             Err(Lookup::ConfigNotFound | Lookup::ConfigReadError | Lookup::NoCredentialConfigured) => None,

@@ -65,6 +65,8 @@ pub enum Code {
     MissingInput,
     /// Templates wait for a custom kind whose readiness yop cannot tell.
     NoReadinessRules,
+    /// A resource has a child of a served kind, which has one too, and so on without end.
+    EndlessNesting,
     /// A generated CRD in crds/ is missing or out of date.
     StaleCrd,
     /// A hand-written CRD cannot hold the resource or its status.

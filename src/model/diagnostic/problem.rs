@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::code::Code;
+use crate::model::redact::{quoted, unquoted};
 use crate::model::wording::shorten;
 
 /// Characters of a line that `check -o json` gives as its excerpt.
@@ -106,11 +107,16 @@ impl Diagnostic {
         Self { help: Some(help.into()), ..self }
     }
 
-    /// The problem on one line, for a status message.
+    /// The problem on one line.
     pub fn brief(&self) -> String {
+        unquoted(&self.for_status())
+    }
+
+    /// The problem on one line, for a message that is yet to be redacted.
+    pub fn for_status(&self) -> String {
         match &self.help {
-            Some(help) => format!("{}: {}; {help}", self.place, self.message),
-            None => format!("{}: {}", self.place, self.message),
+            Some(help) => format!("{}: {}; {help}", self.place, quoted(&self.message)),
+            None => format!("{}: {}", self.place, quoted(&self.message)),
         }
     }
 

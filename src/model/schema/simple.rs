@@ -5,6 +5,7 @@ use std::cell::Cell;
 use serde_json::{Map, Value, json};
 
 use super::defaults::fill_defaults;
+use super::immutable;
 use super::validate::{cel_errors, validate};
 use super::violation::{Violation, below};
 use crate::model::json::{JsonExt, map_at, take};
@@ -16,7 +17,7 @@ use crate::model::{limits, quantity, yaml};
 const BUILT_IN: [&str; 8] = ["string", "integer", "boolean", "float", "number", "object", "intOrString", "quantity"];
 
 /// Each marker, and the OpenAPI types that it suits. An empty list means all.
-const MARKERS: [(&str, &[&str]); 14] = [
+const MARKERS: [(&str, &[&str]); 16] = [
     ("required", &[]),
     ("default", &[]),
     ("description", &[]),
@@ -31,7 +32,12 @@ const MARKERS: [(&str, &[&str]); 14] = [
     ("minItems", &["array"]),
     ("maxItems", &["array"]),
     ("uniqueItems", &["array"]),
+    ("listType", &["array"]),
+    ("listMapKey", &["array"]),
 ];
+
+const LIST_TYPE: &str = "x-kubernetes-list-type";
+const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
 
 /// A bundle's named types.
 pub struct Types<'a> {
@@ -168,9 +174,15 @@ fn apply_markers(schema: &mut Value, markers: &str, at: &[Segment]) -> Result<bo
         };
         match name {
             "required" => required = flag()?,
-            "immutable" if flag()? => add_rule(json!({"rule": "self == oldSelf", "message": "cannot be changed"})),
-            "uniqueItems" if flag()? => schema["x-kubernetes-list-type"] = "set".into(),
+            "immutable" if flag()? => add_rule(json!({"rule": immutable::RULE, "message": "cannot be changed"})),
+            "uniqueItems" if flag()? => schema[LIST_TYPE] = "set".into(),
             "immutable" | "uniqueItems" => {}
+            "listType" if ["atomic", "set", "map"].contains(&text.as_str()) => schema[LIST_TYPE] = text.into(),
+            "listType" => return Err(problem("must be atomic, set or map".into())),
+            "listMapKey" => {
+                let known = schema.list("/x-kubernetes-list-map-keys").iter().cloned();
+                schema[LIST_KEYS] = known.chain(text.split(',').map(|key| key.trim().into())).collect();
+            }
             "validation" => match cel_errors(&text) {
                 Some(message) => return Err(problem(message)),
                 None => add_rule(json!({"rule": text})),
@@ -194,6 +206,7 @@ fn apply_markers(schema: &mut Value, markers: &str, at: &[Segment]) -> Result<bo
             _ => schema[name] = text.parse::<u32>().map_err(|_| problem("must be a whole number".into()))?.into(),
         }
     }
+    settle_list(schema).map_err(|message| Violation::new(at, message))?;
     if let Some(mut default) = schema.get("default").cloned() {
         fill_defaults(schema, &mut default);
         if let Some(wrong) = validate(schema, &default, &[Segment::key("default")]).first() {
@@ -202,6 +215,30 @@ fn apply_markers(schema: &mut Value, markers: &str, at: &[Segment]) -> Result<bo
         schema["default"] = default;
     }
     Ok(required)
+}
+
+/// Makes a list's items what the server asks for under its `listType`.
+fn settle_list(schema: &mut Value) -> Result<(), String> {
+    let keys = schema.list("/x-kubernetes-list-map-keys").to_vec();
+    if (schema[LIST_TYPE] == "map") == keys.is_empty() {
+        return Err("listType=map and listMapKey go together".into());
+    }
+    for key in keys.iter().map(|key| key.text("")) {
+        let field = &schema["items"]["properties"][key];
+        let is_always_there = schema["items"].list("/required").contains(&key.into()) || field.get("default").is_some();
+        if field.is_null() || ["object", "array"].contains(&field.field("type")) || !is_always_there {
+            return Err(format!(
+                "listMapKey: `{key}` must be a plain field of the items, and be required or have a default"
+            ));
+        }
+    }
+    // The items of a set are compared whole.
+    if schema[LIST_TYPE] == "set" && schema["items"]["type"] == "object" {
+        schema["items"]["x-kubernetes-map-type"] = "atomic".into();
+    } else if schema[LIST_TYPE] == "set" && schema["items"][LIST_TYPE].as_str().is_some_and(|inner| inner != "atomic") {
+        return Err("a list of unique lists cannot have a listType on those too".into());
+    }
+    Ok(())
 }
 
 fn literal(kind: &str, text: &str, quoted: bool) -> Result<Value, yaml::YamlError> {

@@ -146,6 +146,13 @@ fn broken_bounds(schema: &Value, value: &Value) -> Vec<String> {
         let mut seen = std::collections::HashSet::new();
         broken.extend(items.iter().find(|item| !seen.insert(*item)).map(|item| format!("holds {item} twice")));
     }
+    if let Some((items, keys)) = value.as_array().zip(schema["x-kubernetes-list-map-keys"].as_array()) {
+        let key_of = |item: &Value| Value::from_iter(keys.iter().map(|key| (key.text(""), item[key.text("")].clone())));
+        let mut seen = std::collections::HashSet::new();
+        broken.extend(
+            items.iter().map(key_of).find(|key| !seen.insert(key.clone())).map(|key| format!("holds {key} twice")),
+        );
+    }
     broken
 }
 

@@ -5,6 +5,7 @@
 
 mod error;
 mod node;
+mod odd_space;
 mod resolve;
 mod scalar;
 

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle};
+use serde_saphyr::granit_parser::{self, Event, Marker, Parser, ScalarStyle};
 
 use super::error::YamlError;
+use super::odd_space;
 use crate::model::limits;
 use crate::model::path::Segment;
 
@@ -131,10 +132,19 @@ pub fn parse(text: &str) -> Result<Vec<Node>, YamlError> {
         }
         if depth + levels > limits::NESTING { Err(too_deep(mark)) } else { Ok(node.clone()) }
     };
-    for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|cause| error(*cause.marker(), explain(&cause.info())))?;
+    let mut collections = 0;
+    for event in Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false }) {
+        let (event, span) = event.map_err(|cause| {
+            let mark = *cause.marker();
+            odd_space::near(text, mark.line()).unwrap_or_else(|| error(mark, explain(&cause.info())))
+        })?;
         let (node, anchor) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
+            Event::Scalar(scalar, style, anchor, tag) => {
+                if style == ScalarStyle::Plain
+                    && let Some(error) = odd_space::in_plain_scalar(text, offset(span.start), span.start.line())
+                {
+                    return Err(error);
+                }
                 let plain = match tag.as_ref().map(|tag| (tag, tag.core_suffix())) {
                     None => style == ScalarStyle::Plain,
                     Some((_, Some(core))) => core != "str",
@@ -146,11 +156,18 @@ pub fn parse(text: &str) -> Result<Vec<Node>, YamlError> {
                         return Err(error(span.start, message));
                     }
                 };
-                (between(span.start, span.end, Shape::Scalar { text: text.into_owned(), plain }), anchor)
+                (between(span.start, span.end, Shape::Scalar { text: scalar.into_owned(), plain }), anchor)
             }
             Event::SequenceStart(_, anchor, _) | Event::MappingStart(_, anchor, _) => {
                 if open.len() == limits::NESTING {
                     return Err(too_deep(span.start));
+                }
+                collections += 1;
+                if collections > limits::COLLECTIONS {
+                    return Err(error(
+                        span.start,
+                        format!("there are more than {} maps and lists; split this", limits::COLLECTIONS),
+                    ));
                 }
                 open.push(Open { start: span.start, anchor, inner: Vec::new() });
                 continue;

@@ -36,6 +36,8 @@ pub struct Controller {
 
 #[derive(Default)]
 pub(super) struct ResourceState {
+    /// Another resource may have had the same name.
+    pub uid: String,
     /// `None` until a reconcile has come to a conclusion.
     pub health: Option<Health>,
     pub pacing: Pacing,
@@ -91,7 +93,12 @@ impl Controller {
     pub(super) fn wake(&self, key: &ObjectKey, trigger: Trigger) {
         match trigger {
             Trigger::Parent(version) => self.queue.borrow_mut().wake(key, Lane::Edit, version),
-            Trigger::Child(_) if !self.served().watch_dependent_resources => {}
+            Trigger::Child(_) if !self.served().watch_dependent_resources => {
+                // No reconcile will come to free what was noted of a child that went after its parent.
+                if self.cache.parent(key).is_none() {
+                    self.cache.forget(key);
+                }
+            }
             Trigger::Child(version) => self.react(key, version),
             Trigger::Input => self.react(key, None),
             Trigger::Resync => self.queue.borrow_mut().wake(key, Lane::Backlog, None),

@@ -67,7 +67,11 @@ impl Controller {
     /// Returns the wait before the next reconcile. There is no report after a panic.
     fn take_in(&self, key: &ObjectKey, parent: &Object, report: Option<&Report>, trace: &Trace) -> Option<Duration> {
         let mut resources = self.resources.borrow_mut();
-        let ResourceState { health, pacing } = resources.entry(key.clone()).or_default();
+        let state = resources.entry(key.clone()).or_default();
+        if state.uid != parent.uid() {
+            *state = ResourceState { uid: parent.uid().to_owned(), ..ResourceState::default() };
+        }
+        let ResourceState { health, pacing, .. } = state;
         let Some(report) = report else {
             tracing::error!("the reconcile panicked; this is a bug in yop");
             return pacing.retry(Retry::Rarely);
@@ -76,7 +80,7 @@ impl Controller {
         if report.status.is_some() {
             *health = Some(health_of(parent, report));
         }
-        self.warn_of_dropped_fields(report);
+
         let has_failed = self.count_failure(report);
 
         let retry = pacing.retry(report.retry);
@@ -97,11 +101,18 @@ impl Controller {
         let is_repair = |event: &&Event| event.reason == EventReason::DriftRepaired;
         let repairs = report.events.iter().filter(is_repair).count();
         METRICS.drift_repairs.get_or_create(&labels([("kind", &self.served().kind.kind)])).inc_by(repairs as u64);
-        let is_fight_news = pacing.wrote(&trace.children_written, parent.generation());
+        let is_fight_news = pacing.wrote(&trace.children_written, parent.generation(), repairs > 0);
         // In a fight, one event now and then stands for all the repairs.
         let is_in_fight = pacing.held_until().is_some();
+        let loss = self.status_loss(report, trace);
         for event in report.events.iter().filter(|event| !(is_in_fight && is_repair(event))) {
-            self.events.publish(parent, event);
+            match (&loss, event.reason) {
+                (Some(loss), EventReason::Ready) => {
+                    let message = format!("{}, but the status cannot say so: {loss}", event.message);
+                    self.events.publish(parent, &EventReason::StatusNotStored.event(message));
+                }
+                _ => self.events.publish(parent, event),
+            }
         }
         if is_fight_news {
             let repair = report.events.iter().find(is_repair).map_or("a child keeps changing", |event| &event.message);
@@ -111,15 +122,22 @@ impl Controller {
         }
     }
 
-    fn warn_of_dropped_fields(&self, report: &Report) {
-        let (Some(sent), Some(stored)) = (&report.status, &report.stored) else { return };
-        let dropped = missing_paths(sent, &stored["status"], "status");
-        if !dropped.is_empty() && !self.warned_of_status.replace(true) {
-            tracing::warn!(
-                "the CRD drops {}; add that to its schema, or use `yopctl generate crds`",
-                dropped.join(", ")
-            );
+    /// What the CRD does to the status, if that keeps readers from seeing that the resource is ready. Any other field that
+    /// it drops is logged once.
+    fn status_loss(&self, report: &Report, trace: &Trace) -> Option<String> {
+        let served = self.served();
+        let crd = format!("the CRD {}.{}", served.plural(), served.kind.group());
+        if trace.lacks_status {
+            return Some(format!("{crd} has no status subresource; add one, or use `yopctl generate crds`"));
         }
+        let dropped = missing_paths(report.status.as_ref()?, &report.stored.as_ref()?["status"], "status");
+        let loss = format!("{crd} drops {}; add that to its schema, or use `yopctl generate crds`", dropped.join(", "));
+        if !dropped.is_empty() && !self.warned_of_status.replace(true) {
+            tracing::warn!("{loss}");
+        }
+        let is_needed =
+            |path: &String| ["status", "status.observedGeneration", "status.conditions"].contains(&path.as_str());
+        dropped.iter().any(is_needed).then_some(loss)
     }
 
     /// Counts and logs the reconcile's failure, and says whether there was one.

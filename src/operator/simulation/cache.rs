@@ -34,9 +34,17 @@ fn parent_of(object: &Object) -> Option<ObjectKey> {
 impl LaggingCache {
     /// The cache of an operator that has just started with this bundle.
     pub fn listed(server: &Server, bundle: &Bundle) -> Self {
-        let mut cache = Self { history: History::new(bundle), listed: server.events.len(), ..Self::default() };
+        let mut cache = Self { history: History::new(bundle), ..Self::default() };
+        cache.relist(server);
+        cache
+    }
+
+    /// Lists every kind anew, as after its watch has broken. The events since are lost.
+    pub fn relist(&mut self, server: &Server) {
+        self.listed = server.events.len();
+        self.seen.clear();
         for kind in KINDS {
-            let store = cache.stores.entry(kind.to_owned()).or_default();
+            let store = self.stores.entry(kind.to_owned()).or_default();
             store.list_started();
             for object in server.objects.values().filter(|object| object["kind"] == kind) {
                 if let Some(parent) = parent_of(object) {
@@ -45,7 +53,6 @@ impl LaggingCache {
             }
             store.list_ended(&server.version().to_string());
         }
-        cache
     }
 
     /// Delivers at most `count` events of a kind.

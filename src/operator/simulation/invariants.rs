@@ -10,7 +10,7 @@ use super::releases::{is_as_asked, wanted};
 use super::server::Server;
 use crate::model::identity::ObjectId;
 use crate::model::json::JsonExt;
-use crate::model::marks::Mark;
+use crate::model::marks::{self, Mark};
 use crate::model::object::Object;
 use crate::model::write::Write;
 
@@ -19,10 +19,18 @@ pub const SECRET: &str = "S3CRET";
 /// The label of an object that somebody else made.
 pub const FOREIGN: &str = "foreign";
 
-#[derive(Default)]
+/// The name of the input.
+pub const POLICY: &str = "policy";
+
+#[derive(Clone, Default)]
 pub struct Referee {
     /// Each state that the server has held of the resource while the current reconcile ran.
-    pub states: Vec<Option<Object>>,
+    states: Vec<Option<Object>>,
+    /// Whether the input asked to keep the archive, at each of those times. `None` while there was no input.
+    policies: Vec<Option<bool>>,
+    /// The UIDs of the resources whose hook was made, and of those that have had a Job of their own that completed.
+    hooked: BTreeSet<String>,
+    migrated: BTreeSet<String>,
     /// By the resource's UID.
     passwords: BTreeMap<String, Value>,
     started_runs: BTreeMap<String, Value>,
@@ -43,7 +51,31 @@ pub fn assert_no_secret(text: &str) {
     assert!(!text.contains(SECRET) && !text.contains(&BASE64_STANDARD.encode(SECRET)), "a secret shows in {text}");
 }
 
+fn policy(server: &Server) -> Option<bool> {
+    named(server, POLICY).map(|policy| policy["spec"]["keep"] == true)
+}
+
+fn foreign_conditions(resource: &Object) -> Vec<&str> {
+    let types = resource.list("/status/conditions").iter().map(|condition| condition.field("type"));
+    types.filter(|name| name.starts_with(FOREIGN)).collect()
+}
+
 impl Referee {
+    pub fn start_reconcile(&mut self, server: &Server) {
+        self.states.clear();
+        self.policies.clear();
+        self.note(server);
+    }
+
+    /// Takes note of the world as it is now.
+    pub fn note(&mut self, server: &Server) {
+        self.states.push(server.objects.values().find(|object| object["kind"] == "App").cloned());
+        self.policies.push(policy(server));
+        let jobs = server.events.iter().map(|(object, _)| object).filter(|job| job.name().ends_with("-migrate"));
+        let completed = jobs.filter(|job| job.condition("Complete")["status"] == "True");
+        self.migrated.extend(completed.map(|job| job["metadata"]["ownerReferences"][0].field("uid").to_owned()));
+    }
+
     /// Judges a write that the server has accepted. `before` is the object that it found.
     pub fn accepted(
         &mut self,
@@ -54,28 +86,45 @@ impl Referee {
         write: &Write,
         before: Option<&Object>,
     ) {
-        let is_probe = matches!(write, Write::Probe(_));
+        let is_probe = write.verb().is_question();
         assert!(
             before.and_then(|object| object.label(FOREIGN)).is_none() || is_probe,
             "{id} is somebody else's, and got a {}",
             write.verb()
         );
         match write {
+            Write::Delete { .. } if id.name.ends_with("-archive") => {
+                let is_kept = before.is_some_and(|before| mark(before).keep)
+                    || self.policies.iter().all(|keep| *keep == Some(true));
+                assert!(!is_kept, "{id} is kept by the input, and was deleted");
+            }
+            Write::Create(_) if id.name.ends_with("-hook") => drop(self.hooked.insert(parent.uid().into())),
+            Write::Patch(_)
+                if server.objects.get(id).is_some_and(|after| after.annotation(marks::HOOKS_DONE).is_some()) =>
+            {
+                assert!(self.hooked.contains(parent.uid()), "the hook is called over, and has never started");
+            }
             Write::Delete { .. } => {
                 let before = before.expect("the server accepts a delete only of what exists");
                 assert!(!mark(before).keep, "{id} is kept, and was deleted");
                 // An edit that lands while the reconcile runs cannot be known to it, so any state of that time may justify it.
                 let lets_go = |state: &Object| {
-                    let is_replaced = ["Job", "Service"].contains(&id.kind.as_str()) && !is_as_asked(before, state);
+                    let is_predecessors = id.kind == "Job" && marks::is_of_predecessor(before, state);
+                    let is_replaced = ["Job", "Service"].contains(&id.kind.as_str())
+                        && (is_predecessors || !is_as_asked(before, state));
                     let is_unwanted = !wanted(release, state).contains(&id.name) && id.kind != "PersistentVolumeClaim";
                     let is_kept = id.kind == "PersistentVolumeClaim" && state["spec"]["keep"] == true;
                     !is_kept && (state.is_terminating() || is_unwanted || is_replaced)
                 };
                 assert!(self.states.iter().flatten().any(lets_go), "{id} is wanted, and was deleted");
             }
-            Write::Status { uid, status } => {
+            Write::Status { uid, status, .. } => {
                 assert_no_secret(&status.to_string());
                 let done = status.list("/children").iter().find(|record| record["template"] == "migrate");
+                let is_done = done.is_some_and(|record| record["done"].is_string());
+                assert!(!is_done || self.migrated.contains(uid), "a run is recorded that this resource has never had");
+                let [old, new] = [before, server.objects.get(id)].map(|state| state.map(foreign_conditions));
+                assert_eq!(old, new, "another writer's conditions have changed");
                 self.recorded_runs.extend(done.and_then(|record| Some((uid.clone(), record.get("done")?.clone()))));
             }
             // Only the last run is remembered, so going back to an earlier rendering does run it again.
@@ -124,7 +173,13 @@ pub fn assert_converged(server: &Server, release: usize, name: &str) {
     );
     assert_eq!(resource["status"]["observedGeneration"].as_i64(), resource.generation());
     let wanted = wanted(release, resource);
-    for child in &children {
+    let archive = named(server, &format!("{name}-archive"));
+    match (archive, policy(server)) {
+        (Some(archive), Some(true) | None) => assert!(mark(archive).keep, "the archive has leaked"),
+        (None, Some(false)) => panic!("the archive does not exist"),
+        _ => {}
+    }
+    for child in children.iter().filter(|child| Some(**child) != archive) {
         let is_wanted = wanted.contains(child.name());
         assert!(is_wanted || child["kind"] == "PersistentVolumeClaim", "{} has leaked", child.id());
         assert!(!is_wanted || is_as_asked(child, resource), "{child:#?} is not as asked");

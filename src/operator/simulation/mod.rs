@@ -1,5 +1,6 @@
-//! Seeded histories of the engine against a model of a cluster: edits, deletions, drift and new releases, seen through
-//! a cache that lags, with writes that fail and a crash between any two of them.
+//! Seeded histories of the engine against a model of a cluster: edits, deletions, drift, new releases, an input that
+//! changes policy, resources that are made again, another writer of status, downtime and restores of etcd. They are seen
+//! through a cache that lags, with writes that fail and a crash between any two of them.
 //!
 //! `YOP_SEED=N` replays one history and prints it. `YOP_HISTORIES=N` runs more of them.
 
@@ -12,7 +13,7 @@ use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use futures::FutureExt;
-use jiff::Timestamp;
+use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use crate::model::api_error::{ApiError, ApiErrorKind};
@@ -26,7 +27,7 @@ use crate::project::Project;
 use crate::reconcile::{Backend, Freshness, Listing, Lookup, Mode, Setup, reconcile};
 
 use cache::LaggingCache;
-use invariants::{FOREIGN, Referee, SECRET};
+use invariants::{FOREIGN, POLICY, Referee, SECRET};
 use releases::KINDS;
 use server::Server;
 
@@ -71,8 +72,9 @@ impl Simulation {
     /// What users and other controllers do.
     fn disturb(&mut self) {
         let seen = self.server.events.len();
-        let is_replaceable = |object: &Object| ["ConfigMap", "Service"].contains(&object.field("kind"));
-        match self.rng.u32(..14) {
+        let is_replaceable =
+            |object: &Object| ["ConfigMap", "Service"].contains(&object.field("kind")) && object.name() != POLICY;
+        match self.rng.u32(..18) {
             _ if self.resource().is_none() && self.rng.bool() => self.edit(),
             0..=3 => self.edit(),
             4 => drop(self.server.delete(&resource_id())),
@@ -93,9 +95,12 @@ impl Simulation {
             8 => drop(self.pick(|object| object.label(FOREIGN).is_some()).and_then(|id| self.server.delete(&id))),
             9 => drop(self.pick(has_completed).and_then(|id| self.server.delete(&id))),
             10 => drop(self.rng.choice(self.server.garbage()).and_then(|id| self.server.delete(&id))),
+            11 => self.edit_policy(),
+            12 => self.add_foreign_condition(),
+            13 => self.make_again(),
             _ => self.complete_jobs(),
         }
-        self.referee.states.push(self.resource());
+        self.referee.note(&self.server);
         for (object, went) in &self.server.events[seen..] {
             self.tell(|| {
                 format!("somebody {} {} {}", if *went { "removes" } else { "writes" }, object.id(), object["spec"])
@@ -117,6 +122,43 @@ json!({"apiVersion": "t.example.com/v1", "kind": "App", "metadata": metadata, "s
 });
         fields.into_iter().filter(|_| self.rng.bool()).for_each(|(field, value)| resource["spec"][field] = value);
         self.server.store(resource);
+    }
+
+    fn edit_policy(&mut self) {
+        let metadata = json!({"namespace": "n", "name": POLICY});
+        let policy = Object::from(
+            json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"keep": self.rng.bool()}}),
+        );
+        self.server.store(policy);
+    }
+
+    fn add_foreign_condition(&mut self) {
+        let name = format!("{FOREIGN}{}", self.server.version());
+        self.server.change(&resource_id(), |resource| {
+            let conditions = resource.list("/status/conditions").iter().cloned();
+            resource["status"]["conditions"] = conditions.chain([json!({"type": name, "status": "True"})]).collect();
+        });
+    }
+
+    /// Deletes the resource and makes it again with the same spec, before the operator sees either.
+    fn make_again(&mut self) {
+        let Some(old) = self.resource().filter(|old| old.list("/metadata/finalizers").is_empty()) else { return };
+        self.server.delete(&resource_id());
+        for id in self.server.garbage().iter().filter(|_| self.rng.bool()) {
+            self.server.delete(id);
+        }
+        let metadata = json!({"namespace": "n", "name": NAME});
+        self.server.store(
+            json!({"apiVersion": old["apiVersion"], "kind": "App", "metadata": metadata, "spec": old["spec"]}).into(),
+        );
+    }
+
+    /// Puts the cluster back as it was. The operator goes on running, and its watches break.
+    fn restore(&mut self, (server, referee): (Server, Referee)) {
+        self.tell(|| "etcd is restored".to_owned());
+        self.server = Server { now: self.server.now, ..server };
+        self.referee = referee;
+        self.cache.relist(&self.server);
     }
 
     fn complete_jobs(&mut self) {
@@ -175,7 +217,9 @@ impl Backend for SimulatedBackend<'_> {
     }
 
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
-        let objects = self.simulation.borrow().cache.of(&lookup.kind.kind, &self.parent.key());
+        let Simulation { server, cache, .. } = &*self.simulation.borrow();
+        let mut objects = cache.of(&lookup.kind.kind, &self.parent.key());
+        objects.extend(server.objects.values().filter(|object| object.name() == POLICY).cloned());
         Ok(objects.into_iter().filter(|object| lookup.finds(object)).collect())
     }
 
@@ -224,10 +268,10 @@ fn reconcile_once(cell: &RefCell<Simulation>, releases: &[Project]) {
     let (project, parent, start) = {
         let simulation = &mut *cell.borrow_mut();
         simulation.deliver();
-        simulation.referee.states = vec![simulation.resource()];
+        simulation.referee.start_reconcile(&simulation.server);
         let Some(parent) = simulation.cache.of("App", &key).pop() else { return simulation.cache.history.forget(&key) };
         simulation.tell(|| format!("a reconcile of {} at version {}", parent.uid(), parent.resource_version()));
-        let start = simulation.cache.history.start(parent.clone(), Timestamp::UNIX_EPOCH);
+        let start = simulation.cache.history.start(parent.clone(), simulation.server.now);
         (&releases[simulation.release], parent, start)
     };
     let setup = Setup::new(project, &project.served_kinds[0], Mode::LIVE);
@@ -247,13 +291,26 @@ fn play(seed: u64, releases: &[Project], verbose: bool) {
     let cell = RefCell::new(Simulation { rng, server, cache, referee, release, stormy: true, writes: 0, verbose });
     cell.borrow_mut().restart(releases);
     cell.borrow_mut().edit();
+    let mut snapshot = None;
     for _ in 0..8 {
         reconcile_once(&cell, releases);
         let simulation = &mut *cell.borrow_mut();
+        simulation.server.now += SignedDuration::from_secs(1);
+        if simulation.one_in(12) {
+            match snapshot.take() {
+                Some((release, saved)) if release == simulation.release => simulation.restore(saved),
+                _ => snapshot = Some((simulation.release, (simulation.server.clone(), simulation.referee.clone()))),
+            }
+        }
         (0..simulation.rng.u32(..4)).for_each(|_| simulation.disturb());
+        if simulation.one_in(8) {
+            simulation.tell(|| "the operator is down for a day".to_owned());
+            simulation.server.now += SignedDuration::from_hours(24);
+            simulation.restart(releases);
+        }
         // Only status remembers a kind that a release drops. A child that it never listed stays until its owner goes.
         let is_listed = simulation.resource().iter().flat_map(Record::all).any(|record| record.kind == "Service");
-        let has_service = simulation.server.objects.keys().any(|id| id.kind == "Service");
+        let has_service = simulation.server.objects.keys().any(|id| id.kind == "Service" && id.name != POLICY);
         if simulation.one_in(6) && (is_listed || !has_service) {
             simulation.release = simulation.rng.usize(..releases.len());
             simulation.restart(releases);
@@ -289,9 +346,7 @@ fn every_history_keeps_the_invariants_and_converges() {
     if let Some(seed) = number("YOP_SEED") {
         return play(seed, &releases::all(), true);
     }
-    // In these rare histories, `keep` is switched on for a child that is no longer rendered, and then a write fails.
-    let releases = releases::all();
-    [30_371, 52_523, 64_603].into_iter().for_each(|seed| play(seed, &releases, false));
+
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let failures_from = |first: usize| {
         let releases = releases::all();

@@ -16,6 +16,10 @@ const ITEMS: &str = "{% for item in spec['items'] %}
 const APP: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ name }}-app'}, data: {v: '{{ spec.v }}', password: '{{ secrets.password }}'}}";
 const VOLUME: &str =
     "{% if spec.volume %}{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: '{{ name }}-data'}}{% endif %}";
+/// One edit of the input both stops rendering this and keeps it.
+const ARCHIVE: &str = "{% if inputs.policy and not inputs.policy.spec.keep %}
+{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ name }}-archive'}}
+{% endif %}";
 const MIGRATE: &str =
     "{apiVersion: batch/v1, kind: Job, metadata: {name: '{{ name }}-migrate'}, spec: {schema: {{ spec.schema }} }}";
 const SERVICE: &str =
@@ -26,16 +30,18 @@ const HOOK: &str = "{apiVersion: batch/v1, kind: Job, metadata: {name: '{{ name 
 /// The status field tries to show the password.
 const COMMON: &str = "
 secrets: {password: {}}
+inputs: {policy: {apiVersion: v1, kind: Service, name: policy, optional: true}}
 status: {leak: {child: app, path: $.data.password}}
 children:
   volume: {keep: '{{ spec.keep }}', ready: []}
+  archive: {keep: '{{ inputs.policy is not none and inputs.policy.spec.keep }}'}
   migrate: {update: once}
 ";
 
 /// The first needs no finalizer. The second has order, a hook and a kind of its own. The third renames a template.
 pub fn all() -> [Project; 3] {
     let release = |children: &str, own: &[(&str, &str)]| {
-        let shared = [("app", APP), ("volume", VOLUME), ("migrate", MIGRATE)];
+        let shared = [("app", APP), ("volume", VOLUME), ("migrate", MIGRATE), ("archive", ARCHIVE)];
         let mut files: Vec<_> = shared
             .iter()
             .chain(own)
@@ -47,7 +53,7 @@ pub fn all() -> [Project; 3] {
     [
         release("", &[("items", ITEMS)]),
         release(
-            "  app: {after: [migrate]}\n  service: {update: recreate}\n  hook: {hook: delete}",
+            "  app: {after: [migrate]}\n  service: {update: recreate}\n  hook: {hook: delete, timeout: 1h, onFailure: continue}",
             &[("items", ITEMS), ("service", SERVICE), ("hook", HOOK)],
         ),
         release("  far: {crossNamespace: true}", &[("renamed", ITEMS), ("far", FAR)]),

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::ObjectId;
 use crate::model::json::{JsonExt, map_at};
 use crate::model::object::Object;
-use crate::model::write::{Write, patched};
+use crate::model::write::{Write, patched, status_patch};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Server {
     pub objects: BTreeMap<ObjectId, Object>,
     /// What watches would report: each object as it was stored, and whether it went with that.
     pub events: Vec<(Object, bool)>,
+    pub now: Timestamp,
 }
 
 impl Server {
@@ -33,7 +35,9 @@ impl Server {
         let metadata = map_at(object.edit(), &["metadata"]);
         metadata.insert("generation".into(), generation.into());
         metadata.insert("resourceVersion".into(), version.to_string().into());
-        metadata.entry("uid").or_insert_with(|| format!("uid-{version}").into());
+        // Versions repeat after a restore, and UIDs do not.
+        metadata.entry("uid").or_insert_with(|| format!("uid-{version}-{}", self.now.as_second()).into());
+        metadata.entry("creationTimestamp").or_insert_with(|| self.now.to_string().into());
         let goes = object.is_terminating() && object.list("/metadata/finalizers").is_empty();
         if goes {
             self.objects.remove(&id);
@@ -51,7 +55,10 @@ impl Server {
     }
 
     pub fn delete(&mut self, id: &ObjectId) -> Option<Object> {
-        self.change(id, |object| object["metadata"]["deletionTimestamp"] = "1970-01-01T00:00:00Z".into())
+        let now = self.now.to_string();
+        self.change(id, |object| {
+            drop(map_at(object.edit(), &["metadata"]).entry("deletionTimestamp").or_insert(now.into()))
+        })
     }
 
     /// The objects whose owner is gone.
@@ -64,6 +71,7 @@ impl Server {
 
     pub fn write(&mut self, id: &ObjectId, write: &Write) -> Result<Option<Object>, ApiError> {
         let stale = || ApiError::new(ApiErrorKind::Stale, "the object has changed");
+        let immutable = || ApiError::new(ApiErrorKind::Invalid(vec!["spec.clusterIP".into()]), "it may not change");
         let live = match (write, self.objects.get(id)) {
             (Write::Create(body), None) => return Ok(self.store(applied(body, None))),
             (Write::Probe(_), _) => return Ok(None),
@@ -78,10 +86,7 @@ impl Server {
             Write::Apply(body) => {
                 require(body.uid(), body.resource_version())?;
                 if body["spec"]["clusterIP"] != live["spec"]["clusterIP"] {
-                    return Err(ApiError::new(
-                        ApiErrorKind::Immutable(vec!["spec.clusterIP".into()]),
-                        "field is immutable",
-                    ));
+                    return Err(immutable());
                 }
                 Ok(self.store(applied(body, Some(&live))))
             }
@@ -90,8 +95,13 @@ impl Server {
                 // A patch that lets the object go is answered with its last state.
                 require(after.uid(), after.resource_version()).map(|()| self.store(after.clone()).or(Some(after)))
             }
-            Write::Status { uid, status } => {
-                require(uid, "").map(|()| self.change(id, |object| object["status"] = status.clone()))
+            Write::Trial(operations) => {
+                let after = patched(live.clone(), operations)?;
+                if after["spec"]["clusterIP"] == live["spec"]["clusterIP"] { Ok(None) } else { Err(immutable()) }
+            }
+            Write::Status { uid, resource_version, stored, status } => {
+                let after = patched(live.clone(), &status_patch(uid, resource_version, stored, status))?;
+                require(after.uid(), after.resource_version()).map(|()| self.store(after))
             }
             Write::Delete { uid, resource_version, .. } => require(uid, resource_version).map(|()| self.delete(id)),
             Write::Create(_) | Write::Probe(_) => unreachable!("answered above"),
@@ -99,13 +109,16 @@ impl Server {
     }
 }
 
-/// Nobody else adds fields here, so an apply replaces all but the status.
+/// Nobody else adds fields here but to a status, so an apply replaces all the rest.
 fn applied(body: &Object, live: Option<&Object>) -> Object {
     let owned =
         |section: &str| body[section].as_object().into_iter().flatten().map(|(key, _)| (format!("f:{key}"), json!({})));
     let fields = json!({"f:data": Map::from_iter(owned("data")), "f:spec": Map::from_iter(owned("spec"))});
     let mut object = body.clone();
     object["metadata"]["managedFields"] = json!([{"manager": "yop", "operation": "Apply", "fieldsV1": fields}]);
+    if let Some(live) = live {
+        object["metadata"]["creationTimestamp"] = live["metadata"]["creationTimestamp"].clone();
+    }
     if let Some(live) = live.filter(|live| !live["status"].is_null()) {
         object["status"] = live["status"].clone();
     }

@@ -21,6 +21,8 @@ pub struct Draft<'a> {
     pub source: &'a str,
     /// The length of the longest chain of `after` that leads to its source.
     pub depth: u32,
+    /// For an object of a served kind: how many resources are above it.
+    pub nesting: Option<usize>,
     pub policy: &'a Policy,
     /// What `keep` came to. `None` leaves it to the object's kind.
     pub keep: Option<bool>,
@@ -37,6 +39,8 @@ pub struct StoreContents {
     pub keys: Vec<String>,
     /// [`Mark::dependents`](crate::model::marks::Mark::dependents)
     pub dependents: BTreeSet<GroupKind>,
+    /// Some child has `ownerReference: false`, and must not lose its secrets to the garbage collector.
+    pub is_unowned: bool,
 }
 
 impl<'a> Draft<'a> {
@@ -48,6 +52,7 @@ impl<'a> Draft<'a> {
             object,
             source,
             depth: 0,
+            nesting: None,
             policy,
             keep: None,
             once_key: None,

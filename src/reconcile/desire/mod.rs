@@ -1,5 +1,6 @@
 //! Stage 2: what should exist. It renders the open sources, and settles each object's policy and retention.
 
+mod body;
 mod desired;
 mod draft;
 mod ignored;
@@ -34,13 +35,15 @@ pub fn desire<'a>(
     memo: &mut Memo,
 ) -> Result<Desired<'a>, Needs> {
     let keeps = Keeps::evaluate(setup, observed);
-    let Drafts { mut drafts, rendered, failures, unknown } = sources::render(setup, observed, open, &keeps, memo)?;
+    let all = sources::render(setup, observed, open, &keeps, memo)?;
+    let feeding_back = sources::feeding_back(setup, observed, &all);
+    let Drafts { mut drafts, rendered, failures, unknown } = all;
     let all_sources_rendered =
         setup.bundle().sources.iter().all(|source| source.is_hook() || rendered.contains_key(&*source.name));
     if observed.has_all_variables && matches!(observed.phase, Phase::Active | Phase::Paused) {
         secret_stores::add(setup, observed, &rendered, &mut drafts);
     }
-    let unwanted = retention::settle(setup, observed, &keeps, &mut drafts, all_sources_rendered);
+    let unwanted = retention::settle(setup, observed, &keeps, &mut drafts, all_sources_rendered, &feeding_back);
     let secret_names: Vec<String> = observed.secrets.values.keys().cloned().collect();
     let finish = |(id, draft)| (id, DesiredObject::new(draft, observed.parent, &secret_names));
     Ok(Desired {

@@ -2,14 +2,15 @@
 
 use super::draft::Draft;
 use super::retention::Retention;
-use super::{ignored, retention};
+use super::{body, ignored, retention};
 use crate::model::api_error::ApiError;
 use crate::model::hash::digest;
 use crate::model::identity::ObjectId;
 use crate::model::json::map_at;
+use crate::model::marks;
 use crate::model::marks::{Mark, Order};
 use crate::model::object::Object;
-use crate::project::{Policy, Update};
+use crate::project::{Policy, Prune, Update};
 
 pub struct DesiredObject<'a> {
     pub id: ObjectId,
@@ -20,6 +21,8 @@ pub struct DesiredObject<'a> {
     pub rendered: Object,
     /// Why the server could not tell the scope of its kind, so that it cannot be applied.
     pub scope_error: Option<ApiError>,
+    /// For an object of a served kind: how many resources are above it.
+    nesting: Option<usize>,
 }
 
 impl<'a> DesiredObject<'a> {
@@ -30,6 +33,7 @@ impl<'a> DesiredObject<'a> {
         let Draft { id, policy, .. } = draft;
         let is_hook = policy.hook.is_some();
         let may_be_owned = parent.namespace().is_none() || parent.namespace() == id.namespace.as_deref();
+        let is_unowned = policy.is_unowned || draft.store.as_ref().is_some_and(|store| store.is_unowned);
         let run = match &draft.once_key {
             _ if policy.update != Update::Once => None,
             _ if is_hook => Some(Mark::hook_run(parent)),
@@ -47,8 +51,9 @@ impl<'a> DesiredObject<'a> {
             source: draft.source.to_owned(),
             order,
             hash: draft.hash,
-            owned: may_be_owned && !keep && !is_hook,
+            owned: may_be_owned && !keep && !is_hook && !is_unowned,
             until_teardown,
+            until_ready: policy.prune == Some(Prune::WhenReady) && !is_hook,
             keep,
             hook: is_hook,
             run,
@@ -64,6 +69,7 @@ impl<'a> DesiredObject<'a> {
             mark,
             rendered: draft.object,
             scope_error: draft.scope_error,
+            nesting: draft.nesting,
         }
     }
 
@@ -71,12 +77,18 @@ impl<'a> DesiredObject<'a> {
     pub fn marked(&self, parent: &Object) -> Object {
         let mut object = self.rendered.clone();
         self.mark.write(&mut object, parent);
+        // A child with a mark is one deep, which needs no saying.
+        if let Some(nesting) = self.nesting.filter(|nesting| *nesting > 1) {
+            object["metadata"]["annotations"][marks::DEPTH] = nesting.to_string().into();
+        }
+        body::drop_placeholders(&mut object);
         object
     }
 
     /// The object as it is sent to update `live`, whose values it takes at the ignored paths.
     pub fn marked_over(&self, live: &Object, parent: &Object) -> Object {
-        let marked = self.marked(parent);
+        let mut marked = self.marked(parent);
+        body::align_service_account(&mut marked, live);
         if self.policy.ignore.is_empty() {
             return marked;
         }
@@ -84,7 +96,7 @@ impl<'a> DesiredObject<'a> {
         // An ignored path may have covered the marks.
         for section in ["labels", "annotations"] {
             let entries = marked["metadata"][section].as_object().into_iter().flatten();
-            let marks = entries.filter(|(key, _)| key.starts_with("yop.dev/"));
+            let marks = entries.filter(|(key, _)| key.starts_with(marks::PREFIX));
             map_at(&mut object, &["metadata", section]).extend(marks.map(|(key, value)| (key.clone(), value.clone())));
         }
         object.into()
@@ -98,7 +110,6 @@ mod tests {
 
     use super::*;
     use crate::model::identity::Gvk;
-    use crate::model::marks;
     use crate::model::path::Path;
     use crate::project::Hook;
     use crate::reconcile::desire::draft::StoreContents;
@@ -119,7 +130,7 @@ mod tests {
         let everything = Draft {
             keep: Some(true),
             once_key: Some(json!({"v": 1})),
-            store: Some(StoreContents { keys: vec!["key".into()], dependents }),
+            store: Some(StoreContents { keys: vec!["key".into()], dependents, is_unowned: false }),
             ..draft(&once)
         };
         let stored = [(everything, vec!["password".into()]), (draft(&once), Vec::new()), (draft(&hook), Vec::new())]

@@ -12,6 +12,7 @@ use crate::model::json::JsonExt;
 use crate::model::marks;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
+use crate::project::Prune;
 use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::setup::Setup;
@@ -25,6 +26,8 @@ pub enum Retention {
     Prunable,
     /// It is a run that has started. It is left to end before it is pruned, but a teardown does not wait.
     UntilItEnds,
+    /// It would be rendered again if it went, because an input reads it. So it stays until its parent is deleted.
+    FeedsBack,
     /// It stays until its parent is deleted.
     UntilTeardown,
     /// yop never deletes it.
@@ -65,6 +68,7 @@ pub fn settle<'a>(
     keeps: &Keeps,
     drafts: &mut BTreeMap<ObjectId, Draft>,
     all_sources_rendered: bool,
+    feeding_back: &BTreeSet<ObjectId>,
 ) -> Vec<Unwanted<'a>> {
     let inventory = observed.inventory;
     let kept = inventory.children().filter(|child| is_kept(keeps, child.mark).unwrap_or(true));
@@ -102,7 +106,11 @@ pub fn settle<'a>(
         if is_needed_store {
             mark.dependents.extend(dependents.iter().cloned());
         }
-        unwanted.push(Unwanted::new(setup, observed, child, mark, is_kept.err()));
+        let mut one = Unwanted::new(setup, observed, child, mark, is_kept.err());
+        if one.retention == Retention::Prunable && feeding_back.contains(child.id) {
+            one.retention = Retention::FeedsBack;
+        }
+        unwanted.push(one);
     }
     unwanted
 }
@@ -162,7 +170,7 @@ pub(super) fn is_to_be_kept(draft: &Draft) -> bool {
 pub(super) fn stays_until_teardown(draft: &Draft) -> bool {
     match draft.policy.prune {
         _ if draft.store.is_some() => true,
-        Some(prune) => !prune,
+        Some(prune) => prune == Prune::Never,
         None => HOLD_DATA.iter().any(|kind| draft.id.is("", kind)),
     }
 }

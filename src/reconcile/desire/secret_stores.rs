@@ -30,7 +30,9 @@ pub fn add<'a>(
         let values = store.data.iter().map(|(key, value)| (key.clone(), value.as_str().into()));
         map_at(draft.object.edit(), &["data"]).extend(values);
         draft.hash = draft::hash(&draft.object, draft.policy);
-        draft.store = Some(StoreContents { keys: store.data.keys().cloned().collect(), dependents: BTreeSet::new() });
+        let is_unowned = setup.bundle().sources.iter().any(|source| source.policy.is_unowned && !source.is_hook());
+        draft.store =
+            Some(StoreContents { keys: store.data.keys().cloned().collect(), dependents: BTreeSet::new(), is_unowned });
         drafts.insert(id.clone(), draft);
     }
 }

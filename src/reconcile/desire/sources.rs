@@ -10,17 +10,19 @@ use super::keep::{Doubt, Keeps};
 use crate::model::api_error::ApiError;
 use crate::model::diagnostic::Code;
 use crate::model::identity::{Gvk, ObjectId, ObjectRef, Scope};
-use crate::model::limits;
 use crate::model::object::Object;
+use crate::model::{limits, marks};
 use crate::project::{Policy, Source};
 use crate::reconcile::backend::{Needs, Query};
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::memo::Memo;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::placement::{PlacementError, place};
-use crate::reconcile::render::{ChildVariables, Rendered, Rendering, evaluate};
+use crate::reconcile::render::{
+    ChildVariables, InputValue, Rendered, Rendering, Variables, evaluate, foresee_failure, render_source,
+};
 use crate::reconcile::setup::Setup;
-use crate::reconcile::waves::OpenSources;
+use crate::reconcile::waves::{OpenSources, Visibility};
 
 #[derive(Default)]
 pub struct Drafts<'a> {
@@ -47,6 +49,11 @@ pub fn render<'a>(
             continue;
         }
         let children = visible_children(setup, observed, source, &all);
+        if *visibility == Visibility::Foreseen {
+            all.failures
+                .extend(certain_failure(setup, observed, source, &children).map(|blocker| (&*source.name, blocker)));
+            continue;
+        }
         let rendering = memo.render(setup.served, source, &observed.variables, children, *visibility);
         let unknown = |is_shown| UnknownRendering { source: source.name.clone(), is_shown };
         match rendering {
@@ -75,6 +82,40 @@ pub fn render<'a>(
     Needs::check(queries)?;
     all.unknown.sort_by(|a, b| a.source.cmp(&b.source));
     Ok(all)
+}
+
+/// Why a source that still waits is sure to fail once it may render, if it is.
+fn certain_failure(setup: Setup, observed: &Observed, source: &Source, children: &ChildVariables) -> Option<Blocker> {
+    match foresee_failure(setup.served, source, &observed.variables.context, children, &observed.inputs.values) {
+        Err(problem) => Some(problem.into()),
+        Ok(objects) => objects.iter().find_map(|Rendered { reference, .. }| {
+            namespace_of(setup, observed.parent, source, reference, &scope(setup, observed, &reference.kind)?).err()
+        }),
+    }
+}
+
+/// The children that are no longer rendered only because an input has found them. Pruning one would bring it back.
+pub fn feeding_back(setup: Setup, observed: &Observed, all: &Drafts) -> BTreeSet<ObjectId> {
+    let found = observed.inputs.values.values().flat_map(InputValue::objects).map(Object::id);
+    let mut suspects: BTreeSet<ObjectId> =
+        found.filter(|id| observed.inventory.child(id).is_some() && !all.drafts.contains_key(id)).collect();
+    if suspects.is_empty() {
+        return suspects;
+    }
+    let without = |(name, input): (&String, &InputValue)| (name.clone(), input.without(&suspects));
+    let variables = Variables::new(
+        observed.resource,
+        &observed.inputs.values.iter().map(without).collect(),
+        &observed.secrets.values,
+    );
+    let mut would_render = Vec::new();
+    for source in setup.bundle().sources.iter().filter(|source| all.rendered.contains_key(&*source.name)) {
+        let children = visible_children(setup, observed, source, all);
+        let (rendering, _) = render_source(setup.served, source, &variables.context, &children, Visibility::Complete);
+        would_render.extend(rendering.objects().iter().map(|rendered| rendered.reference.clone()));
+    }
+    suspects.retain(|id| would_render.iter().any(|object| id.is_of(&object.kind) && id.name == object.name));
+    suspects
 }
 
 /// A source sees the children of those in its `after`. A hook also sees all children that are not hooks.
@@ -119,12 +160,19 @@ fn drafts_of<'a>(
         let namespace = namespace_of(setup, observed.parent, source, &rendered.reference, &scope)?;
         let id = ObjectId::new(&rendered.reference.kind, namespace.as_deref(), &rendered.reference.name);
         let hash = set_namespace_and_hash(rendered, namespace, policy);
+        let nesting = setup.project.served_kind(&rendered.reference.kind).map(|_| marks::depth(observed.parent) + 1);
+        if nesting > Some(limits::RESOURCE_DEPTH) && observed.inventory.child(&id).is_none() {
+            let message = format!("resources would be nested more than {} deep", limits::RESOURCE_DEPTH);
+            let problem = setup.bundle().place_of(source, &id.kind).problem(Code::EndlessNesting, message);
+            return Err(problem.help("a kind that renders itself needs a condition that ends it").into());
+        }
         drafts.push(Draft {
             id,
             hash,
             object: rendered.object.clone(),
             source: &source.name,
             depth: source.depth,
+            nesting,
             policy,
             keep,
             once_key: once_key.clone(),

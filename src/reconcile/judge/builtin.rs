@@ -1,13 +1,16 @@
-//! Verdicts for objects that have no rules: kstatus's, made stricter.
+//! Verdicts for those of Kubernetes' own kinds whose health takes more than rules to tell.
 
+use super::conditions;
 use super::verdict::Verdict;
-use super::verdict::Verdict::{Failed, Ready, Waiting};
-use crate::model::json::JsonExt;
+use super::verdict::Verdict::{Failed, Lagging, Ready, Waiting};
+use crate::model::json::{JsonExt, as_text};
 use crate::model::object::Object;
+use crate::model::quantity;
+use crate::model::redact::quoted;
 
-/// `served`: the kind is in watches.yaml. `to_completion`: the object is meant to end, not to keep running.
-pub fn verdict(object: &Object, served: bool, to_completion: bool) -> Verdict {
-    match (object.kind().group(), object.field("kind")) {
+/// `None` for any other kind. `to_completion`: the object is meant to end, not to keep running.
+pub fn verdict(object: &Object, to_completion: bool) -> Option<Verdict> {
+    Some(match (object.kind().group(), object.field("kind")) {
         ("apps", "Deployment") => deployment(object),
         ("apps", "StatefulSet") => stateful_set(object),
         ("apps", "DaemonSet") => {
@@ -19,34 +22,32 @@ pub fn verdict(object: &Object, served: bool, to_completion: bool) -> Verdict {
             };
             pods(object, wanted, &[(updated, "updated"), ("numberReady", "ready"), ("numberAvailable", "available")])
         }
-        ("apps", "ReplicaSet") => match cause(object, "ReplicaFailure", "True") {
+        ("apps", "ReplicaSet") | ("", "ReplicationController") => match cause(object, "ReplicaFailure", "True") {
             Some(cause) => Waiting(format!("cannot make pods: {cause}")),
             None => pods(object, replicas(object), &[("readyReplicas", "ready"), ("availableReplicas", "available")]),
         },
         ("batch", "Job") => match cause(object, "Failed", "True") {
             Some(cause) => Failed(format!("failed: {cause}")),
-            None => require(object.condition("Complete")["status"] == "True", "has not completed"),
+            None if object.condition("Complete")["status"] == "True" => Ready,
+            None if object["spec"]["suspend"] == true => {
+                Waiting("is suspended; set spec.suspend to false to let it run".into())
+            }
+            None => Waiting("has not completed".into()),
         },
         ("", "Pod") => pod(object, to_completion),
-        ("", "PersistentVolumeClaim") => match object.text("/status/phase") {
-            "Lost" => Failed("has lost its volume".into()),
-            phase => require(
-                phase == "Bound",
-                "is not bound; if its storage class waits for the first consumer, it binds only once a pod uses it, so give it `ready: []`",
-            ),
-        },
+        ("", "PersistentVolumeClaim") => claim(object),
         ("", "Service") => {
             let has_address =
                 object["spec"]["type"] != "LoadBalancer" || !object.list("/status/loadBalancer/ingress").is_empty();
             require(has_address, "has no load balancer address yet")
         }
-        ("policy", "PodDisruptionBudget") => unobserved(object).unwrap_or(Ready),
+
         ("apiextensions.k8s.io", "CustomResourceDefinition") => match cause(object, "NamesAccepted", "False") {
             Some(cause) => Failed(format!("was not accepted: {cause}")),
             None => require(object.condition("Established")["status"] == "True", "is not established yet"),
         },
-        _ => by_conditions(object, served),
-    }
+        _ => return None,
+    })
 }
 
 fn require(holds: bool, otherwise: &str) -> Verdict {
@@ -62,15 +63,9 @@ fn replicas(object: &Object) -> i64 {
     object["spec"]["replicas"].as_i64().unwrap_or(1)
 }
 
-/// The message, or else the reason, of a condition that has this status.
-fn cause<'a>(object: &'a Object, name: &str, status: &str) -> Option<&'a str> {
-    let condition = Some(object.condition(name)).filter(|condition| condition["status"] == status)?;
-    Some(
-        [condition.field("message"), condition.field("reason")]
-            .into_iter()
-            .find(|text| !text.is_empty())
-            .unwrap_or("no reason given"),
-    )
+/// The cause of a condition that has this status.
+fn cause(object: &Object, name: &str, status: &str) -> Option<String> {
+    Some(object.condition(name)).filter(|condition| condition["status"] == status).map(conditions::cause)
 }
 
 fn unobserved(object: &Object) -> Option<Verdict> {
@@ -96,6 +91,9 @@ fn deployment(object: &Object) -> Verdict {
             Failed(format!("passed its progress deadline: it {why}"))
         }
         (Waiting(_), Some(cause)) => Waiting(format!("cannot make pods: {cause}")),
+        (Waiting(why), None) if object["spec"]["paused"] == true => {
+            Waiting(format!("is paused, and {why}; resume it with `kubectl rollout resume`"))
+        }
         (verdict, _) => verdict,
     }
 }
@@ -118,6 +116,26 @@ fn stateful_set(object: &Object) -> Verdict {
     }
 }
 
+fn claim(object: &Object) -> Verdict {
+    let wanted = object.at("/spec/resources/requests/storage");
+    let capacity = object.at("/status/capacity/storage");
+    let is_too_small = quantity::nanos(capacity).zip(quantity::nanos(wanted)).is_some_and(|(has, wants)| has < wants);
+    match object.text("/status/phase") {
+        "Lost" => Failed("has lost its volume".into()),
+        // Some volumes grow only when their pod restarts, and that may be up to a workload that comes after the claim.
+        "Bound" if is_too_small => {
+            let resizing = ["ControllerResizeError", "NodeResizeError", "FileSystemResizePending", "Resizing"];
+            let why = resizing.iter().find_map(|name| cause(object, name, "True"));
+            let why = why.unwrap_or_else(|| "nothing has begun to expand its volume".into());
+            Lagging(format!("has {} of the {} that it asks for: {why}", as_text(capacity), as_text(wanted)))
+        }
+        "Bound" => Ready,
+        _ => Waiting(
+            "is not bound; if its storage class waits for the first consumer, it binds only once a pod uses it, so give it `ready: []`".into(),
+        ),
+    }
+}
+
 fn pod(object: &Object, to_completion: bool) -> Verdict {
     let crashing = object
         .list("/status/containerStatuses")
@@ -125,52 +143,15 @@ fn pod(object: &Object, to_completion: bool) -> Verdict {
         .find(|container| container["state"]["waiting"]["reason"] == "CrashLoopBackOff");
     match (object.text("/status/phase"), crashing) {
         ("Succeeded", _) => Ready,
-        ("Failed", _) => Failed(format!("failed {}", object.text("/status/message")).trim_end().to_owned()),
+        ("Failed", _) => match object.text("/status/message") {
+            "" => Failed("failed".into()),
+            message => Failed(format!("failed {}", quoted(message))),
+        },
         (_, Some(container)) => Failed(format!("has the container {} in CrashLoopBackOff", container.field("name"))),
         _ if to_completion => Waiting("has not completed".into()),
         _ => match cause(object, "PodScheduled", "False") {
             Some(cause) => Waiting(format!("is not scheduled: {cause}")),
             None => require(object.condition("Ready")["status"] == "True", "is not ready"),
         },
-    }
-}
-
-fn by_conditions(object: &Object, served: bool) -> Verdict {
-    let ready = object.condition("Ready");
-    if ready["observedGeneration"].as_i64().is_some_and(|observed| Some(observed) < object.generation()) {
-        return Waiting("has a Ready condition from an earlier generation".into());
-    }
-    if let Some(cause) = cause(object, "Stalled", "True") {
-        return Failed(format!("is stalled: {cause}"));
-    }
-    match [("Ready", "False"), ("Ready", "Unknown"), ("Reconciling", "True")]
-        .iter()
-        .find_map(|(name, status)| cause(object, name, status))
-    {
-        Some(cause) => Waiting(format!("is not ready: {cause}")),
-        None => require(!served || ready["status"] == "True", "has no Ready condition yet"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-
-    use super::*;
-    use crate::model::text_file::TextFile;
-    use crate::model::yaml;
-
-    #[test]
-    fn each_object_gets_the_verdict_written_beside_it() {
-        let cases =
-            yaml::documents(&TextFile::new("cases", include_str!("builtin_cases.yaml")), &yaml::Literal::Config)
-                .unwrap();
-        for case in cases[0].1.as_array().unwrap() {
-            let expected = match (case["waiting"].as_str(), case["failed"].as_str()) {
-                (Some(text), _) => Waiting(text.into()),
-                (_, Some(text)) => Failed(text.into()),
-                _ => Ready,
-            };
-            assert_eq!(verdict(&case.clone().into(), case["served"] == true, case["once"] == true), expected, "{case}");
-        }
     }
 }

@@ -1,19 +1,21 @@
-//! Judges an object by a bundle's rules.
+//! Holds an object to rules.
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::builtin;
+use super::conditions;
 use super::verdict::Verdict;
-use crate::jinja::Context;
+use crate::jinja::{Context, Expr};
 use crate::model::diagnostic::{Code, Diagnostic, Place};
 use crate::model::json::{JsonExt, as_text};
 use crate::model::matcher::Matcher;
 use crate::model::object::Object;
+use crate::model::path::Segment;
+use crate::model::redact::quoted;
 use crate::model::{limits, quantity};
-use crate::project::{Bundle, Operand, Policy, Project, Rule, Test, Update};
-use crate::reconcile::render::evaluate;
+use crate::project::{Bundle, Operand, Project, Rule, Test};
+use crate::reconcile::render::{evaluate, evaluate_text};
 
 /// An error from a judge is a fault in the bundle: an operand that cannot be worked out.
 #[derive(Clone, Copy)]
@@ -25,73 +27,75 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    pub fn child(&self, object: &Object, policy: &Policy) -> Result<Verdict, Diagnostic> {
-        if let Some(verdict) = out_of_date(object) {
-            return Ok(verdict);
-        }
-        for rule in &policy.checks.failed {
-            if let (true, found) = self.test(rule, object)? {
-                return Ok(Verdict::Failed(format!("failed: {found}")));
-            }
-        }
-        let builtin =
-            builtin::verdict(object, self.project.served_kind(&object.kind()).is_some(), policy.update == Update::Once);
-        // The children go once a hook is ready, so no rule may call one ready that has not come to its end.
-        let is_unfinished_hook = policy.hook.is_some() && ends(object) && builtin != Verdict::Ready;
-        let Some(ready) = policy.checks.ready.as_ref().filter(|_| !is_unfinished_hook) else { return Ok(builtin) };
-        Ok(match self.all(ready, object)? {
-            Verdict::Waiting(_) if policy.checks.failed.is_empty() && matches!(builtin, Verdict::Failed(_)) => builtin,
-            verdict => verdict,
-        })
-    }
-
-    /// How far something that runs to an end has got, whatever its `ready` rules settle for.
-    fn run(&self, object: &Object, policy: &Policy) -> Result<Verdict, Diagnostic> {
-        if ends(object) { Ok(builtin::verdict(object, false, true)) } else { self.child(object, policy) }
-    }
-
-    pub fn is_running(&self, object: &Object, policy: &Policy) -> bool {
-        matches!(self.run(object, policy), Ok(Verdict::Waiting(_)))
-    }
-
-    pub fn has_succeeded(&self, object: &Object, policy: &Policy) -> bool {
-        self.run(object, policy) == Ok(Verdict::Ready) && self.child(object, policy) == Ok(Verdict::Ready)
-    }
-
     /// Ready if the object's status is current and every rule holds.
     pub fn all(&self, rules: &[Rule], object: &Object) -> Result<Verdict, Diagnostic> {
         if let Some(verdict) = out_of_date(object) {
             return Ok(verdict);
         }
         for rule in rules {
-            if let (false, found) = self.test(rule, object)? {
-                return Ok(Verdict::Waiting(format!("is not ready: {found}")));
+            if !self.holds(rule, object)? {
+                return Ok(Verdict::Waiting(format!("is not ready: {}", self.explain(rule, object)?)));
             }
         }
         Ok(Verdict::Ready)
     }
 
-    /// Whether a rule holds, and the rule in words with the value found.
-    pub fn test(&self, rule: &Rule, object: &Object) -> Result<(bool, String), Diagnostic> {
-        let mut found = rule.path.select(object.value());
-        found.extend(rule.default.iter().filter(|_| found.is_empty()).collect::<Vec<_>>());
-        let operand = self.operand(rule, object)?;
-        let holds = match (rule.test, &operand) {
-            (_, None) => false,
-            (Test::Exists, Some(wanted)) => *wanted == !found.is_empty(),
-            (Test::Matches, Some(pattern)) => self.all_match(rule, pattern, &found)? && !found.is_empty(),
-            (test, Some(operand)) => !found.is_empty() && found.iter().all(|value| compare(test, value, operand)),
+    /// Failed if one of the rules holds.
+    pub(super) fn failure(&self, rules: &[Rule], object: &Object) -> Result<Option<Verdict>, Diagnostic> {
+        for rule in rules {
+            if self.holds(rule, object)? {
+                return Ok(Some(Verdict::Failed(format!("failed: {}", self.explain(rule, object)?))));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A rule that reads a condition about an earlier generation never holds.
+    pub fn holds(&self, rule: &Rule, object: &Object) -> Result<bool, Diagnostic> {
+        let found = found_by(rule, object);
+        let Some(operand) = self.operand(rule, object)? else { return Ok(false) };
+        let holds = match rule.test {
+            Test::Exists => operand == !found.is_empty(),
+            Test::Matches => self.all_match(rule, &operand, &found)? && !found.is_empty(),
+            test => !found.is_empty() && found.iter().all(|value| compare(test, value, &operand)),
         };
+        Ok(holds && stale_condition(&found, object).is_none())
+    }
+
+    /// What a rule found: in its own message, in its condition's, or else as the rule in words with the value.
+    pub fn explain(&self, rule: &Rule, object: &Object) -> Result<String, Diagnostic> {
+        let found = found_by(rule, object);
+        if let Some(stale) = stale_condition(&found, object) {
+            return Ok(format!("its {} condition is from an earlier generation", quoted(stale.field("type"))));
+        }
+        let own_words = match &rule.message {
+            Some(Operand::Path(path)) => {
+                let parts = path.select(object.value()).into_iter().map(as_text).filter(|part| !part.is_empty());
+                Some(Vec::from_iter(parts).join(": "))
+            }
+            Some(Operand::Value(expr)) => evaluate_text(self.bundle, Some(expr), self.context)?,
+            _ => None,
+        };
+        if let Some(words) = own_words.filter(|words| !words.is_empty()) {
+            return Ok(quoted(words));
+        }
+        if let Some(name) = &rule.condition {
+            return Ok(match object.condition(name) {
+                Value::Null => format!("it has no {name} condition yet"),
+                condition => conditions::describe(condition),
+            });
+        }
         let found = if found.is_empty() {
             "nothing".to_owned()
         } else {
-            found.iter().map(|value| value.to_string()).collect::<Vec<_>>().join(", ")
+            quoted(found.iter().map(|value| value.to_string()).collect::<Vec<_>>().join(", "))
         };
-        let operand = match (&rule.operand, operand) {
+        let operand = match (&rule.operand, self.operand(rule, object)?) {
             (Operand::Path(path), None) => format!("{path}, which is not set"),
-            (_, operand) => operand.unwrap_or_default().to_string(),
+            (Operand::Value(Expr::Literal(operand)), _) => operand.to_string(),
+            (_, operand) => quoted(operand.unwrap_or_default()),
         };
-        Ok((holds, format!("{} {} {operand} (found {found})", rule.path, rule.test.key())))
+        Ok(format!("{} {} {operand} (found {found})", rule.path, rule.test.key()))
     }
 
     fn operand(&self, rule: &Rule, object: &Object) -> Result<Option<Value>, Diagnostic> {
@@ -135,11 +139,21 @@ impl Judge<'_> {
     }
 }
 
-fn ends(object: &Object) -> bool {
-    object.is("batch", "Job") || object.is("", "Pod")
+/// The values at a rule's path, or else its default.
+fn found_by<'a>(rule: &'a Rule, object: &'a Object) -> Vec<&'a Value> {
+    let found = rule.path.select(object.value());
+    if found.is_empty() { rule.default.iter().collect() } else { found }
 }
 
-fn out_of_date(object: &Object) -> Option<Verdict> {
+/// A condition about an earlier generation that one of the values is, or is a field of.
+fn stale_condition<'a>(found: &[&Value], object: &'a Object) -> Option<&'a Value> {
+    let is_found = |part: &Value| found.iter().any(|value| std::ptr::eq(*value, part));
+    let mut stale =
+        conditions::all(&object.value()["status"]).into_iter().filter(|one| conditions::is_stale(one, object));
+    stale.find(|condition| is_found(condition) || Segment::below(condition).any(|(_, field)| is_found(field)))
+}
+
+pub(super) fn out_of_date(object: &Object) -> Option<Verdict> {
     if object.is_terminating() {
         return Some(Verdict::Waiting("is being deleted".into()));
     }
@@ -169,71 +183,5 @@ fn equal(a: &Value, b: &Value) -> bool {
         // Two texts with no unit are compared as text: version 1.10 is not version 1.1.
         (Value::String(a), Value::String(b)) if !format!("{a}{b}").contains(char::is_alphabetic) => a == b,
         _ => a == b || quantity::nanos(a).is_some_and(|size| Some(size) == quantity::nanos(b)),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-
-    use serde_json::json;
-
-    use super::*;
-    use crate::project::tests::load;
-
-    fn verdict(checks: &str, object: &Value) -> Verdict {
-        let project =
-            load(&[("b/templates/a.yaml", ""), ("b/bundle.yaml", &format!("children: {{a: {{{checks}}}}}"))]).unwrap();
-        let served = &project.served_kinds[0];
-        let context = Context::new(&json!({"spec": {"n": 2}}));
-        Judge { project: &project, bundle: &served.bundle, context: &context }
-            .child(&object.clone().into(), served.bundle.policy("a"))
-            .unwrap()
-    }
-
-    #[test]
-    fn each_test_holds_and_fails_as_documented() {
-        let object = json!({"n": 2, "up": "True", "size": "1Gi", "version": "1.10", "all": [1, 2]});
-        for (rule, holds) in [
-            ("path: $.n, equals: 2", true),
-            ("path: $.n, equals: '{{ spec.n + 1 }}'", false),
-            ("path: $.up, equals: True", true),
-            ("path: $.up, equals: False", false),
-            ("path: $.size, equals: 1024Mi", true),
-            ("path: $.version, equals: '1.1'", false),
-            ("path: $.size, atLeast: 1G", true),
-            ("path: $.size, atMost: 1G", false),
-            ("path: $.up, atLeast: 0", false),
-            ("path: $.n, in: [1, '{{ spec.n }}']", true),
-            ("path: $.n, in: {path: $.all}", true),
-            ("path: $.version, matches: '^1\\.'", true),
-            ("path: $.n, notEquals: 2", false),
-            ("path: '$.all[*]', atLeast: 1", true),
-            ("path: '$.all[*]', atLeast: {path: $.n}", false),
-            ("path: $.gone, notEquals: 1", false),
-            ("path: $.gone, equals: {path: $.gone}", false),
-            ("path: $.gone, default: 0, atMost: 0", true),
-            ("path: $.gone, exists: false", true),
-            ("path: $.gone, exists: true", false),
-        ] {
-            assert_eq!(verdict(&format!("ready: [{{{rule}}}]"), &object) == Verdict::Ready, holds, "{rule}");
-        }
-    }
-
-    #[test]
-    fn no_rule_makes_a_hook_ready_before_its_job_has_completed() {
-        let job = json!({"apiVersion": "batch/v1", "kind": "Job"});
-        assert_eq!(verdict("ready: []", &job), Verdict::Ready);
-        assert_eq!(verdict("ready: [], hook: delete", &job), Verdict::Waiting("has not completed".into()));
-    }
-
-    #[test]
-    fn failure_wins_and_neither_counts_while_the_status_lags() {
-        let checks = "ready: [], failed: [{path: $.status.phase, equals: Broken}]";
-        let object = |observed: u32| json!({"metadata": {"generation": 2}, "status": {"observedGeneration": observed, "phase": "Broken"}});
-        assert_eq!(
-            verdict(checks, &object(2)),
-            Verdict::Failed(r#"failed: $.status.phase equals "Broken" (found "Broken")"#.into())
-        );
-        assert!(matches!(verdict(checks, &object(1)), Verdict::Waiting(_)));
     }
 }

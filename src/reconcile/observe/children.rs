@@ -2,6 +2,7 @@
 
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::Gvk;
+use crate::model::redact::quoted;
 use crate::reconcile::answers::Answers;
 use crate::reconcile::backend::{Freshness, Needs, Query};
 use crate::reconcile::blocker::{Blocker, Reason};
@@ -48,9 +49,11 @@ fn listing_failed(setup: Setup, ledger: &Ledger, kind: &Gvk, error: &ApiError) -
         ApiErrorKind::NotServed => None,
         ApiErrorKind::Forbidden if !has_children() => None,
         ApiErrorKind::Forbidden if !setup.bundle().kinds.contains(kind) => {
-            let advice =
-                "an earlier release made some, so give the operator that release's permissions until they are pruned";
-            Some(Blocker { message: format!("cannot list {}: {error}; {advice}", kind.qualified()), ..blocker })
+            let advice = "another release of the bundle made some. Until they are pruned, add its permissions with `yopctl generate rbac --keep FILE`, where FILE is that release's rbac.yaml, and apply the result";
+            Some(Blocker {
+                message: format!("cannot list {}: {}; {advice}", kind.qualified(), quoted(error)),
+                ..blocker
+            })
         }
         _ => Some(blocker),
     }

@@ -49,6 +49,7 @@ pub fn observe<'a>(setup: Setup, answers: &'a Answers) -> Result<Observed<'a>, N
         lookups: &answers.inputs,
         drawn: answers.random.values().flatten().map(String::as_str).collect(),
         hooks_are_due: hooks_are_due(setup, &answers.parent),
+        hooks_tried: &answers.deletion.hooks_tried,
         phase,
         kinds,
         unlisted,
@@ -66,7 +67,8 @@ fn phase(answers: &Answers) -> Phase {
         if is_paused { Phase::Paused } else { Phase::Active }
     } else if !parent.has_finalizer(marks::FINALIZER) {
         Phase::Deleting(Deletion::WithoutFinalizer)
-    } else if marks::is_set(parent, marks::SKIP_CLEANUP) || parent.has_finalizer("orphan") || answers.orphaned {
+    } else if marks::is_set(parent, marks::SKIP_CLEANUP) || parent.has_finalizer("orphan") || answers.deletion.orphaned
+    {
         Phase::Deleting(Deletion::LetGo)
     } else if is_paused {
         Phase::Deleting(Deletion::Paused)

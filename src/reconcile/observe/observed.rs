@@ -22,6 +22,8 @@ pub struct Observed<'a> {
     pub phase: Phase,
     /// The bundle has delete hooks, and they are not recorded as over.
     pub hooks_are_due: bool,
+    /// [`SeenOfDeletion::hooks_tried`](crate::reconcile::answers::SeenOfDeletion::hooks_tried)
+    pub hooks_tried: &'a BTreeMap<String, Timestamp>,
     pub now: Timestamp,
     pub ledger: &'a Ledger,
 

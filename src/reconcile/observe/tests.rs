@@ -2,13 +2,15 @@ use super::observed::Observed;
 use super::secrets::Secrets;
 use crate::model::api_error::ApiErrorKind;
 use crate::model::object::Object;
+use crate::model::redact::unquoted;
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::fixture::Given::*;
 use crate::reconcile::fixture::{Given, Row, check};
 use crate::reconcile::render::InputValue;
 
 fn messages<'a>(blockers: impl IntoIterator<Item = &'a Blocker>) -> String {
-    Vec::from_iter(blockers.into_iter().map(|blocker| format!("{}: {}", blocker.reason, blocker.message))).join("; ")
+    Vec::from_iter(blockers.into_iter().map(|blocker| format!("{}: {}", blocker.reason, unquoted(&blocker.message))))
+        .join("; ")
 }
 
 #[test]

@@ -2,25 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::decide::{Decision, Situation, decide};
+use super::decide::{Decision, Situation, decide, decide_if_immutable};
 use super::facts::Facts;
 use super::planned::{Plan, PlannedChild};
+use super::refusal::Diagnosis;
 use super::state::ChildState;
+use super::{outcome, refusal};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::diagnostic::Diagnostic;
-use crate::model::identity::ObjectId;
-use crate::model::json::is_within;
+use crate::model::identity::{ObjectId, ObjectRef};
+use crate::model::json::take;
+use crate::model::marks::Mark;
 use crate::model::object::Object;
+use crate::model::path::dotted;
+use crate::model::redact::quoted;
 use crate::model::write::{Verb, Write};
 use crate::model::{managed_fields, marks};
-use crate::reconcile::attempts::{Action, Advice, Attempts, Basis};
+use crate::reconcile::attempts::{Action, Advice, Basis};
+use crate::reconcile::backend::Query;
 use crate::reconcile::blocker::{Blocker, Reason, Retry};
 use crate::reconcile::desire::DesiredObject;
 use crate::reconcile::event::{Event, EventReason};
 use crate::reconcile::judge::Verdict;
-
-/// The parts of a StatefulSet's spec that cannot change. The server's refusal does not say which of them did.
-const FIXED_IN_STATEFUL_SET: [&str; 4] = ["selector", "serviceName", "volumeClaimTemplates", "podManagementPolicy"];
 
 /// A plan with a state for each wanted object, and nothing else decided yet.
 pub fn decide_all(facts: Facts) -> Plan {
@@ -31,6 +34,8 @@ pub fn decide_all(facts: Facts) -> Plan {
         sources: desired.rendered.iter().map(|(source, ids)| (*source, ids)).collect(),
         failures: desired.failures.clone(),
         blockers: facts.observed.unlisted.clone(),
+        held: BTreeMap::new(),
+        hooks_tried: facts.observed.hooks_tried.clone(),
         wake_at: None,
     };
     // A run under a name that is no longer rendered must end before its source starts another.
@@ -61,6 +66,13 @@ fn state(facts: Facts, desired: &DesiredObject, has_earlier_run: bool) -> Result
     if let Some(error) = desired.scope_error.as_ref().or(listing_error(facts, desired)) {
         return Ok(failed("apply", id, error));
     }
+    if attempts.applied(id).is_some_and(|answer| !marks::has_labels(answer, observed.parent)) {
+        return Ok(unwatchable(id));
+    }
+    let maker = maker_of_other(facts, desired);
+    if let Some(unread) = maker.clone().or(unproven_run(facts, desired)).filter(|one| !attempts.was_read(&one.id())) {
+        return Ok(ChildState::Asking(Query::Object(unread)));
+    }
     let runs_once = desired.mark.run.is_some();
     let done = if runs_once { facts.succeeded_run(id) } else { None };
     let has_succeeded = runs_once && done == desired.mark.run;
@@ -69,9 +81,10 @@ fn state(facts: Facts, desired: &DesiredObject, has_earlier_run: bool) -> Result
     let child = observed.inventory.child(id);
     let is_running = || child.is_some_and(|child| facts.judge().is_running(child.object, policy));
     let was_deleted_by_yop = live.is_none() && attempts.succeeded(id, Verb::Delete);
-    let fingerprint = facts.fingerprint(id, policy).filter(|_| !was_deleted_by_yop);
-    let refused_fields = refused_fields(attempts, id);
-    let decision = decide(&Situation {
+    let fingerprint = facts.fingerprint(id, policy);
+    let fingerprint = fingerprint.filter(|_| !was_deleted_by_yop && !outcome::needs_second_apply(facts, desired));
+    let order = facts.order(id);
+    let situation = Situation {
         parent: observed.parent,
         desired,
         live,
@@ -80,36 +93,124 @@ fn state(facts: Facts, desired: &DesiredObject, has_earlier_run: bool) -> Result
         fingerprint: fingerprint.as_deref(),
         done: done.as_deref(),
         running: runs_once && (has_earlier_run || is_running()),
-        refused: refused_fields.is_some(),
-        valid_as_new: attempts.succeeded(id, Verb::Probe),
-    });
+        order: order.as_deref(),
+        maker_is_gone: maker.is_some_and(|maker| observed.inventory.is_known_absent(&maker.id())),
+    };
+    let decision = decide(&situation);
+    if let (Decision::Write(Write::Apply(body)) | Decision::Repair(Write::Apply(body)), Some(live)) = (&decision, live)
+        && let Some(diagnosis) = refusal::diagnose(facts, desired, live, body)
+    {
+        return Ok(after_refusal(facts, &situation, live, diagnosis, matches!(decision, Decision::Repair(_))));
+    }
     Ok(match (decision, live) {
         (Decision::Settled, Some(_)) if id.is_crd() && setup.mode.trusts_rendered_crds() => {
             ChildState::Applied(Verdict::Ready)
         }
-        (Decision::Settled, Some(live)) => ChildState::Applied(match facts.judge().child(live, policy)? {
-            Verdict::Failed(why) if runs_once => Verdict::Failed(format!("{why}; delete it to run it again")),
-            verdict => verdict,
-        }),
-        (Decision::Settled | Decision::Spent, _) => ChildState::Applied(Verdict::Ready),
-        (Decision::Wait(wait), _) => ChildState::Waiting(wait),
-        (Decision::Conflict(conflict), _) => ChildState::Conflict(conflict),
-        (Decision::Immutable(why), _) => {
-            let what = refused_fields
-                .map_or_else(|| "its run".to_owned(), |fields| changed_fields(fields, &desired.rendered, live));
-            let message = format!("{id}: {what} cannot be changed; {why}");
-            ChildState::Blocked(Blocker::stalled(Reason::ApplyFailed, message).retry(Retry::Rarely))
+        (Decision::Settled, Some(live)) => settled(facts, desired, live)?,
+        (decision, _) => carry_out(facts, desired, live, decision),
+    })
+}
+
+/// The state of a live child that needs no apply.
+fn settled(facts: Facts, desired: &DesiredObject, live: &Object) -> Result<ChildState, Diagnostic> {
+    if let Some(doubt) = outcome::doubt(desired, live) {
+        return Ok(ChildState::Applied(Verdict::Failed(doubt)));
+    }
+    if live.annotation(marks::UNCHECKED).is_some()
+        && let Some(write) =
+            Write::edit(live, |object| drop(take(object.edit(), "/metadata/annotations", marks::UNCHECKED)))
+    {
+        return Ok(attempt(facts, desired, Some(live), write, None));
+    }
+    Ok(ChildState::Applied(match facts.judge().child(live, desired.policy)? {
+        Verdict::Failed(why) if desired.mark.run.is_some() => {
+            Verdict::Failed(format!("{why}; delete it to run it again"))
         }
+        verdict => verdict,
+    }))
+}
+
+fn carry_out(facts: Facts, desired: &DesiredObject, live: Option<&Object>, decision: Decision) -> ChildState {
+    let id = &desired.id;
+    match decision {
+        Decision::Settled | Decision::Spent => ChildState::Applied(Verdict::Ready),
+        Decision::Wait(wait) => ChildState::Waiting(wait),
+        Decision::Conflict(conflict) => ChildState::Conflict(conflict),
+        Decision::Immutable(why) => immutable(format!("{id}: its run cannot be changed; {why}")),
         // A patch of yop's own moves fields out of its apply entry too, and that is no drift.
-        (Decision::Repair(write), _) if attempts.last(id, Verb::Patch).is_none() => {
-            attempt(facts, desired, live, write, Some(drift(id, live)))
+        Decision::Repair(write) if facts.attempts.last(id, Verb::Patch).is_none() => {
+            attempt(facts, desired, live, write, Some(drift(desired, live)))
         }
-        (Decision::Write(write) | Decision::Repair(write), _) => {
+        Decision::Write(write) | Decision::Repair(write) => {
             let replaced = || EventReason::Replaced.event(format!("{id} is deleted to be made anew"));
             let event = (write.verb() == Verb::Delete).then(replaced);
             attempt(facts, desired, live, write, event)
         }
-    })
+    }
+}
+
+/// `is_repair`: the refused apply was to undo somebody's change.
+fn after_refusal(
+    facts: Facts,
+    situation: &Situation,
+    live: &Object,
+    diagnosis: Diagnosis,
+    is_repair: bool,
+) -> ChildState {
+    let desired = situation.desired;
+    let id = &desired.id;
+    match diagnosis {
+        Diagnosis::Ask(question) => {
+            ChildState::Pending(Box::new(Action::new(desired.rendered.reference(), question, Basis::default())))
+        }
+        Diagnosis::Mend(write, removed) => {
+            let event = match &removed[..] {
+                [] => is_repair.then(|| drift(desired, Some(live))),
+                _ => Some(EventReason::DriftRepaired.event(format!(
+                    "{id} could not be as rendered with {}, so that is removed",
+                    removed.join(", and ")
+                ))),
+            };
+            let mut state = attempt(facts, desired, Some(live), write, event);
+            if let ChildState::Pending(action) = &mut state {
+                action.clears_refusal = true;
+            }
+            state
+        }
+        Diagnosis::Immutable { what, remark } => match decide_if_immutable(situation, live) {
+            Decision::Immutable(why) => immutable(format!("{id}: {what} cannot be changed; {why}{remark}")),
+            decision => carry_out(facts, desired, Some(live), decision),
+        },
+        Diagnosis::Stands(attempt, error) => failed(attempt, id, &error),
+    }
+}
+
+fn immutable(message: String) -> ChildState {
+    ChildState::Blocked(Blocker::stalled(Reason::ApplyFailed, message).retry(Retry::Rarely))
+}
+
+/// No watch reports on such a child, so the retry is all that would notice its deletion.
+fn unwatchable(id: &ObjectId) -> ChildState {
+    let message = format!(
+        "{id} was stored without yop's labels, so yop cannot watch it; make the admission webhook or policy that removes them spare {}*",
+        marks::PREFIX
+    );
+    ChildState::Blocked(Blocker::stalled(Reason::ApplyFailed, message).retry(Retry::Later))
+}
+
+/// The other resource whose child is in the way, if that child could be adopted once the resource is gone.
+fn maker_of_other(facts: Facts, desired: &DesiredObject) -> Option<ObjectRef> {
+    let inventory = facts.observed.inventory;
+    let live =
+        inventory.object(&desired.id).filter(|_| desired.policy.adopt && inventory.child(&desired.id).is_none())?;
+    let (maker, _) = Mark::read(live)?;
+    facts.setup.project.served_kinds.iter().find_map(|served| ObjectRef::in_qualified(maker, &served.kind))
+}
+
+/// A run that only the cache ties to this parent. It may be a predecessor's, and gone already.
+fn unproven_run(facts: Facts, desired: &DesiredObject) -> Option<ObjectRef> {
+    let child = facts.observed.inventory.child(&desired.id).filter(|child| child.mark.run.is_some())?;
+    (!facts.is_own(child.id, child.object, child.mark)).then(|| desired.rendered.reference())
 }
 
 /// Why the children of this object's kind are not known, so that none of them may be written.
@@ -119,24 +220,17 @@ fn listing_error<'a>(facts: Facts<'a>, desired: &DesiredObject) -> Option<&'a Ap
     (!is_excused).then_some(error)
 }
 
-/// The immutable fields over which the server refused an apply, unless the object has been made anew since.
-fn refused_fields<'a>(attempts: &'a Attempts, id: &ObjectId) -> Option<&'a [String]> {
-    match attempts.last(id, Verb::Apply) {
-        Some(Err(ApiError { kind: ApiErrorKind::Immutable(fields), .. })) if !attempts.succeeded(id, Verb::Create) => {
-            Some(fields)
-        }
-        _ => None,
-    }
-}
-
-fn drift(id: &ObjectId, live: Option<&Object>) -> Event {
-    EventReason::DriftRepaired.event(match live {
-        Some(live) => format!(
-            "{id} was changed by {}, and is put back",
-            managed_fields::last_other_writer(live).unwrap_or("someone")
-        ),
-        None => format!("{id} was deleted, and is made anew"),
-    })
+fn drift(desired: &DesiredObject, live: Option<&Object>) -> Event {
+    let id = &desired.id;
+    let Some(live) = live else {
+        return EventReason::DriftRepaired.event(format!("{id} was deleted, and is made anew"));
+    };
+    let last_writer = || (managed_fields::last_other_writer(live).unwrap_or("someone"), String::new());
+    let (writer, field) = match managed_fields::taken_over(&desired.rendered, live) {
+        Some((writer, place)) => (writer, format!(" at {}", quoted(dotted(&place)))),
+        None => last_writer(),
+    };
+    EventReason::DriftRepaired.event(format!("{id} was changed by {writer}{field}, and is put back"))
 }
 
 fn attempt(
@@ -159,22 +253,20 @@ fn attempt(
     match facts.attempts.advise(action) {
         Advice::Try(action) => ChildState::Pending(action),
         Advice::Reread(query) => ChildState::Asking(query),
-        Advice::GiveUp(error) if verb == Verb::Probe => failed("recreate", &desired.id, &error),
-        Advice::GiveUp(error) => failed(&verb.to_string(), &desired.id, &error),
+        Advice::GiveUp(error) => {
+            let mut state = failed(&verb.to_string(), &desired.id, &error);
+            if let (ChildState::Blocked(blocker), Some(old)) = (&mut state, refusal::old_self(facts, desired, &error)) {
+                let old = old.id();
+                blocker.message += &format!(
+                    "; {old} may be in its way, and is pruned only once all is applied, so delete it if it can go"
+                );
+            }
+            state
+        }
     }
 }
 
 fn failed(attempt: &str, id: &ObjectId, error: &ApiError) -> ChildState {
     let blocker = Blocker::request_failed(&format!("{attempt} {id}"), error);
     if error.kind == ApiErrorKind::NotServed { ChildState::Unserved(blocker) } else { ChildState::Blocked(blocker) }
-}
-
-/// The immutable fields that a rendering would change, as precisely as they can be named.
-fn changed_fields(refused: &[String], rendered: &Object, live: Option<&Object>) -> String {
-    let mut precise = Vec::new();
-    if let Some(live) = live.filter(|live| live.is("apps", "StatefulSet")) {
-        let changed = FIXED_IN_STATEFUL_SET.iter().filter(|key| !is_within(&rendered["spec"][key], &live["spec"][key]));
-        precise.extend(changed.map(|key| format!("spec.{key}")));
-    }
-    if precise.is_empty() { refused.join(", ") } else { precise.join(", ") }
 }

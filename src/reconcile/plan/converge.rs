@@ -7,7 +7,7 @@ use super::facts::Facts;
 use super::planned::{Flow, Plan, Progress};
 use super::state::{ChildState, Wait};
 use super::writes::{add_finalizer, remove_finalizer, request_child_writes, request_rereads};
-use super::{gates, removal};
+use super::{gates, holds, removal};
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::desire::needs_finalizer;
 use crate::reconcile::observe::Phase;
@@ -22,6 +22,7 @@ pub fn converge(plan: &mut Plan) -> Flow {
     }
     gates::open_next_wave(plan)?;
     request_rereads(plan)?;
+    gates::foresee_failures(plan)?;
 
     let wants_finalizer = wants_finalizer(plan);
     if !plan.failures.is_empty() {
@@ -45,6 +46,7 @@ pub fn converge(plan: &mut Plan) -> Flow {
         return Continue(());
     }
     if removal::mark_kept(plan)? == Progress::Done {
+        plan.held = holds::find(plan);
         removal::delete_next(plan, Purpose::Prune)?;
     }
     if !wants_finalizer {

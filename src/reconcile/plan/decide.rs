@@ -1,12 +1,13 @@
 //! The `update` and `adopt` policies, as one decision about one child.
 
 use super::delete::{Purpose, delete, replacing_loses_volumes};
+use super::outcome;
 use super::state::{Conflict, Wait};
-use crate::model::json::{JsonExt, is_within, take};
+use crate::model::json::{JsonExt, is_within};
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::write::Write;
-use crate::model::{managed_fields, marks};
+use crate::model::{list_order, managed_fields, marks};
 use crate::project::Update;
 use crate::reconcile::desire::DesiredObject;
 
@@ -25,10 +26,10 @@ pub struct Situation<'a> {
     pub done: Option<&'a str>,
     /// A run of this source has not finished yet.
     pub running: bool,
-    /// The server has just refused to apply this rendering because it changes an immutable field.
-    pub refused: bool,
-    /// The server has just found this rendering valid as a new object.
-    pub valid_as_new: bool,
+    /// [`list_order::hash`] after yop's last apply.
+    pub order: Option<&'a str>,
+    /// The resource that `live` was made for is another, and the server has said that it is gone.
+    pub maker_is_gone: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -71,11 +72,14 @@ pub fn decide(situation: &Situation) -> Decision {
     let mark_only = || update_mark(situation, live);
     match desired.policy.update {
         Update::CreateOnly => mark_only().unwrap_or(Decision::Settled),
+        // A resource that is made again under the same name has not had its predecessor's runs.
+        Update::Once if situation.mark.is_some() && marks::is_of_predecessor(live, parent) => {
+            let write = delete(live, parent, desired.retention, Purpose::Replace(&desired.rendered));
+            write.map_or(Decision::Wait(Wait::Predecessor), Decision::Write)
+        }
         Update::Once if live_run(situation, live) == desired.mark.run => mark_only().unwrap_or(Decision::Settled),
         Update::Once if situation.running => Decision::Wait(Wait::OwnRun),
         Update::Once => replace(situation, live),
-        Update::Apply if situation.refused => Decision::Immutable(NotReplaced::NotAsked),
-        Update::Recreate if situation.refused => recreate(situation, live),
         Update::Apply | Update::Recreate => {
             // Applying cannot remove a reference that yop does not own, such as one that a restore brought back.
             let has_wrong_owner =
@@ -112,8 +116,13 @@ fn conflict(situation: &Situation, live: &Object) -> Option<Conflict> {
     if let Some(mark) = situation.mark {
         return (desired.mark.hook && !mark.hook).then(|| Conflict::NotTheHooks(mark.source.clone()));
     }
-    if let Some((other, _)) = Mark::read(live) {
-        return Some(Conflict::OtherParent(other.to_owned()));
+    match Mark::read(live) {
+        Some(_) if situation.maker_is_gone && desired.policy.adopt => {}
+        Some((other, mark)) if mark.keep => {
+            return Some(Conflict::KeptForOther { other: other.to_owned(), parent: parent.id().qualified() });
+        }
+        Some((other, _)) => return Some(Conflict::OtherParent(other.to_owned())),
+        None => {}
     }
     match live.list("/metadata/ownerReferences").iter().find(|owner| owner["controller"] == true) {
         Some(owner) if owner["uid"] == parent.uid() => None,
@@ -145,14 +154,15 @@ fn update_mark(situation: &Situation, live: &Object) -> Option<Decision> {
     Write::edit(live, |object| mark.write(object, situation.parent)).map(Decision::Write)
 }
 
-fn recreate(situation: &Situation, live: &Object) -> Decision {
+/// The decision once the rendering has proved to be valid, but not as a change to `live`.
+pub fn decide_if_immutable(situation: &Situation, live: &Object) -> Decision {
     let desired = situation.desired;
-    if !Purpose::Replace(&desired.rendered).may_delete(desired.retention) {
+    if desired.policy.update != Update::Recreate {
+        Decision::Immutable(NotReplaced::NotAsked)
+    } else if !Purpose::Replace(&desired.rendered).may_delete(desired.retention) {
         Decision::Immutable(NotReplaced::Retained)
     } else if replacing_loses_volumes(live, &desired.rendered) {
         Decision::Immutable(NotReplaced::LosesVolumes)
-    } else if !situation.valid_as_new {
-        Decision::Write(Write::Probe(desired.marked(situation.parent)))
     } else {
         replace(situation, live)
     }
@@ -173,11 +183,11 @@ fn apply(situation: &Situation, live: &Object) -> Decision {
     let Situation { parent, desired, .. } = *situation;
     let ignore = &desired.policy.ignore;
     let has_wanted_mark = situation.mark == Some(&desired.mark);
-    let is_untouched = || {
-        !marks::has_lost_owner(&desired.mark, live, parent)
-            && situation.fingerprint == Some(&managed_fields::fingerprint(live, ignore))
-    };
-    if has_wanted_mark && is_untouched() {
+    let is_untouched = has_wanted_mark
+        && !marks::has_lost_owner(&desired.mark, live, parent)
+        && situation.fingerprint == Some(&managed_fields::fingerprint(live, ignore))
+        && !is_reordered(situation, live);
+    if is_untouched && marks::has_labels(live, parent) {
         let stale = managed_fields::stale_co_owners(live, ignore);
         return if stale.is_empty() {
             Decision::Settled
@@ -185,7 +195,8 @@ fn apply(situation: &Situation, live: &Object) -> Decision {
             Decision::Write(Write::remove_managers(live, &stale))
         };
     }
-    if let Some(write) = leave_rolling_update(live, &desired.rendered) {
+    let is_changed = situation.mark.is_some_and(|mark| mark.hash != desired.mark.hash);
+    if is_changed && let Some(write) = outcome::note_doubt(desired, live, situation.fingerprint) {
         return Decision::Write(write);
     }
     let mut object = desired.marked_over(live, parent);
@@ -194,20 +205,13 @@ fn apply(situation: &Situation, live: &Object) -> Decision {
     if situation.mark.is_none() || !ignore.is_empty() || desired.mark.is_secret_store() {
         object["metadata"]["resourceVersion"] = live.resource_version().into();
     }
-    let has_drifted = has_wanted_mark && situation.fingerprint.is_some();
+    let has_drifted = has_wanted_mark && !is_untouched && situation.fingerprint.is_some();
     if has_drifted { Decision::Repair(Write::Apply(object)) } else { Decision::Write(Write::Apply(object)) }
 }
 
-/// The server defaults `rollingUpdate` and then refuses it beside any other strategy. Apply cannot remove it.
-fn leave_rolling_update(live: &Object, rendered: &Object) -> Option<Write> {
-    let strategies = [("Deployment", "strategy"), ("StatefulSet", "updateStrategy")];
-    let (_, key) = strategies.into_iter().find(|(kind, _)| live.is("apps", kind))?;
-    let wanted = rendered["spec"][key]["type"].as_str().filter(|wanted| *wanted != "RollingUpdate")?;
-    Write::edit(live, |object| {
-        if take(object.edit(), &format!("/spec/{key}"), "rollingUpdate").is_some() {
-            object["spec"][key]["type"] = wanted.into();
-        }
-    })
+/// Whether somebody has changed the order of a list since yop's last apply.
+fn is_reordered(situation: &Situation, live: &Object) -> bool {
+    list_order::hash(&situation.desired.rendered, live).is_some_and(|order| Some(&*order) != situation.order)
 }
 
 #[cfg(test)]
@@ -217,7 +221,7 @@ mod tests {
 
     use super::*;
 
-    use crate::project::Policy;
+    use crate::project::{Policy, Prune};
     use crate::reconcile::desire::Draft;
 
     /// Decides the case that the words describe, and names the decision.
@@ -231,7 +235,7 @@ mod tests {
         let policies = [("create-only", Update::CreateOnly), ("recreate", Update::Recreate), ("once", Update::Once)];
         let update = policies.into_iter().find(|(word, _)| has(word)).map(|(_, update)| update).unwrap_or_default();
         let policy =
-            Policy { update, adopt: has("adopt"), prune: has("no-prune").then_some(false), ..Policy::default() };
+            Policy { update, adopt: has("adopt"), prune: has("no-prune").then_some(Prune::Never), ..Policy::default() };
         let render = |parent: &Object, name: &str, n: u32, keep: bool| {
             let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "n", "name": name}, "data": {"n": n}});
             DesiredObject::new(Draft { keep: Some(keep), ..Draft::new(object.into(), "t", &policy) }, parent, &[])
@@ -260,18 +264,25 @@ mod tests {
         let fingerprint = if has("edited") { "other".to_owned() } else { managed_fields::fingerprint(&live, &[]) };
         let first_run = render(&parent, "c", 1, false).mark.run;
         let live = (!has("absent")).then_some(&live);
-        let decision = decide(&Situation {
+        let mark = live.and_then(|live| Mark::of(live, &parent));
+        let situation = Situation {
             parent: &parent,
             desired: &desired,
             live,
-            mark: live.and_then(|live| Mark::of(live, &parent)).as_ref(),
+            mark: mark.as_ref(),
             departed: None,
             fingerprint: (!has("no-status")).then_some(&fingerprint),
             done: first_run.as_deref().filter(|_| has("succeeded")),
             running: has("running"),
-            refused: has("refused"),
-            valid_as_new: has("valid"),
-        });
+            order: None,
+            maker_is_gone: has("maker-gone"),
+        };
+        let decision = match (decide(&situation), live) {
+            (Decision::Write(Write::Apply(_)) | Decision::Repair(Write::Apply(_)), Some(live)) if has("refused") => {
+                decide_if_immutable(&situation, live)
+            }
+            (decision, _) => decision,
+        };
         match decision {
             Decision::Write(write) => write.verb().to_string(),
             Decision::Repair(write) => format!("repair by {}", write.verb()),
@@ -301,6 +312,11 @@ mod tests {
             ("foreign controlled adopt", "conflict"),
             ("other-parent adopt", "conflict"),
             ("other-parent keep adopt", "conflict"),
+            ("other-parent keep maker-gone", "conflict"),
+            ("other-parent keep maker-gone adopt", "apply"),
+            ("other-parent old-uid maker-gone adopt", "conflict"),
+            ("once old-uid succeeded", "delete"),
+            ("once old-uid no-prune", "wait"),
             ("changed refused", "immutable"),
             ("create-only absent", "repair by create"),
             ("create-only changed", "settled"),
@@ -309,12 +325,11 @@ mod tests {
             ("create-only foreign", "conflict"),
             ("create-only foreign adopt", "patch"),
             ("recreate changed", "apply"),
-            ("recreate changed refused", "probe"),
-            ("recreate changed refused valid", "delete"),
-            ("recreate changed refused valid keep", "immutable"),
-            ("recreate changed refused valid newly-kept", "immutable"),
-            ("recreate changed refused valid no-prune", "immutable"),
-            ("recreate changed refused valid foreign", "conflict"),
+            ("recreate changed refused", "delete"),
+            ("recreate changed refused keep", "immutable"),
+            ("recreate changed refused newly-kept", "immutable"),
+            ("recreate changed refused no-prune", "immutable"),
+            ("recreate changed refused foreign", "conflict"),
             ("once absent", "create"),
             ("once absent succeeded", "spent"),
             ("once absent succeeded changed", "create"),

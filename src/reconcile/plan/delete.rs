@@ -20,7 +20,7 @@ impl Purpose<'_> {
     pub fn may_delete(self, retention: Retention) -> bool {
         match retention {
             Retention::Prunable => true,
-            Retention::UntilItEnds | Retention::UntilTeardown => matches!(self, Self::Teardown),
+            Retention::UntilItEnds | Retention::FeedsBack | Retention::UntilTeardown => matches!(self, Self::Teardown),
             Retention::Kept | Retention::Released => false,
         }
     }

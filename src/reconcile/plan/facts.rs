@@ -2,13 +2,15 @@
 
 use crate::model::identity::ObjectId;
 use crate::model::json::take;
-use crate::model::managed_fields;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
-use crate::project::Policy;
+use crate::model::{list_order, managed_fields, marks};
+use crate::project::{Policy, Update};
 use crate::reconcile::attempts::Attempts;
 use crate::reconcile::desire::Desired;
+use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::judge::Judge;
+use crate::reconcile::ledger::LedgerEntry;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::setup::Setup;
 use crate::reconcile::waves::OpenSources;
@@ -40,15 +42,56 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// The order that the child's lists had after yop's last apply, if that was not the rendering's.
+    pub fn order(self, id: &ObjectId) -> Option<String> {
+        match self.attempts.applied(id).zip(self.desired.objects.get(id)) {
+            Some((applied, desired)) => list_order::hash(&desired.rendered, applied),
+            None => self.observed.ledger.get(id)?.order.clone(),
+        }
+    }
+
+    /// Whether a run is known to be this very parent's, and not that of an earlier one of the same name.
+    pub fn is_own(self, id: &ObjectId, object: &Object, mark: &Mark) -> bool {
+        let parent = self.observed.parent;
+        match marks::owner_uids(object, parent)[..] {
+            [] if mark.hook => mark.run == Some(Mark::hook_run(parent)),
+            [] => {
+                self.attempts.applied(id).is_some() || self.observed.ledger.get(id).is_some_and(|entry| entry.existed)
+            }
+            _ => !marks::is_of_predecessor(object, parent),
+        }
+    }
+
+    /// The last state of a run of this parent's that has just gone.
+    pub fn departed_run(self, id: &ObjectId) -> Option<(&'a Object, Mark)> {
+        let object = self.observed.inventory.departed(id)?;
+        let mark = Mark::of(object, self.observed.parent).filter(|mark| mark.run.is_some())?;
+        self.is_own(id, object, &mark).then_some((object, mark))
+    }
+
     /// The run of an `update: once` child that has succeeded, by the newest evidence there is.
     pub fn succeeded_run(self, id: &ObjectId) -> Option<String> {
-        let inventory = self.observed.inventory;
-        let live = || inventory.child(id).and_then(|child| self.run_if_succeeded(child.object, child.mark));
-        let departed = || {
-            let object = inventory.departed(id)?;
-            self.run_if_succeeded(object, &Mark::of(object, self.observed.parent)?)
+        let live = || {
+            let LiveChild { object, mark, .. } =
+                self.observed.inventory.child(id).filter(|child| child.mark.run.is_some())?;
+            // A Job that a restore has brought back counts too, though nothing but its name ties it to the parent.
+            let may_be_restored = !object.is_terminating() && !marks::is_of_predecessor(object, self.observed.parent);
+            self.run_if_succeeded(object, mark).filter(|_| may_be_restored || self.is_own(id, object, mark))
         };
+        let departed = || self.departed_run(id).and_then(|(object, mark)| self.run_if_succeeded(object, &mark));
         live().or_else(departed).or_else(|| self.observed.ledger.get(id)?.done.clone())
+    }
+
+    /// The children that have gone, or are going, though the delete hooks are not over.
+    pub fn lost_to_hooks(self) -> Vec<&'a ObjectId> {
+        let Observed { inventory, ledger, parent, hooks_are_due, .. } = self.observed;
+        let is_lost = |(id, entry): &(&ObjectId, &LedgerEntry)| {
+            let is_gone =
+                inventory.object(id).map_or(inventory.is_fully_listed(&id.group_kind()), Object::is_terminating);
+            is_gone && entry.existed && self.setup.bundle().policy(&entry.source).update != Update::Once
+        };
+        let entries = ledger.entries().filter(|_| *hooks_are_due && parent.is_terminating());
+        entries.filter(is_lost).map(|(id, _)| id).collect()
     }
 
     fn run_if_succeeded(self, object: &Object, mark: &Mark) -> Option<String> {

@@ -31,6 +31,19 @@ pub fn open_next_wave(plan: &Plan) -> Flow {
     if wave.is_empty() { Continue(()) } else { Break(Next::Open(wave)) }
 }
 
+/// Before anything is written, breaks to have the sources that still wait tried for a failure that is certain.
+pub fn foresee_failures(plan: &Plan) -> Flow {
+    let Facts { setup, open, .. } = plan.facts;
+    let has_writes = plan.children.values().any(|child| matches!(child.state, ChildState::Pending(_)));
+    let waiting = setup.bundle().sources.iter().filter(|source| !source.is_hook() && !open.contains_key(&source.name));
+    let wave: OpenSources = waiting.map(|source| (source.name.clone(), Visibility::Foreseen)).collect();
+    if has_writes && !wave.is_empty() && setup.mode.foresees_failures() {
+        Break(Next::Open(wave))
+    } else {
+        Continue(())
+    }
+}
+
 fn progress(plan: &Plan, source: &str) -> SourceProgress {
     let Some(children) = plan.children_of(source) else {
         let has_failed = plan.facts.open.contains_key(source);
@@ -38,7 +51,7 @@ fn progress(plan: &Plan, source: &str) -> SourceProgress {
     };
     let of_child = |child: &PlannedChild| match &child.state {
         ChildState::Pending(_) | ChildState::Asking(_) => SourceProgress::Unfinished,
-        state if !state.is_ready() => SourceProgress::NotReady,
+        state if state.holds_back() => SourceProgress::NotReady,
         _ if plan.facts.attempts.applied(&child.desired.id).is_some() => SourceProgress::JustApplied,
         _ => SourceProgress::Ready,
     };

@@ -1,6 +1,7 @@
 //! Delete hooks: when each may start, when it is over, and what its failure does to the deletion.
 
 use std::ops::ControlFlow::{Break, Continue};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -9,16 +10,18 @@ use super::facts::Facts;
 use super::planned::{Flow, Next, Plan, PlannedChild, Progress};
 use super::state::ChildState;
 use super::writes::{request_child_writes, request_parent_edit, request_rereads};
-use crate::model::identity::Scope;
+use crate::model::identity::{ObjectId, Scope};
 use crate::model::json::{JsonExt, map_at};
 use crate::model::marks::Mark;
 use crate::model::object::Object;
+use crate::model::redact::quoted;
 use crate::model::write::{Verb, Write};
 use crate::model::{kinds, marks};
 use crate::project::{Hook, OnFailure, Source};
 use crate::reconcile::attempts::{Action, Basis};
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::event::{Event, EventReason};
+use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::waves::OpenSources;
 
@@ -57,7 +60,7 @@ pub fn run(plan: &mut Plan) -> Flow<Progress> {
 /// Takes each hook as far as it can go. Once none holds the deletion, it continues with the events that say how they ended.
 fn advance(plan: &mut Plan) -> Flow<Option<Vec<Event>>> {
     let Facts { setup, observed, open, .. } = plan.facts;
-    let deleted_at = observed.parent.text("/metadata/deletionTimestamp").parse().unwrap_or(observed.now);
+    let loss = loss(plan.facts);
     let hooks: Vec<(&Source, Hook)> =
         setup.bundle().sources.iter().filter_map(|source| Some((source, source.policy.hook?))).collect();
     let mut over: Vec<&String> = Vec::new();
@@ -69,7 +72,7 @@ fn advance(plan: &mut Plan) -> Flow<Option<Vec<Event>>> {
             wave.extend(visibility.map(|visibility| (name.clone(), visibility)));
             continue;
         }
-        let deadline = deleted_at.checked_add(hook.timeout).unwrap_or(Timestamp::MAX);
+        let deadline = start_of(plan, name).checked_add(hook.timeout).unwrap_or(Timestamp::MAX);
         match (state(plan, name, observed.now >= deadline), hook.on_failure) {
             (HookState::Succeeded { has_run }, _) => {
                 events.extend(has_run.then(|| EventReason::HookSucceeded.event(format!("the hook {name} has run"))));
@@ -85,6 +88,7 @@ fn advance(plan: &mut Plan) -> Flow<Option<Vec<Event>>> {
                 over.push(name);
             }
             (HookState::Failed(mut blocker), OnFailure::Block) => {
+                blocker.message.extend(loss.iter().map(|loss| format!("; {loss}")));
                 blocker.message +=
                     &format!("; to delete the resource without it, annotate it with {}=true", marks::SKIP_CLEANUP);
                 plan.blockers.push(blocker);
@@ -96,24 +100,61 @@ fn advance(plan: &mut Plan) -> Flow<Option<Vec<Event>>> {
     }
     request_rereads(plan)?;
     request_child_writes(plan)?;
+    events.extend(loss.map(|loss| EventReason::HookLostChildren.event(loss)));
     Continue((over.len() == hooks.len() && setup.mode.goes_on_after_hooks()).then_some(events))
 }
 
+/// Says which children the hooks have had to do without, if any.
+fn loss(facts: Facts) -> Option<String> {
+    let lost = facts.lost_to_hooks();
+    let more = if lost.len() > 1 { format!(" and {} more", lost.len() - 1) } else { String::new() };
+    let advice = "foreground deletion does that, unless a template has `ownerReference: false`";
+    Some(format!("{}{more} went before the delete hooks were over; {advice}", lost.first()?))
+}
+
+/// When a hook's time began: with its newest object, or while not all of them could be made, with the first try.
+fn start_of(plan: &mut Plan, hook: &str) -> Timestamp {
+    let facts = plan.facts;
+    let first_try = *plan.hooks_tried.entry(hook.to_owned()).or_insert(facts.observed.now);
+    let is_whole = plan.children_of(hook).is_none_or(|mut children| children.all(|child| child.state.is_applied()));
+    let made = started(facts, hook)
+        .filter_map(|child| child.object.text("/metadata/creationTimestamp").parse::<Timestamp>().ok());
+    // The server cuts a time down to the second.
+    let newest = made.max().and_then(|time| time.checked_add(Duration::from_secs(1)).ok());
+    newest.filter(|_| is_whole).unwrap_or(first_try)
+}
+
+/// The live objects that a hook has made for this deletion.
+fn started<'a>(facts: Facts<'a>, hook: &'a str) -> impl Iterator<Item = LiveChild<'a>> {
+    let run = Some(Mark::hook_run(facts.observed.parent));
+    facts.observed.inventory.children().filter(move |child| child.mark.source == hook && child.mark.run == run)
+}
+
 fn state(plan: &Plan, hook: &str, is_late: bool) -> HookState {
+    let facts = plan.facts;
     let failure = plan.failures.iter().find(|(source, _)| *source == hook).map(|(_, blocker)| blocker);
-    let (blocker, has_run) = match failure {
-        Some(failure) => match started_earlier(plan.facts, hook) {
-            Some(blockers) => (Blocker::foremost(&blockers).cloned(), true),
-            None => (Some(with_likely_cause(failure, plan.facts.observed)), false),
-        },
-        None => {
-            let children: Vec<&PlannedChild> =
-                plan.children.values().filter(|child| child.desired.mark.source == hook).collect();
-            let blockers: Vec<Blocker> = children.iter().filter_map(|child| child.blocker()).collect();
-            (Blocker::foremost(&blockers).cloned(), !children.is_empty())
+    let wanted: Vec<&PlannedChild> = plan.children.values().filter(|child| child.desired.mark.source == hook).collect();
+    let mut blockers: Vec<Blocker> = wanted.iter().filter_map(|child| child.blocker()).collect();
+    // What has started is seen to its end, even if the template no longer gives it.
+    let unrendered: Vec<LiveChild> =
+        started(facts, hook).filter(|child| !plan.children.contains_key(child.id)).collect();
+    for LiveChild { id, object, mark } in &unrendered {
+        if facts.succeeded_run(id) != mark.run {
+            let verdict = facts.judge().child(object, facts.policy(mark));
+            blockers.extend(
+                verdict.map_or_else(|problem| Some(problem.into()), |verdict| ChildState::Applied(verdict).blocker(id)),
+            );
         }
-    };
-    match blocker {
+    }
+    let has_started = has_started(facts, hook);
+    if let Some(failure) = failure.filter(|_| !has_started) {
+        blockers = vec![with_likely_cause(failure, facts.observed)];
+    }
+    let has_run = has_started || !wanted.is_empty() || !unrendered.is_empty();
+    // A write is tried before the time is called up.
+    let is_late =
+        is_late && !wanted.iter().any(|child| matches!(child.state, ChildState::Pending(_) | ChildState::Asking(_)));
+    match Blocker::foremost(&blockers).cloned() {
         None => HookState::Succeeded { has_run },
         Some(blocker) if blocker.is_stalled() => {
             HookState::Failed(Blocker { message: format!("the hook {hook}: {}", blocker.message), ..blocker })
@@ -122,25 +163,18 @@ fn state(plan: &Plan, hook: &str, is_late: bool) -> HookState {
             let message = format!("the hook {hook} has passed its timeout: {}", blocker.message);
             HookState::Failed(Blocker::stalled(Reason::ChildFailed, message).retry(blocker.retry))
         }
-        Some(blocker) => HookState::Running(failure.is_some().then_some(blocker)),
+        Some(blocker) => HookState::Running(wanted.iter().all(|child| child.state.is_ready()).then_some(blocker)),
     }
 }
 
-/// A hook that has started does not need its template to render any more. If its Job or Pod was made, with all of its
-/// other objects, this gives the blockers of those objects.
-fn started_earlier(facts: Facts, hook: &str) -> Option<Vec<Blocker>> {
+/// Whether a hook's Job or Pod was made, with all of its other objects. Its template then need not render any more.
+fn has_started(facts: Facts, hook: &str) -> bool {
     let run = Some(Mark::hook_run(facts.observed.parent));
-    let mut blockers = Vec::new();
-    let mut has_workload = false;
-    for (id, _) in facts.observed.ledger.entries().filter(|(_, entry)| entry.source == hook) {
-        has_workload |= id.is("batch", "Job") || id.is("", "Pod");
-        if facts.succeeded_run(id) != run {
-            let child = facts.observed.inventory.child(id).filter(|child| child.mark.run == run)?;
-            let verdict = facts.judge().child(child.object, facts.policy(child.mark)).ok()?;
-            blockers.extend(ChildState::Applied(verdict).blocker(id));
-        }
-    }
-    has_workload.then_some(blockers)
+    let live: Vec<&ObjectId> = started(facts, hook).map(|child| child.id).collect();
+    let recorded: Vec<&ObjectId> =
+        facts.observed.ledger.entries().filter(|(_, entry)| entry.source == hook).map(|(id, _)| id).collect();
+    recorded.iter().all(|id| live.contains(id) || facts.succeeded_run(id) == run)
+        && live.iter().chain(&recorded).any(|id| id.is("batch", "Job") || id.is("", "Pod"))
 }
 
 /// A template that fails while an input or a secret is missing most likely fails because of that.
@@ -148,7 +182,7 @@ fn with_likely_cause(failure: &Blocker, observed: &Observed) -> Blocker {
     let mut blocker = failure.clone();
     let is_the_cause_itself = observed.missing().any(|missing| missing == failure);
     if let (Some(problem), Some(missing), false) = (&failure.problem, observed.missing().next(), is_the_cause_itself) {
-        blocker.message = format!("{}: {}, and {}", problem.place, problem.message, missing.message);
+        blocker.message = format!("{}: {}, and {}", problem.place, quoted(&problem.message), missing.message);
     }
     blocker
 }

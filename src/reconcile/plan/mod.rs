@@ -6,8 +6,12 @@ mod decide;
 mod delete;
 mod facts;
 mod gates;
+mod holds;
 mod hooks;
+mod merge;
+mod outcome;
 mod planned;
+mod refusal;
 mod removal;
 mod state;
 mod teardown;
@@ -22,6 +26,8 @@ use super::observe::Phase;
 
 pub use facts::Facts;
 pub use gates::first_wave;
+pub use holds::used_by_old_pods;
+pub use outcome::surprises;
 pub use planned::{Next, Plan, PlannedChild};
 
 pub fn plan(facts: Facts) -> (Plan, Next) {

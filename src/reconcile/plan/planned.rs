@@ -6,7 +6,8 @@ use std::ops::ControlFlow;
 use jiff::Timestamp;
 
 use super::facts::Facts;
-use super::state::ChildState;
+
+use super::state::{ChildState, Hold};
 use crate::model::identity::ObjectId;
 use crate::reconcile::attempts::Action;
 use crate::reconcile::backend::Query;
@@ -24,6 +25,10 @@ pub struct Plan<'a> {
     pub failures: Vec<(&'a str, Blocker)>,
     /// What keeps the resource from being ready, apart from the states of `children`.
     pub blockers: Vec<Blocker>,
+    /// The children that may be pruned, but not yet.
+    pub held: BTreeMap<&'a ObjectId, Hold>,
+    /// Since when the operator has tried to start each hook.
+    pub hooks_tried: BTreeMap<String, Timestamp>,
     /// When a running hook times out.
     pub wake_at: Option<Timestamp>,
 }

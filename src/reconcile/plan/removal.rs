@@ -6,6 +6,7 @@ use std::ops::ControlFlow::Continue;
 use super::delete::{Purpose, delete};
 use super::planned::{Flow, Plan, Progress};
 use super::writes::request_writes;
+use crate::model::redact::quoted;
 use crate::model::write::Write;
 use crate::reconcile::attempts::Action;
 use crate::reconcile::desire::{Doubt, Unwanted};
@@ -39,7 +40,9 @@ pub fn mark_kept(plan: &mut Plan) -> Flow<Progress> {
         if let Some(Doubt::Failed(problem)) = doubt {
             let message = format!(
                 "{} is kept, because its `keep` cannot be evaluated: {}: {}",
-                child.id, problem.place, problem.message
+                child.id,
+                problem.place,
+                quoted(&problem.message)
             );
             action.events.push(EventReason::Kept.event(message));
         }
@@ -54,6 +57,9 @@ pub fn delete_next<'a>(plan: &mut Plan<'a>, purpose: Purpose) -> Flow<Vec<LiveCh
     let parent = plan.facts.observed.parent;
     let mut deletes: Vec<(LiveChild, Write)> = Vec::new();
     for Unwanted { child, retention, .. } in &plan.facts.desired.unwanted {
+        if plan.held.contains_key(child.id) {
+            continue;
+        }
         deletes.extend(delete(child.object, parent, *retention, purpose).map(|write| (*child, write)));
     }
     // A hook's pods may hold a volume, so hooks go before all else.

@@ -32,6 +32,8 @@ pub enum Wait {
     OwnRun,
     #[error("starts when the earlier run of its template ends")]
     EarlierRun,
+    #[error("is left from an earlier resource of this name, and will be made anew once it is gone")]
+    Predecessor,
     /// Its Namespace, its CRD, or a secret store.
     #[error("waits for {0}")]
     Prerequisite(ObjectId),
@@ -50,6 +52,12 @@ pub enum Wait {
 pub enum Conflict {
     #[error("belongs to {0}; rename one of the two, or delete it")]
     OtherParent(String),
+    #[error(
+        "is kept for {other}; rename one of the two, or, once that resource is gone, set `adopt: true` for its template, or hand it over with `kubectl annotate --overwrite KIND/NAME {}- {}={parent}`",
+        marks::CHILD,
+        marks::PARENT
+    )]
+    KeptForOther { other: String, parent: String },
     #[error("is controlled by {kind}/{name}; rename one of the two, or delete it")]
     OtherController { kind: String, name: String },
     #[error(
@@ -67,7 +75,12 @@ impl ChildState {
     }
 
     pub fn is_ready(&self) -> bool {
-        matches!(self, Self::Applied(Verdict::Ready))
+        matches!(self, Self::Applied(verdict) if verdict.is_ready())
+    }
+
+    /// Whether the sources that come `after` this child's must wait for it.
+    pub fn holds_back(&self) -> bool {
+        !self.is_ready() && !matches!(self, Self::Applied(Verdict::Lagging(_)))
     }
 
     /// Whether this child only waits for something else, so that it is not the cause of a delay.
@@ -75,10 +88,10 @@ impl ChildState {
         matches!(self, Self::Waiting(Wait::Prerequisite(_) | Wait::KindToBeServed | Wait::Finalizer))
     }
 
-    /// Why the child is not ready, as its own entry in status says it.
+    /// What the child's own entry in status says: mostly, why it is not ready.
     pub fn message(&self) -> Option<String> {
         match self {
-            Self::Applied(verdict) => verdict.message().map(str::to_owned),
+            Self::Applied(verdict) => verdict.remark().map(str::to_owned),
             Self::Pending(_) | Self::Asking(_) => Some("is not applied yet".to_owned()),
             Self::Waiting(wait) => Some(wait.to_string()),
             Self::Conflict(conflict) => Some(conflict.to_string()),
@@ -88,7 +101,7 @@ impl ChildState {
 
     /// What this state of the child `id` means for its parent.
     pub fn blocker(&self, id: &ObjectId) -> Option<Blocker> {
-        let message = format!("{id} {}", self.message()?);
+        let message = format!("{id} {}", self.message().filter(|_| !self.is_ready())?);
         Some(match self {
             Self::Blocked(blocker) | Self::Unserved(blocker) => blocker.clone(),
             Self::Applied(Verdict::Failed(_)) => Blocker::stalled(Reason::ChildFailed, message),
@@ -98,4 +111,13 @@ impl ChildState {
             _ => Blocker::waiting(Reason::Progressing, message),
         })
     }
+}
+
+/// Why a prune is put off. Each message continues "it stays until".
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Hold {
+    #[error("the resource is ready")]
+    UntilReady,
+    #[error("no pod of {0} uses it")]
+    InUse(ObjectId),
 }

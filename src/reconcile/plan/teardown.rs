@@ -9,6 +9,7 @@ use super::{hooks, removal};
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::marks;
+use crate::model::redact::quoted;
 use crate::reconcile::backend::{Freshness, Query};
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::desire::{Retention, Unwanted};
@@ -85,7 +86,7 @@ fn wait_for(LiveChild { id, object, .. }: LiveChild) -> Blocker {
         && stalled["status"] == "True"
         && stalled["observedGeneration"].as_i64() == object.generation()
     {
-        Blocker::stalled(Reason::ChildFailed, format!("{id} cannot go: {}", stalled.field("message")))
+        Blocker::stalled(Reason::ChildFailed, format!("{id} cannot go: {}", quoted(stalled.field("message"))))
     } else {
         waiting(format!("waiting for {id} to go"))
     }

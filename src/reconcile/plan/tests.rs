@@ -102,7 +102,8 @@ fn hooks_run_in_order_before_any_child_goes() {
     const CONTINUE: &str = "children: {job: {hook: delete, onFailure: continue}}";
     const TWO: &str = "children: {job: {hook: delete}, login: {hook: delete, after: [job]}}";
     const ALL: Given = Spec("{config: true, job: true, login: true}");
-    const LONG_AGO: Given = Edit("app", "{metadata: {deletionTimestamp: '1960-01-01T00:00:00Z'}}");
+    const LONG_AGO: Given = Edit("job", "{metadata: {creationTimestamp: '1960-01-01T00:00:00Z'}}");
+    const DELETED_LONG_AGO: Given = Edit("app", "{metadata: {deletionTimestamp: '1960-01-01T00:00:00Z'}}");
     const RECORDED: Given =
         Edit("app", "{metadata: {annotations: {yop.dev/hooks-done: 00000000-0000-0000-0000-000000000000}}}");
     let rows: &[Row] = &[
@@ -115,6 +116,9 @@ fn hooks_run_in_order_before_any_child_goes() {
         (HOOK, &[ALL, Reconciled, Deleted, Reconciled, LONG_AGO], "probe yop-probe"),
         (CONTINUE, &[ALL, Reconciled, Deleted, Reconciled, Edit("job", FAILED)], "patch app"),
         (CONTINUE, &[ALL, Reconciled, Deleted, Reconciled, LONG_AGO], "patch app"),
+        (CONTINUE, &[ALL, Reconciled, Deleted, DELETED_LONG_AGO], "create job"),
+        (CONTINUE, &[ALL, Reconciled, Deleted, Reconciled, DELETED_LONG_AGO], ""),
+        (CONTINUE, &[ALL, Reconciled, Deleted, Reconciled, Spec("{job: false}")], "Progressing"),
         (TWO, &[ALL, Reconciled, Deleted], "create job"),
         (TWO, &[ALL, Reconciled, Deleted, Preview], "create login, create job"),
         (TWO, &[ALL, Reconciled, Deleted, Reconciled, Edit("job", SUCCEEDED)], "create login"),

@@ -1,7 +1,9 @@
 //! From a source to its objects. In a reconcile, no other file knows that a source is a Jinja template.
 
+use std::collections::BTreeMap;
+
 use super::tidy::tidy;
-use super::variables::ChildVariables;
+use super::variables::{ChildVariables, InputValue, input_variables};
 use crate::jinja::Context;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::ObjectRef;
@@ -65,6 +67,28 @@ pub fn render_source(
         Err(problem) => Rendering::Failed(problem),
     };
     (rendering, lazy.were_read())
+}
+
+/// What a source comes to before its `after` is ready, as far as that is certain. The children before it may yet change,
+/// and may make or change inputs, so only what depends on neither counts.
+pub fn foresee_failure(
+    served: &ServedKind,
+    source: &Source,
+    context: &Context,
+    children: &ChildVariables,
+    inputs: &BTreeMap<String, InputValue>,
+) -> Result<Vec<Rendered>, Diagnostic> {
+    const UNCERTAIN: [&str; 3] = ["children", "childLists", "inputs"];
+    let (lazy_children, lazy_inputs) = (children.lazy(), input_variables(inputs, Object::clone));
+    let context = context.with_lazy(&lazy_inputs);
+    let rendered = objects(served, source, &context.with_lazy(&lazy_children));
+    if !lazy_children.were_read() && !lazy_inputs.were_read() {
+        return rendered;
+    }
+    match objects(served, source, &context.with_partial(&children.to_json())) {
+        Err(problem) if served.bundle.jinja.fails_regardless(&source.file, &problem, &UNCERTAIN) => Err(problem),
+        _ => Ok(Vec::new()),
+    }
 }
 
 fn objects(served: &ServedKind, source: &Source, context: &Context) -> Result<Vec<Rendered>, Diagnostic> {

@@ -68,7 +68,7 @@ fn check_metadata(metadata: &Value) -> Result<(), Refusal> {
     if !metadata.list("/ownerReferences").is_empty() {
         return reserved("metadata.ownerReferences");
     }
-    if let Some(name) = metadata.list("/finalizers").iter().find(|name| name.text("").starts_with("yop.dev/")) {
+    if let Some(name) = metadata.list("/finalizers").iter().find(|name| name.text("").starts_with(marks::PREFIX)) {
         return reserved(&format!("the finalizer {name}"));
     }
     for section in ["labels", "annotations"] {
@@ -77,7 +77,7 @@ fn check_metadata(metadata: &Value) -> Result<(), Refusal> {
             return Err(refuse(format!("metadata.{section} must be a map"), "give it keys and values"));
         };
         for (key, value) in map {
-            if key.starts_with("yop.dev/") && !USER_ANNOTATIONS.contains(&key.as_str()) {
+            if key.starts_with(marks::PREFIX) && !USER_ANNOTATIONS.contains(&key.as_str()) {
                 return reserved(&format!("`{key}`"));
             }
             if !value.is_string() {
@@ -89,7 +89,7 @@ fn check_metadata(metadata: &Value) -> Result<(), Refusal> {
 }
 
 /// The server does not track who owns a key of `stringData`, so one that left the template would stay for ever.
-fn encode_string_data(secret: &mut Value) -> Result<(), Refusal> {
+pub fn encode_string_data(secret: &mut Value) -> Result<(), Refusal> {
     let Some(plain) = take(secret, "", "stringData") else { return Ok(()) };
     for (key, value) in plain.as_object().ok_or_else(|| not_a_string("each value of stringData"))? {
         let text = value.as_str().ok_or_else(|| not_a_string(&format!("stringData.{key}")))?;

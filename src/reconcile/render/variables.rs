@@ -1,6 +1,6 @@
 //! The variables that templates and expressions see.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::jinja::{Context, LazyVariables};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::hash::digest;
+use crate::model::identity::ObjectId;
 use crate::model::json::{JsonExt, encode, merge, take};
 use crate::model::limits;
 use crate::model::object::Object;
@@ -36,6 +37,10 @@ fn resource_context(served: &ServedKind, resource: &Object) -> Result<(Context, 
         let message = format!("the spec is nested deeper than {} levels", limits::NESTING);
         return Err(Diagnostic::new(Code::LimitExceeded, resource.id().to_string(), message).help("flatten it"));
     }
+    if collections(&resource["spec"]) > limits::COLLECTIONS {
+        let message = format!("the spec has more than {} maps and lists", limits::COLLECTIONS);
+        return Err(Diagnostic::new(Code::LimitExceeded, resource.id().to_string(), message).help("split the resource"));
+    }
     let mut variables = steady(json!({
         "apiVersion": served.kind.api_version,
         "kind": served.kind.kind,
@@ -63,6 +68,11 @@ fn effective_spec(served: &ServedKind, resource: &Object) -> Value {
     merge(&mut spec, &own);
     merge(&mut spec, &served.overrides);
     spec
+}
+
+fn collections(value: &Value) -> usize {
+    let inner = value.as_object().into_iter().flat_map(Map::values).chain(value.list(""));
+    usize::from(value.is_object() || value.is_array()) + inner.map(collections).sum::<usize>()
 }
 
 fn depth(value: &Value) -> usize {
@@ -107,6 +117,27 @@ pub enum InputValue {
     One(Object),
     /// What a selector found, sorted by name.
     Many(Vec<Object>),
+}
+
+impl InputValue {
+    pub fn objects(&self) -> &[Object] {
+        match self {
+            Self::Absent | Self::Missing => &[],
+            Self::One(object) => std::slice::from_ref(object),
+            Self::Many(objects) => objects,
+        }
+    }
+
+    /// What it would be if these objects did not exist.
+    pub fn without(&self, gone: &BTreeSet<ObjectId>) -> Self {
+        match self {
+            Self::One(object) if gone.contains(&object.id()) => Self::Absent,
+            Self::Many(objects) => {
+                Self::Many(objects.iter().filter(|one| !gone.contains(&one.id())).cloned().collect())
+            }
+            _ => self.clone(),
+        }
+    }
 }
 
 /// The variable `inputs`, with each object as `view` shows it.

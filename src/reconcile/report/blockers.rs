@@ -1,5 +1,6 @@
 //! Lists what keeps a resource from being ready. Among blockers of the same rank, the first is the one that is shown.
 
+use crate::model::api_error::ApiErrorKind;
 use crate::reconcile::blocker::{Blocker, Reason, Retry};
 use crate::reconcile::plan::{Plan, PlannedChild};
 
@@ -7,7 +8,10 @@ pub fn list(plan: &Plan) -> Vec<Blocker> {
     let mut blockers = plan.blockers.clone();
     if let Some(error) = &plan.facts.attempts.status_refusal {
         let mut blocker = Blocker::request_failed("write the status", error).retry(Retry::Later);
-        blocker.message += "; apply the CRD that `yopctl generate crds` prints";
+        blocker.message += match error.kind {
+            ApiErrorKind::TooLarge => "; make the bundle's status fields shorter, or split the resource",
+            _ => "; apply the CRD that `yopctl generate crds` prints",
+        };
         blockers.push(blocker);
     }
     let is_stalled_already = blockers.iter().any(Blocker::is_stalled);
@@ -20,7 +24,7 @@ pub fn list(plan: &Plan) -> Vec<Blocker> {
             continue;
         }
         let held_back = held_back(plan, &child.desired.mark.source);
-        if blocker.reason == Reason::Progressing && !held_back.is_empty() {
+        if blocker.reason == Reason::Progressing && child.state.holds_back() && !held_back.is_empty() {
             blocker.message += &format!("; it holds back {}", held_back.join(", "));
         }
         blockers.push(blocker);

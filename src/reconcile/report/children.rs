@@ -1,7 +1,7 @@
 //! `status.children`: the next ledger, and beside each of its entries what is reported about that child.
 
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::identity::{ObjectId, ObjectRef};
 use crate::model::record::Record;
@@ -12,14 +12,18 @@ use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::judge::Verdict;
 use crate::reconcile::ledger::LedgerEntry;
 use crate::reconcile::placement::check_watched;
-use crate::reconcile::plan::{Facts, Plan, PlannedChild};
+use crate::reconcile::plan::{Facts, Plan, PlannedChild, used_by_old_pods};
 
 /// A record for every child that is wanted, that exists, or that must not be forgotten.
 pub fn records(plan: &Plan) -> Vec<Record> {
     let mut records = Vec::new();
+    let mut holding = BTreeSet::new();
     for PlannedChild { desired, state } in plan.in_order() {
-        let entry = ledger_entry(plan.facts, desired.rendered.reference(), &desired.mark.source, desired.policy);
-        records.push(Record { ready: state.is_ready(), message: state.message(), ..entry.into_record() });
+        let source = &desired.mark.source;
+        let entry = ledger_entry(plan.facts, desired.rendered.reference(), source, desired.policy);
+        let is_first_to_hold = state.holds_back() && holding.insert(source);
+        let holds_back = if is_first_to_hold { waiting_behind(plan, source) } else { BTreeMap::new() };
+        records.push(Record { ready: state.is_ready(), message: state.message(), holds_back, ..entry.into_record() });
     }
     let retentions: BTreeMap<&ObjectId, Retention> =
         plan.facts.desired.unwanted.iter().map(|unwanted| (unwanted.child.id, unwanted.retention)).collect();
@@ -28,6 +32,20 @@ pub fn records(plan: &Plan) -> Vec<Record> {
     }
     records.extend(remembered(plan));
     records
+}
+
+/// The sources that have not rendered because of this one, however indirectly, each with those that it waits for.
+fn waiting_behind(plan: &Plan, source: &String) -> BTreeMap<String, Vec<String>> {
+    let is_awaited = |name: &&String| {
+        plan.children_of(name).is_none_or(|mut children| children.any(|child| child.state.holds_back()))
+    };
+    let mut waiting = BTreeMap::new();
+    for later in plan.facts.setup.bundle().sources.iter().filter(|later| !plan.sources.contains_key(&*later.name)) {
+        if later.after.iter().any(|earlier| earlier == source || waiting.contains_key(earlier)) {
+            waiting.insert(later.name.clone(), later.after.iter().filter(is_awaited).cloned().collect());
+        }
+    }
+    waiting
 }
 
 /// What the next reconcile must know about a child.
@@ -43,6 +61,8 @@ fn ledger_entry(facts: Facts, child: ObjectRef, source: &str, policy: &Policy) -
         // Without a fingerprint, the child's return is not reported as repaired drift.
         fingerprint: if is_going { None } else { facts.fingerprint(&id, policy) },
         done: facts.succeeded_run(&id),
+        order: facts.order(&id),
+        uses: live.and_then(|live| used_by_old_pods(facts, live)),
         source: source.to_owned(),
         child,
     }
@@ -59,17 +79,23 @@ fn unplanned(plan: &Plan, child: LiveChild, retention: Option<Retention>) -> Rec
     let policy = plan.facts.policy(mark);
     let is_converging = !plan.sources.is_empty() && !plan.facts.observed.parent.is_terminating();
     let leftover = is_converging && (has_rendered(plan, &mark.source) || mark.hook);
-    let verdict = plan.facts.judge().child(object, policy).unwrap_or_else(|problem| Verdict::Waiting(problem.brief()));
-    let message = match retention.filter(|_| leftover && !object.is_terminating()) {
-        None => verdict.message(),
-        Some(Retention::Kept | Retention::Released) => Some("is no longer rendered, and is kept"),
-        Some(Retention::UntilTeardown) => {
-            Some("is no longer rendered; it stays until the resource goes, or until you delete it")
+    let verdict =
+        plan.facts.judge().child(object, policy).unwrap_or_else(|problem| Verdict::Waiting(problem.for_status()));
+    let fate = |retention| match (retention, plan.held.get(child.id)) {
+        (Retention::Kept | Retention::Released, _) => ", and is kept".to_owned(),
+        (Retention::UntilTeardown, _) => "; it stays until the resource goes, or until you delete it".to_owned(),
+        (Retention::FeedsBack, _) => {
+            ", but only because an input finds it; it stays, or it would be made and pruned in a loop".to_owned()
         }
-        Some(Retention::Prunable | Retention::UntilItEnds) => Some("is no longer rendered, and is to be pruned"),
+        (_, Some(hold)) => format!("; it stays until {hold}"),
+        (Retention::Prunable | Retention::UntilItEnds, None) => ", and is to be pruned".to_owned(),
+    };
+    let message = match retention.filter(|_| leftover && !object.is_terminating()) {
+        None => verdict.remark().map(str::to_owned),
+        Some(retention) => Some(format!("is no longer rendered{}", fate(retention))),
     };
     let entry = ledger_entry(plan.facts, object.reference(), &mark.source, policy);
-    Record { ready: verdict == Verdict::Ready, message: message.map(str::to_owned), leftover, ..entry.into_record() }
+    Record { ready: verdict.is_ready(), message, leftover, ..entry.into_record() }
 }
 
 /// The children in the ledger that are neither wanted nor seen, and that it must keep all the same.
@@ -79,6 +105,7 @@ fn remembered(plan: &Plan) -> Vec<Record> {
     let last_reported = LazyCell::new(|| {
         BTreeMap::from_iter(Record::all(observed.parent).map(|record| (record.reference().id(), record)))
     });
+    let lost = plan.facts.lost_to_hooks();
     let mut records = Vec::new();
     for (id, old) in observed.ledger.entries().filter(|(id, _)| is_unseen(id)) {
         let policy = setup.bundle().policy(&old.source);
@@ -91,6 +118,9 @@ fn remembered(plan: &Plan) -> Vec<Record> {
         if has_run && plan.sources.get(&*old.source).is_some_and(|objects| objects.is_empty()) {
             let message = Some("has run, and is no longer rendered".to_owned());
             records.push(Record { ready: true, leftover: true, message, ..entry.into_record() });
+        } else if lost.contains(&id) {
+            let message = Some("went before the delete hooks were over".to_owned());
+            records.push(Record { leftover: true, message, ..entry.into_record() });
         } else if (is_out_of_sight && entry.existed) || may_be_wanted_again {
             let Record { ready, message, leftover, .. } = last_reported.get(id).cloned().unwrap_or_default();
             records.push(Record { ready, message, leftover, ..entry.into_record() });

@@ -75,6 +75,13 @@ pub fn standard(resource: &Object, blockers: &[Blocker], children: usize) -> Vec
     conditions
 }
 
+/// The list as the resource has it, if only the order differs. Another writer may sort it, and that is no change.
+pub fn in_stored_order(resource: &Object, conditions: Vec<Value>) -> Value {
+    let stored = resource.list("/status/conditions");
+    let is_same = stored.len() == conditions.len() && conditions.iter().all(|condition| stored.contains(condition));
+    if is_same { stored.into() } else { conditions.into() }
+}
+
 /// The event for a resource that has become ready or has stalled with this `status`.
 pub fn transition(resource: &Object, status: &Value, blockers: &[Blocker]) -> Option<Event> {
     let (reason, is_news) = match Blocker::foremost(blockers) {
@@ -87,6 +94,7 @@ pub fn transition(resource: &Object, status: &Value, blockers: &[Blocker]) -> Op
         }
         Some(_) => return None,
     };
-    // Ready is the first condition, and Stalled has the same message.
-    is_news.then(|| reason.event(status["conditions"][0].field("message")))
+    // Stalled has the same message.
+    let ready = status.list("/conditions").iter().find(|condition| condition["type"] == "Ready")?;
+    is_news.then(|| reason.event(ready.field("message")))
 }

@@ -3,16 +3,18 @@
 mod blockers;
 mod children;
 mod conditions;
+mod foreign;
 mod outputs;
 mod redaction;
 mod reported;
+mod size;
 mod status;
 #[cfg(test)]
 mod tests;
 
 use super::blocker::{Blocker, Retry};
 use super::observe::{Deletion, Phase};
-use super::plan::{Facts, Plan};
+use super::plan::{Facts, Plan, surprises};
 use crate::model::api_error::ApiErrorKind;
 use crate::model::write::Verb;
 
@@ -20,13 +22,15 @@ pub use reported::Report;
 
 pub fn report(plan: &Plan) -> Report {
     let Facts { observed, desired, attempts, .. } = plan.facts;
-    let mut report = Report::new(redaction::for_messages(plan), &attempts.events);
+    let mut report = Report::new(redaction::for_messages(plan), &[&attempts.events[..], &surprises(plan)].concat());
+    report.hooks_tried.clone_from(&plan.hooks_tried);
     match &observed.phase {
         Phase::Superseded(error) => {
             let blocker = Blocker::request_failed("read the resource", error);
             report.retry = blocker.retry;
             // A change to the resource is no trouble, only a reason to start over.
-            report.status_failure = (error.kind != ApiErrorKind::Stale).then_some(blocker);
+            report.status_failure = (error.kind != ApiErrorKind::Stale)
+                .then(|| Blocker { message: report.redactor.message(&blocker.message), ..blocker });
             return report;
         }
         // yop has just taken its finalizer off, so the resource is no longer its to write to.

@@ -11,8 +11,9 @@ use crate::model::diagnostic::{Code, Diagnostic, OrReport};
 use crate::model::json::{JsonExt, as_text};
 use crate::model::object::Object;
 use crate::model::path::dotted;
+use crate::model::redact::quoted;
 use crate::model::{schema, yaml};
-use crate::project::{ConditionSpec, FieldSource, Rule, Source, StatusField};
+use crate::project::{ConditionSpec, FieldSource, Rule, Source, StatusField, Update};
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::judge::{Judge, Verdict};
 use crate::reconcile::plan::{Facts, Plan, PlannedChild};
@@ -31,6 +32,8 @@ struct SourceState {
     verdict: Verdict,
     /// The objects are what the current generation asks for.
     is_applied: bool,
+    /// Its run has succeeded and was removed, so what status took from it stays as it is.
+    is_spent: bool,
 }
 
 /// A fault in one of the outputs is added to `blockers`.
@@ -49,7 +52,7 @@ pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
     let evaluate_for = |blockers: &[Blocker]| {
         let reason = conditions::ready_reason(observed.parent, blockers);
         let context = context.with(&json!({"ready": blockers.is_empty(), "reason": reason}));
-        evaluate_with(setup.judge(&context), &sources)
+        evaluate_with(setup.judge(&context), observed.parent, &sources)
     };
     let (outputs, problems) = evaluate_for(blockers);
     // Without the resource's variables everything fails, and there is a blocker for the cause already.
@@ -76,28 +79,65 @@ fn source_state(plan: &Plan, source: &Source) -> SourceState {
             Verdict::Waiting(format!("the template {name} has not rendered, so its objects are not judged; see Ready"))
         }
     };
-    let objects = observed.inventory.children_of(name, plan.sources.get(&**name).copied());
+    let rendered = plan.sources.get(&**name).copied();
+    let mut objects = observed.inventory.children_of(name, rendered);
+    let recorded = observed.ledger.entries().filter(|(_, entry)| entry.source == *name).map(|(id, _)| id);
+    let mut runs =
+        recorded.filter(|id| source.policy.update == Update::Once && rendered.is_none_or(|ids| ids.contains(id)));
+    let mut is_spent = false;
+    if objects.is_empty()
+        && let Some(id) = runs.find(|id| plan.facts.succeeded_run(id).is_some())
+    {
+        // A Job with a short TTL may go before any reconcile has seen its end.
+        objects.extend(plan.facts.departed_run(id).map(|(object, _)| object.clone()));
+        is_spent = objects.is_empty();
+    }
     SourceState {
+        is_spent,
         objects: objects.iter().map(without_secret_data).collect(),
         verdict,
         is_applied: plan.is_applied(name),
     }
 }
 
-fn evaluate_with(judge: Judge, sources: &BTreeMap<&str, SourceState>) -> (Outputs, Vec<Diagnostic>) {
+fn evaluate_with(judge: Judge, parent: &Object, sources: &BTreeMap<&str, SourceState>) -> (Outputs, Vec<Diagnostic>) {
     let mut outputs = Outputs::default();
     let mut problems = Vec::new();
     for wanted in &judge.bundle.conditions {
-        match condition(judge, wanted, &sources[wanted.child.as_str()]) {
+        let source = &sources[wanted.child.as_str()];
+        let stored = parent.condition(&wanted.name);
+        if source.is_spent && source.is_applied && wanted.rules.is_some() && !stored.is_null() {
+            let holds = stored["status"] == "True";
+            outputs.conditions.push(Condition::new(
+                &wanted.name,
+                holds,
+                stored.field("reason"),
+                stored.field("message"),
+            ));
+            continue;
+        }
+        match condition(judge, wanted, source) {
             Ok(condition) => outputs.conditions.push(condition),
             Err(problem) => {
-                outputs.conditions.push(Condition::new(&wanted.name, false, Reason::RenderFailed, problem.brief()));
+                outputs.conditions.push(Condition::new(
+                    &wanted.name,
+                    false,
+                    Reason::RenderFailed,
+                    problem.for_status(),
+                ));
                 problems.push(problem);
             }
         }
     }
     for wanted in &judge.bundle.status {
-        let value = field(judge, wanted, sources).or_report(&mut problems).flatten();
+        let reads_spent =
+            wanted.reads.sources.iter().any(|name| sources.get(name.as_str()).is_some_and(|source| source.is_spent));
+        let value = match parent["status"].get(&wanted.name) {
+            Some(stored) if reads_spent && schema::validate(&wanted.schema, stored, &[]).is_empty() => {
+                Some(stored.clone())
+            }
+            _ => field(judge, wanted, sources).or_report(&mut problems).flatten(),
+        };
         if let Some(value) = value.or_else(|| wanted.default.clone()) {
             outputs.fields.insert(wanted.name.clone(), value);
         }
@@ -114,8 +154,8 @@ fn condition(judge: Judge, wanted: &ConditionSpec, source: &SourceState) -> Resu
         _ => source.verdict.clone(),
     };
     let (holds, reason) = match verdict {
-        Verdict::Ready => (true, Reason::Succeeded),
-        Verdict::Waiting(_) => (false, Reason::Progressing),
+        Verdict::Ready | Verdict::Exists => (true, Reason::Succeeded),
+        Verdict::Lagging(_) | Verdict::Waiting(_) => (false, Reason::Progressing),
         Verdict::Failed(_) => (false, Reason::ChildFailed),
     };
     // Fixed words describe the condition when it holds. An expression can describe both states.
@@ -129,7 +169,9 @@ fn condition(judge: Judge, wanted: &ConditionSpec, source: &SourceState) -> Resu
             .place
             .problem(Code::InvalidValue, format!("the reason `{reason}` is not one word in CamelCase")));
     }
-    let message = own_text(&wanted.message)?.unwrap_or_else(|| verdict.message().unwrap_or_default().to_owned());
+    let is_computed = wanted.message.as_ref().is_some_and(|message| !message.is_literal());
+    let message = own_text(&wanted.message)?.map(|text| if is_computed { quoted(text) } else { text });
+    let message = message.unwrap_or_else(|| verdict.message().unwrap_or_default().to_owned());
     Ok(Condition::new(&wanted.name, holds, reason, message))
 }
 

@@ -1,6 +1,8 @@
 //! Which values a reconcile must keep out of what it says.
 
-use serde_json::{Map, Value};
+use std::cell::LazyCell;
+
+use serde_json::{Map, Value, json};
 
 use crate::model::identity::Gvk;
 use crate::model::marks::Mark;
@@ -17,7 +19,7 @@ pub fn for_messages(plan: &Plan) -> Redactor {
 }
 
 /// Redacts the bundle's status fields. A field may well repeat a host name that a Secret child holds too, so only
-/// generated values and the Secrets that are inputs count here.
+/// generated values and the Secrets that are inputs count here. They can reach a field only through other objects.
 pub fn redact_fields(plan: &Plan, fields: &mut Map<String, Value>) {
     if fields.is_empty() {
         return;
@@ -26,11 +28,15 @@ pub fn redact_fields(plan: &Plan, fields: &mut Map<String, Value>) {
     let is_input = |kind: &Gvk| setup.bundle().inputs.iter().any(|input| input.kind == *kind);
     let inputs =
         observed.lookups.iter().filter(|(lookup, _)| is_input(&lookup.kind)).flat_map(|(_, found)| found).flatten();
-    let redactor = redactor(plan, inputs.filter(|object| Mark::of(object, observed.parent).is_none()));
+    let mut redactor = redactor(plan, inputs.filter(|object| Mark::of(object, observed.parent).is_none()));
+    // What the bundle or the resource spells out is known to whoever can read the status.
+    let public = LazyCell::new(|| json!([setup.bundle().values, observed.parent["spec"]]).to_string());
+    redactor.forget(|value| setup.bundle().jinja.spells(value) || public.contains(value));
     // A child that is not as rendered may hold a secret that this reconcile has not read, so what was masked stays so.
     let may_miss_a_secret = !plan.all_sources_are_applied();
-    for (name, value) in fields {
-        let before = &observed.parent["status"][name];
+    for field in setup.bundle().status.iter().filter(|field| field.reads.other_objects) {
+        let Some(value) = fields.get_mut(&field.name) else { continue };
+        let before = &observed.parent["status"][&field.name];
         if may_miss_a_secret && Redactor::has_masked(before) {
             *value = before.clone();
         } else {

@@ -1,10 +1,12 @@
 //! The result of `report`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::model::api_error::ApiError;
+use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::redact::Redactor;
@@ -20,11 +22,15 @@ pub struct Report {
     pub stored: Option<Object>,
     /// Why the status is not stored, or why there is none.
     pub status_failure: Option<Blocker>,
+    /// There is a status, and its write is to be made again.
+    pub is_status_unsaved: bool,
     pub blockers: Vec<Blocker>,
     pub events: Vec<Event>,
     pub retry: Retry,
     /// When to look again whatever else happens.
     pub wake_after: Option<Duration>,
+    /// Since when the operator has tried to start each hook.
+    pub hooks_tried: BTreeMap<String, Timestamp>,
     /// Each wanted child as its source gave it, in the order of the sources.
     pub objects: Vec<(Mark, Object)>,
     pub unknown: Vec<UnknownRendering>,
@@ -38,6 +44,8 @@ impl Report {
             status: None,
             stored: None,
             status_failure: None,
+            is_status_unsaved: false,
+            hooks_tried: BTreeMap::new(),
             blockers: Vec::new(),
             events: events.iter().map(|event| event.reason.event(redactor.message(&event.message))).collect(),
             retry: Retry::Never,
@@ -54,7 +62,11 @@ impl Report {
             Err(error) => {
                 let blocker = Blocker::request_failed("write the status", &error);
                 self.retry = self.retry.min(blocker.retry);
-                self.status_failure = Some(Blocker { message: self.redactor.message(&blocker.message), ..blocker });
+                self.is_status_unsaved = true;
+                // Another writer, or the resource's deletion, is no trouble, only a reason to start over.
+                if error.kind != ApiErrorKind::Stale {
+                    self.status_failure = Some(Blocker { message: self.redactor.message(&blocker.message), ..blocker });
+                }
             }
         }
     }

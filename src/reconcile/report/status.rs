@@ -3,44 +3,69 @@
 use serde_json::{Value, json};
 
 use super::outputs::Outputs;
-use super::{blockers, children, conditions, outputs, redaction};
+use super::{blockers, children, conditions, foreign, outputs, redaction, size};
+use crate::model::api_error::ApiErrorKind;
+use crate::model::json::encode;
 use crate::model::limits;
-use crate::model::redact::Redactor;
+use crate::model::redact::{Redactor, quoted};
 use crate::model::wording::shorten;
-use crate::reconcile::blocker::Blocker;
+use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::plan::{Facts, Plan};
+
+/// The room for `status.children` once the server has refused a status as too large. Its limit may be lower than usual.
+const SCANT_ROOM: usize = 64 << 10;
+/// Room for yop's own conditions.
+const CONDITION_BYTES: usize = 8 << 10;
 
 /// The status, and the blockers behind it. All text in both is redacted.
 pub fn status(plan: &Plan, redactor: &Redactor) -> (Value, Vec<Blocker>) {
-    let Facts { observed, attempts, .. } = plan.facts;
+    let Facts { setup, observed, attempts, .. } = plan.facts;
     let parent = observed.parent;
     let mut blockers = blockers::list(plan);
-    let Outputs { conditions: mut own_conditions, mut fields } = outputs::evaluate_all(plan, &mut blockers);
     let mut records = children::records(plan);
-
+    for message in records.iter_mut().filter_map(|record| record.message.as_mut()) {
+        *message = shorten(&redactor.redact_message(message), limits::CHILD_MESSAGE_CHARS);
+    }
+    let wanted = records.iter().filter(|record| !record.leftover).count();
+    let left_out = size::fit(&mut records, room(plan.facts));
+    if left_out > 0 {
+        let message = format!(
+            "the status has no room to list {left_out} of the children; give them shorter names, or split the resource"
+        );
+        blockers.push(Blocker::stalled(Reason::ApplyFailed, message));
+    }
+    let Outputs { conditions: mut own_conditions, mut fields } = outputs::evaluate_all(plan, &mut blockers);
     for blocker in &mut blockers {
         blocker.message = redactor.message(&blocker.message);
         if let Some(problem) = &mut blocker.problem {
-            problem.message = redactor.message(&problem.message);
+            problem.message = redactor.message(&quoted(&problem.message));
         }
     }
     for condition in &mut own_conditions {
         condition.message = redactor.message(&condition.message);
-    }
-    for message in records.iter_mut().filter_map(|record| record.message.as_mut()) {
-        *message = shorten(&redactor.redact(message), limits::CHILD_MESSAGE_CHARS);
     }
     redaction::redact_fields(plan, &mut fields);
     // One of the bundle's fields may be why the server refused the status, and that must not leave an old Ready standing.
     if attempts.status_refusal.is_some() {
         fields.clear();
     }
-
-    let wanted = records.iter().filter(|record| !record.leftover).count();
     let conditions = conditions::standard(parent, &blockers, wanted).into_iter().chain(own_conditions);
-    let mut status = fields;
+    let conditions = conditions.map(|condition| condition.to_json(parent, observed.now));
+    let mut status = foreign::fields(setup.bundle(), parent);
+    status.extend(fields);
     status.insert("observedGeneration".into(), conditions::generation(parent).into());
-    status.insert("conditions".into(), conditions.map(|condition| condition.to_json(parent, observed.now)).collect());
+    status.insert(
+        "conditions".into(),
+        conditions::in_stored_order(parent, conditions.chain(foreign::conditions(setup.bundle(), parent)).collect()),
+    );
     status.insert("children".into(), json!(records));
     (status.into(), blockers)
+}
+
+/// How many bytes `status.children` may take.
+fn room(Facts { observed, attempts, .. }: Facts) -> usize {
+    let others = ["metadata", "spec"].map(|key| encode(&observed.parent[key]).len()).iter().sum::<usize>();
+    let room = limits::RESOURCE_BYTES.saturating_sub(others + CONDITION_BYTES);
+    let was_too_large = attempts.status_refusal.as_ref().is_some_and(|error| error.kind == ApiErrorKind::TooLarge);
+    if was_too_large { room.min(SCANT_ROOM) } else { room }
 }

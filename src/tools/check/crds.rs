@@ -1,25 +1,84 @@
-//! A CRD in `crds/` that does not fit its bundle.
+//! CRDs that the API server would refuse, that do not fit their bundles, or that are in the wrong place.
 
 use serde_json::Value;
 
 use crate::model::diagnostic::{Code, Diagnostic};
-use crate::project::{Project, ServedKind};
+use crate::model::object::Object;
+use crate::model::path::dotted;
+use crate::model::schema;
+use crate::project::{Project, ServedKind, VENDOR};
 use crate::tools::generate;
 
 const GENERATE: &str = "run `yopctl generate crds --out crds`";
+
+/// Why the API server would refuse the CRD that the bundle gives.
+pub fn refusals(served: &ServedKind) -> Vec<Diagnostic> {
+    if generate::is_hand_written(served) {
+        return Vec::new();
+    }
+    let document = &served.bundle.document;
+    let explain = |violation: schema::Violation| {
+        let message = format!("the API server would refuse {}: {}", dotted(&violation.at), violation.message);
+        let is_whole_spec = violation.at.len() == 1 && !document.value["validations"].is_null();
+        let at = if is_whole_spec { vec!["validations".into()] } else { violation.at };
+        Diagnostic { help: violation.help, ..document.problem(Code::InvalidSchema, &at, message) }
+    };
+    let crd = generate::crd(served);
+    schema::refusals(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]).into_iter().map(explain).collect()
+}
+
+/// The kinds of children and inputs whose CRD is at hand, and does not serve the version that the bundle uses.
+pub fn unserved_versions(project: &Project, served: &ServedKind) -> Vec<Diagnostic> {
+    let bundle = &served.bundle;
+    let of_sources = bundle
+        .sources
+        .iter()
+        .flat_map(|source| source.kinds.iter().map(|kind| (kind, bundle.place_of(source, &kind.kind))));
+    let of_inputs = bundle
+        .inputs
+        .iter()
+        .map(|input| (&input.kind, bundle.document.place(&["inputs".into(), input.name.as_str().into()])));
+    let mut problems = Vec::new();
+    for (kind, place) in of_sources.chain(of_inputs) {
+        let listed = project.crd(kind).and_then(|crd| crd["spec"]["versions"].as_array());
+        let of_crd = listed.map(|all| {
+            all.iter().filter(|one| one["served"] != false).filter_map(|one| one["name"].as_str()).collect()
+        });
+        let versions: Option<Vec<&str>> = of_crd.or_else(|| Some(vec![project.served_kind(kind)?.kind.version()]));
+        if let Some(versions) = versions.filter(|versions| !versions.contains(&kind.version())) {
+            let problem = place.problem(Code::UnfitCrd, format!("its CRD does not serve {kind}"));
+            problems.push(problem.help(format!("use one of: {}", versions.join(", "))));
+        }
+    }
+    problems
+}
+
+/// A note for each file that would be installed and removed with the operator, though its kind is another's.
+pub fn foreign(project: &Project) -> Vec<String> {
+    let is_served = |crd: &Object| project.served_kinds.iter().any(|served| crd.defines(&served.kind));
+    let note = |(file, _): &(String, Object)| {
+        format!(
+            "{file} defines a kind that watches.yaml does not serve; if it is another project's, move it to {VENDOR}, or an uninstall would delete it"
+        )
+    };
+    let mut notes = Vec::from_iter(project.own_crds().filter(|(_, crd)| !is_served(crd)).map(note));
+    notes.dedup();
+    notes
+}
 
 pub fn check(project: &Project, served: &ServedKind) -> Option<Diagnostic> {
     let kind = &served.kind;
     let Some((file, crd)) = &served.crd else {
         // A project that keeps no CRDs at all prints them when it needs them.
-        let is_missed = !project.crds.is_empty() && served.bundle.spec.is_some();
+        let is_missed = project.own_crds().next().is_some() && served.bundle.spec.is_some();
         return is_missed
             .then(|| Diagnostic::new(Code::StaleCrd, "crds", format!("there is no CRD of {kind}")).help(GENERATE));
     };
     let problem = |message: String, help: &str| Some(Diagnostic::new(Code::UnfitCrd, file, message).help(help));
     if !generate::is_hand_written(served) {
         let message = format!("this CRD is stale: it is not what {} gives now", served.bundle.document.file.name);
-        let is_stale = crd["spec"] != generate::crd(served)["spec"];
+        let is_stale =
+            [generate::crd, generate::crd_of_first_release].iter().all(|make| crd["spec"] != make(served)["spec"]);
         return is_stale.then(|| Diagnostic::new(Code::StaleCrd, file, message).help(GENERATE));
     }
     let Some(version) = served.crd_version().filter(|version| version["served"] != false) else {

@@ -1,6 +1,7 @@
 //! `yopctl check`: the mistakes in a project that loading it does not show.
 
 mod crds;
+mod nesting;
 mod references;
 mod shapes;
 mod smallest;
@@ -10,14 +11,15 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::cases;
 use super::preview::Preview;
+use super::{cases, generate};
 use crate::model::diagnostic::{Code, Diagnostic, OrReport};
+use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::kinds;
 use crate::model::object::Object;
 use crate::model::wording::suggest;
-use crate::project::{Environment, FileSystem, Project, ServedKind, Source, objects_in, read, yaml_files};
+use crate::project::{Environment, FileSystem, Project, ServedKind, Source, known_kinds, objects_in, read, yaml_files};
 
 use shapes::Shapes;
 
@@ -66,10 +68,15 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
             findings.notes.push(format!("{} does not load, so nothing is rendered with it", bundle.folder));
         } else {
             findings.add(crds::check(&project, served), None);
+            findings.add(crds::refusals(served), None);
+            findings.add(crds::unserved_versions(&project, served), None);
             findings.add(idle_patches(served), None);
+            findings.notes.extend(merely_existing(&project, served));
             Trials { project: &project, served, shapes: &shapes, findings: &mut findings }.run(fs);
         }
     }
+    findings.notes.extend(crds::foreign(&project));
+    findings.notes.extend(generate::guessed_plurals(&project));
     Diagnostic::sort(&mut findings.problems);
     findings
 }
@@ -84,12 +91,34 @@ fn idle_patches(served: &ServedKind) -> impl Iterator<Item = Diagnostic> {
     })
 }
 
+/// The custom kinds of a template that neither it nor yop has rules for.
+fn unjudged_kinds<'a>(project: &'a Project, source: &'a Source) -> impl Iterator<Item = &'a Gvk> {
+    let is_unknown = |kind: &&Gvk| {
+        !kinds::is_builtin(kind) && project.served_kind(kind).is_none() && known_kinds(kind).next().is_none()
+    };
+    source.kinds.iter().filter(|_| source.policy.checks.ready.is_none()).filter(is_unknown)
+}
+
+fn merely_existing(project: &Project, served: &ServedKind) -> Vec<String> {
+    let note = |source: &Source, kind: &Gvk| {
+        format!(
+            "{}: yop has no rules for a {}, so one whose status says nothing counts as ready once it exists; give `{}` `ready` rules, or `ready: []`",
+            served.bundle.folder, kind.kind, source.name
+        )
+    };
+    served
+        .bundle
+        .sources
+        .iter()
+        .flat_map(|source| unjudged_kinds(project, source).map(|kind| note(source, kind)))
+        .collect()
+}
+
 /// Others wait for this template, but a custom kind with no rules counts as ready before its controller has seen it.
 fn unjudged(project: &Project, served: &ServedKind, template: &Source) -> Option<Diagnostic> {
     let bundle = &served.bundle;
     let waiting = bundle.sources.iter().find(|other| other.after.contains(&template.name))?;
-    let is_foreign = |kind: &&_| !kinds::is_builtin(kind) && project.served_kind(kind).is_none();
-    let kind = template.kinds.iter().find(is_foreign).filter(|_| template.policy.checks.ready.is_none())?;
+    let kind = unjudged_kinds(project, template).next()?;
     let message = format!(
         "`{}` comes after `{}`, but with no rules a {} counts as ready before its controller has seen it",
         waiting.name, template.name, kind.kind
@@ -178,11 +207,11 @@ impl Trials<'_> {
         for deleting in [false, true].into_iter().filter(|deleting| has_hooks || !deleting) {
             let preview = Preview { project, served, resource, given, deleting, now: Timestamp::UNIX_EPOCH };
             let found: Vec<Diagnostic> = match preview.objects() {
-                Ok(rendered) => rendered
-                    .objects
-                    .iter()
-                    .flat_map(|(mark, object)| self.shapes.rendered(served, mark, object))
-                    .collect(),
+                Ok(rendered) => {
+                    let shapes =
+                        rendered.objects.iter().flat_map(|(mark, object)| self.shapes.rendered(served, mark, object));
+                    shapes.chain(nesting::endless(preview, &rendered.objects)).collect()
+                }
                 Err(found) if must_render => found,
                 Err(_) => return,
             };

@@ -33,7 +33,10 @@ impl<'a> Shapes<'a> {
     }
 
     fn schema(&self, kind: &Gvk) -> Option<Rc<Value>> {
-        let make = || built_in(kind).or_else(|| custom(self.project, kind)).map(loosen).map(Rc::new);
+        let make = || {
+            let built_in = built_in(kind).map(|schema| loosen(schema, &["required"]));
+            built_in.or_else(|| Some(loosen(custom(self.project, kind)?, &["x-kubernetes-validations"]))).map(Rc::new)
+        };
         self.schemas.borrow_mut().entry(kind.clone()).or_insert_with(make).clone()
     }
 
@@ -59,7 +62,9 @@ impl<'a> Shapes<'a> {
         let Some((schema, template)) = self.schema(&kind).zip(served.bundle.source(&mark.source)) else {
             return Vec::new();
         };
-        let object = object.value();
+        let mut object = object.value().clone();
+        schema::fill_defaults(&schema, &mut object);
+        let object = &object;
         let mut found = schema::validate(&schema, object, &[]);
         repeated_variables(object, &mut Vec::new(), &mut found);
         found.retain(|violation| {
@@ -172,25 +177,27 @@ fn built_in(kind: &Gvk) -> Option<Value> {
 
 /// Only the spec of a custom kind is checked, as a CRD need not declare the rest.
 fn custom(project: &Project, kind: &Gvk) -> Option<Value> {
-    let crd = generate::crds_to_install(project).into_iter().find(|crd| crd.defines(kind))?;
+    let crd = generate::crds_to_install(project, true).into_iter().find(|crd| crd.defines(kind))?;
     let version = crd.list("/spec/versions").iter().find(|version| version["name"] == kind.version())?;
     let spec = version.pointer("/schema/openAPIV3Schema/properties/spec")?;
-    Some(json!({"properties": {"spec": spec}, "x-kubernetes-preserve-unknown-fields": true}))
+    let required =
+        Vec::from_iter(version.list("/schema/openAPIV3Schema/required").iter().filter(|name| *name == "spec"));
+    Some(json!({"properties": {"spec": spec}, "required": required, "x-kubernetes-preserve-unknown-fields": true}))
 }
 
-/// Drops what holds only once the server has filled in defaults, and opens maps that declare nothing.
-fn loosen(mut schema: Value) -> Value {
+/// Drops the keywords that only the server can judge, and opens maps that declare nothing.
+fn loosen(mut schema: Value, dropped: &[&str]) -> Value {
     let Some(keywords) = schema.as_object_mut() else { return schema };
-    keywords.retain(|key, _| !["required", "x-kubernetes-validations"].contains(&key.as_str()));
+    keywords.retain(|key, _| !dropped.contains(&key.as_str()));
     if !keywords.contains_key("properties") && !keywords.contains_key("additionalProperties") {
         keywords.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
     }
     for (key, inner) in keywords {
         match (key.as_str(), inner) {
             ("properties", Value::Object(fields)) => {
-                fields.values_mut().for_each(|field| *field = loosen(field.take()))
+                fields.values_mut().for_each(|field| *field = loosen(field.take(), dropped))
             }
-            ("items" | "additionalProperties", inner) => *inner = loosen(inner.take()),
+            ("items" | "additionalProperties", inner) => *inner = loosen(inner.take(), dropped),
             _ => {}
         }
     }

@@ -6,7 +6,8 @@ use super::file::GeneratedFile;
 use crate::model::identity::Scope;
 use crate::model::json::{JsonExt, drop_nulls, map_at};
 use crate::model::object::Object;
-use crate::project::{Project, ServedKind};
+use crate::model::schema;
+use crate::project::{Project, ServedKind, VENDOR};
 
 /// Whether the kind's CRD is the user's own: it is in `crds/`, and the bundle has no `spec` to make one from.
 pub fn is_hand_written(served: &ServedKind) -> bool {
@@ -20,15 +21,24 @@ pub fn crd_files(project: &Project) -> Vec<GeneratedFile> {
     generated.map(|crd| GeneratedFile::yaml(format!("{}.yaml", crd.name()), &[crd])).collect()
 }
 
-/// All that is in `crds/`, with what the bundles give now in place of what was generated before.
-pub fn crds_to_install(project: &Project) -> Vec<Object> {
+/// What is in `crds/`, with what the bundles give now in place of what was generated before. `crds/vendor/` is left out
+/// unless `with_vendor`.
+pub fn crds_to_install(project: &Project, with_vendor: bool) -> Vec<Object> {
     let replaced =
         |crd: &Object| project.served_kinds.iter().any(|served| !is_hand_written(served) && crd.defines(&served.kind));
-    let own = project.crds.iter().map(|(_, crd)| crd).filter(|crd| !replaced(crd)).cloned();
+    let files = project.crds.iter().filter(|(file, _)| with_vendor || !file.starts_with(VENDOR));
+    let own = files.map(|(_, crd)| crd).filter(|crd| !replaced(crd)).cloned();
     own.chain(project.served_kinds.iter().filter(|served| !is_hand_written(served)).map(crd)).collect()
 }
 
 pub fn crd(served: &ServedKind) -> Object {
+    let mut crd = crd_of_first_release(served);
+    schema::forbid_removal(&mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]);
+    crd
+}
+
+/// The CRD without what later releases of yop add. Such a one still works, so it is not stale.
+pub fn crd_of_first_release(served: &ServedKind) -> Object {
     let bundle = &served.bundle;
     let kind = &served.kind;
     let plural = served.plural();

@@ -7,14 +7,22 @@ use serde_json::{Value, json};
 use crate::jinja::Spelled;
 use crate::model::identity::{Gvk, Scope};
 use crate::model::json::{JsonExt, drop_nulls, take};
+use crate::model::object::Object;
 use crate::model::yaml::Node;
 use crate::model::{kinds, yaml};
-use crate::project::{Project, ServedKind};
+use crate::project::{Project, ServedKind, VENDOR};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const READ: [&str; 3] = ["get", "list", "watch"];
 /// Server-side apply is a patch, and needs `create` too for an object that is not there.
 const MANAGE: [&str; 6] = ["get", "list", "watch", "create", "patch", "delete"];
+
+/// Ends the name of the role for leader election.
+const LEASES: &str = "-leader-election";
+
+pub fn is_role(object: &Object) -> bool {
+    object.is(RBAC, "Role") || object.is(RBAC, "ClusterRole")
+}
 
 /// Where an operator runs.
 pub struct Site {
@@ -59,10 +67,28 @@ impl Grants {
     }
 }
 
-/// The service account with its roles and bindings, and a warning for each grant that lets it gain more.
-pub fn rbac(project: &Project, site: &Site) -> (Vec<Value>, Vec<String>) {
+/// A note for each kind whose name in RBAC rules is only a guess.
+pub fn guessed_plurals(project: &Project) -> Vec<String> {
+    let bundles = project.served_kinds.iter().map(|served| &served.bundle);
+    let kinds = bundles.flat_map(|bundle| bundle.kinds.iter().chain(bundle.inputs.iter().map(|input| &input.kind)));
+    let note = |kind: &Gvk| {
+        format!(
+            "the plural `{}` of {} is a guess; put its CRD in {VENDOR}, or give its `plural` in bundle.yaml, under `kinds` or on its input",
+            project.plural(kind),
+            kind.qualified()
+        )
+    };
+    BTreeSet::from_iter(kinds.filter(|kind| project.known_plural(kind).is_none()).map(note)).into_iter().collect()
+}
+
+/// The service account with its roles and bindings, and a warning for each grant that is a guess or lets it gain more.
+/// The rules of the roles among `kept`, which are an earlier output, are granted too.
+pub fn rbac(project: &Project, site: &Site, kept: &[Object]) -> (Vec<Value>, Vec<String>) {
     let mut grants = Grants::default();
-    let mut warnings = Vec::new();
+    let mut warnings = guessed_plurals(project);
+    for role in kept.iter().filter(|role| is_role(role) && !role.name().ends_with(LEASES)) {
+        role.list("/rules").iter().for_each(|rule| hold(rule, role.is(RBAC, "ClusterRole"), &mut grants));
+    }
     for served in &project.served_kinds {
         let mut on = |kind: &Gvk, suffix: &str, verbs: &[&str]| {
             grants.add(
@@ -87,12 +113,7 @@ pub fn rbac(project: &Project, site: &Site) -> (Vec<Value>, Vec<String>) {
     leases.add("coordination.k8s.io", "leases", &[], false, &["get", "create", "update"]);
     let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": site.name, "namespace": site.namespace}});
     let mut objects = vec![account];
-    objects.extend(role(
-        site,
-        &format!("{}-leader-election", site.name),
-        Some(&site.namespace),
-        leases.rules(|_| true),
-    ));
+    objects.extend(role(site, &format!("{}{LEASES}", site.name), Some(&site.namespace), leases.rules(|_| true)));
     // Two operators of one name in different namespaces must not share a ClusterRole.
     let qualified = format!("{}:{}", site.namespace, site.name);
     objects.extend(role(site, &qualified, None, grants.rules(|cluster_wide| cluster_wide || site.watched.is_empty())));

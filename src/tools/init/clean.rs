@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::model::identity::{Gvk, ObjectId};
 use crate::model::json::{JsonExt, drop_nulls, take};
-use crate::model::kinds;
 use crate::model::object::Object;
+use crate::model::{kinds, marks};
 
 const FIELDS: [&str; 9] = [
     "uid",
@@ -32,7 +32,7 @@ const PREFIXES: [&str; 12] = [
     "service.kubernetes.io/load-balancer-cleanup",
     "meta.helm.sh/",
     "helm.sh/",
-    "yop.dev/",
+    marks::PREFIX,
 ];
 
 const JOB_LABELS: [&str; 4] =

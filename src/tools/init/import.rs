@@ -11,7 +11,7 @@ use crate::model::json::{JsonExt, drop_nulls, map_at};
 use crate::model::names::dns_name;
 use crate::model::object::Object;
 use crate::model::{kinds, yaml};
-use crate::project::MemoryFiles;
+use crate::project::{MemoryFiles, VENDOR};
 
 /// The bundle's files, or `None` if no manifest makes a template. `entry` is the kind's entry in watches.yaml. CRDs go to
 /// `shared`, as every resource of the kind needs the same ones.
@@ -34,7 +34,9 @@ pub fn bundle(
         match reason {
             Some(why) => notes.push(format!("{} is left out: {why}", object.id())),
             None if object.is_crd() => {
-                shared.insert(format!("crds/{}.yaml", object.name().replace('/', "-")), yaml::to_string(&object));
+                let file = format!("{VENDOR}{}.yaml", object.name().replace('/', "-"));
+                notes.push(format!("{file} is not installed with the operator; apply it yourself, once"));
+                shared.insert(file, yaml::to_string(&object));
             }
             None => {
                 policies.push(policy(original, notes));
@@ -59,6 +61,11 @@ pub fn bundle(
                 "{} keeps its name, so two resources would contend for it; unless that name is fixed, put {{{{ name }}}} in it",
                 object.id()
             ));
+        }
+        for (place, old_name) in lift.leftover_names(object) {
+            notes.push(format!(
+    "templates/{name}.yaml still has `{old_name}` in {place}, and an object of that name is now named after the resource; if that is meant, put {{{{ name }}}} there too"
+));
         }
         if object.is_secret() {
             notes.push(format!(

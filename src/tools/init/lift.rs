@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::model::identity::ObjectId;
 use crate::model::json::take;
 use crate::model::object::Object;
+use crate::model::path::{Segment, dotted};
 use crate::model::yaml;
 
 /// Words that stand for expressions until the YAML is written, as it would put quotes around braces.
@@ -96,6 +97,31 @@ impl Lift {
         expressions.iter().fold(escaped.into_owned(), |text, (word, expression)| {
             text.replace(word, &format!("{{{{ {expression} }}}}"))
         })
+    }
+
+    /// Where an object's template still has the old name of an object that is renamed, such as in an argument. Such a word
+    /// may as well be a program or a user, so it is not changed.
+    pub fn leftover_names(&self, object: &Object) -> Vec<(String, String)> {
+        let mut lifted = object.value().clone();
+        self.walk(&mut lifted, "", "");
+        let mut found = Vec::new();
+        let mut pending = vec![(&lifted, Vec::new())];
+        while let Some((value, place)) = pending.pop() {
+            let words = value.as_str().unwrap_or_default().split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+            let old_name = words.into_iter().find(|word| self.names.contains(*word));
+            found.extend(old_name.map(|name| (dotted(&place), name.to_owned())));
+            // An image's name, and a name that is local to a pod, refer to no object.
+            let holder = place
+                .iter()
+                .rev()
+                .find_map(|step| if let Segment::Key(key) = step { Some(key.as_str()) } else { None });
+            let is_local =
+                |key: &str| key == "image" || (key == "name" && holder.is_some_and(|list| LOCAL_NAMES.contains(&list)));
+            let inner = Segment::below(value).filter(|(step, _)| !matches!(step, Segment::Key(key) if is_local(key)));
+            pending.extend(Vec::from_iter(inner.map(|(step, inner)| (inner, [&place[..], &[step]].concat()))));
+        }
+        found.sort();
+        found
     }
 
     /// `key` leads to the value, and `outer` to the map that holds it.

@@ -1,0 +1,103 @@
+//! Children that may be pruned, but not yet.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::facts::Facts;
+use super::planned::Plan;
+use super::state::Hold;
+use crate::model::identity::{Gvk, ObjectId};
+use crate::model::object::Object;
+use crate::model::{kinds, workload};
+use crate::project::{Policy, Prune, Source};
+use crate::reconcile::desire::{Retention, Unwanted};
+use crate::reconcile::inventory::LiveChild;
+
+pub fn find<'a>(plan: &Plan<'a>) -> BTreeMap<&'a ObjectId, Hold> {
+    let facts = plan.facts;
+    let mut held = BTreeMap::new();
+    if facts.desired.unwanted.is_empty() || !facts.setup.mode.waits_to_prune() {
+        return held;
+    }
+    let is_ready = plan.children.values().all(|child| child.state.is_ready());
+    let users = users(plan);
+    for Unwanted { child, .. } in &facts.desired.unwanted {
+        let uses_it = |(user, names): &&(&ObjectId, Option<BTreeSet<String>>)| {
+            user.namespace == child.id.namespace && names.as_ref().is_none_or(|names| names.contains(&child.id.name))
+        };
+        if !is_ready && waits_for_ready(facts, *child) {
+            held.insert(child.id, Hold::UntilReady);
+        } else if child.id.is_configuration()
+            && let Some((user, _)) = users.iter().find(uses_it)
+        {
+            held.insert(child.id, Hold::InUse((*user).clone()));
+        }
+    }
+    held
+}
+
+/// `prune: when-ready` may have come in the very release that stopped rendering the child, or that renamed its template.
+fn waits_for_ready(facts: Facts, child: LiveChild) -> bool {
+    let bundle = facts.setup.bundle();
+    let asks = |source: &Source| source.policy.prune == Some(Prune::WhenReady);
+    let may_be_successor = |source: &Source| source.kinds.iter().any(|kind| child.id.is_of(kind));
+    child.mark.until_ready
+        || match bundle.source(&child.mark.source) {
+            Some(source) => asks(source),
+            None => bundle.sources.iter().any(|source| asks(source) && may_be_successor(source)),
+        }
+}
+
+/// The children whose pods may use what is no longer rendered, each with those names. `None` means any.
+fn users<'a>(plan: &Plan<'a>) -> Vec<(&'a ObjectId, Option<BTreeSet<String>>)> {
+    let facts = plan.facts;
+    let mut users = Vec::new();
+    for child in facts.observed.inventory.children().filter(|child| plan.children.contains_key(child.id)) {
+        let policy = facts.policy(child.mark);
+        if is_rolling(facts, child.object, policy) {
+            users.push((child.id, used_by_old_pods(facts, child)));
+        } else if child.id.is("batch", "Job") && facts.judge().is_running(child.object, policy) {
+            users.push((child.id, Some(configuration_of(facts, child.object))));
+        }
+    }
+    // A workload that is to be pruned itself goes first.
+    for Unwanted { child, retention, .. } in &facts.desired.unwanted {
+        if matches!(retention, Retention::Prunable | Retention::UntilItEnds) && !child.object.is_terminating() {
+            users.push((child.id, Some(configuration_of(facts, child.object))));
+        }
+    }
+    users
+}
+
+/// Another operator's kind does not count its old pods. It may have some from a change until it is ready.
+fn is_rolling(facts: Facts, object: &Object, policy: &Policy) -> bool {
+    workload::has_old_pods(object).unwrap_or_else(|| {
+        !kinds::is_builtin(&object.kind())
+            && object.generation() > Some(1)
+            && !facts.judge().child(object, policy).is_ok_and(|verdict| verdict.is_ready())
+    })
+}
+
+/// For a child that is rolling: what its templates have named since it last was not. `None` if that is not known, as
+/// after a crash between the apply and the write of the ledger.
+pub fn used_by_old_pods(facts: Facts, child: LiveChild) -> Option<BTreeSet<String>> {
+    let policy = facts.policy(child.mark);
+    let before = facts.attempts.before_apply(child.id);
+    let mut names = match facts.observed.ledger.get(child.id).and_then(|entry| entry.uses.clone()) {
+        Some(names) => names,
+        None if !is_rolling(facts, before?, policy) => BTreeSet::new(),
+        None => return None,
+    };
+    names.extend(before.into_iter().chain([child.object]).flat_map(|object| configuration_of(facts, object)));
+    is_rolling(facts, child.object, policy).then_some(names)
+}
+
+/// The ConfigMaps and Secrets among the children that an object names.
+fn configuration_of(facts: Facts, object: &Object) -> BTreeSet<String> {
+    let kinds = [Gvk::new("v1", "ConfigMap"), Gvk::secret()];
+    let is_child = |name: &&str| {
+        kinds
+            .iter()
+            .any(|kind| facts.observed.inventory.child(&ObjectId::new(kind, object.namespace(), name)).is_some())
+    };
+    workload::mentioned_names(object).into_iter().filter(is_child).map(str::to_owned).collect()
+}
