@@ -56,8 +56,9 @@ children:
   backups: {keep: true, ready: []}
   restore: {after: [statefulset], update: once, onceKey: at-creation}
   # A dump of a cluster that is not restored yet could push a good one out.
+  schedule: {after: [statefulset, restore, backups]}
   # Its owner reference is how a deletion with --cascade=orphan shows, if the operator was down for it.
-  schedule: {after: [statefulset, restore, backups], ownerReference: true}
+  readers: {ownerReference: true}
   last-backup: {hook: delete, timeout: 1h}
 
 conditions:

@@ -75,7 +75,7 @@ fn a_postgres_cluster_keeps_all_that_its_last_backup_needs_under_foreground_dele
     let hold = "patches: [{target: {template: last-backup}, patch: [{op: add, path: /spec/template/metadata/annotations, value: {dev.yop.dev/outcome: hold}}]}]";
     case.project.replace("watches.yaml", "kind: PostgresCluster,", &format!("kind: PostgresCluster, {hold},"));
     let _operator = case.start();
-    case.put("PostgresCluster/db", json!({"backup": {"schedule": "0 3 * * *"}}));
+    case.put("PostgresCluster/db", json!({"backup": {"schedule": "0 3 * * *", "storageSize": "1Gi"}}));
     case.ready("PostgresCluster/db");
     case.delete_with("PostgresCluster/db", "Foreground");
     case.exists("Job/db-last-backup");
@@ -88,6 +88,21 @@ fn a_postgres_cluster_keeps_all_that_its_last_backup_needs_under_foreground_dele
     case.gone("PostgresCluster/db");
     assert_has(case.event("HookSucceeded"), &["last-backup"]);
     assert!(case.get("StatefulSet/db").is_null());
+}
+
+#[test]
+fn a_postgres_cluster_that_is_orphaned_while_the_operator_is_down_keeps_its_servers() {
+    let case = Case::shipped("PostgresCluster", "postgres");
+    let operator = case.start();
+    case.put("PostgresCluster/db", json!({}));
+    case.ready("PostgresCluster/db");
+    drop(operator);
+    case.delete_with("PostgresCluster/db", "Orphan");
+    case.wait("PostgresCluster/db", |cluster| cluster["metadata"]["finalizers"] == json!(["yop.dev/cleanup"]));
+    let _operator = case.run("");
+    case.gone("PostgresCluster/db");
+    let metadata = &case.get("StatefulSet/db")["metadata"];
+    assert!(metadata.is_object() && metadata["deletionTimestamp"].is_null());
 }
 
 #[test]
