@@ -7,7 +7,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use minijinja::value::{Kwargs, Rest, Serde, ValueKind};
-use minijinja::{Environment, Error, State, Value};
+use minijinja::{Environment, Error, ErrorKind, State, Value, filters};
 use serde_json::Value as Json;
 
 use super::errors::invalid;
@@ -40,6 +40,11 @@ pub fn install(env: &mut Environment<'static>) {
         bytes(state, value).map(|bytes| BASE64_STANDARD.encode(bytes))
     });
     env.add_filter("bool", to_bool);
+    // minijinja's own report an undefined value as one of the wrong type.
+    env.add_filter("abs", |value: Value| filters::abs(defined(value)?));
+    env.add_filter("round", |value: Value, digits: Option<i32>, method: Option<&str>, named: Kwargs| {
+        filters::round(defined(value)?, digits, method, named)
+    });
     env.add_filter("_or_empty", |value: Value| {
         if value.is_undefined() { Value::from_object(BTreeMap::<String, Value>::new()) } else { value }
     });
@@ -92,6 +97,10 @@ pub fn instead_of(name: &str) -> Option<String> {
         }
     };
     Some(format!("here it is called `{alias}`"))
+}
+
+fn defined(value: Value) -> Result<Value> {
+    if value.is_undefined() { Err(ErrorKind::UndefinedError.into()) } else { Ok(value) }
 }
 
 /// Charges fuel for handling a text, so that a loop over large values runs out of it.

@@ -176,9 +176,12 @@ impl Templates {
         let met_undefined =
             cause.detail().is_some_and(|detail| detail.ends_with(')') && detail.contains("` is undefined"));
         match if met_undefined { ErrorKind::UndefinedError } else { cause.kind() } {
-ErrorKind::UndefinedError => problem(Code::UndefinedValue).help("guard it with {% if … %}, or add | default(…)"),
+            ErrorKind::UndefinedError => {
+                problem(Code::UndefinedValue).help("guard it with {% if … %}, or add | default(…)")
+            }
             ErrorKind::OutOfFuel => problem(Code::LimitExceeded).help(
-                "the template does too much work; look for a large range, nested loops or a regular expression on a long text",
+                "the template does too much work; look for a large range, nested loops or a regular expression \
+                 on a long text",
             ),
             _ => problem(Code::TemplateFailed),
         }

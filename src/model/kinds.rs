@@ -17,6 +17,28 @@ const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
     ("storage.k8s.io", &["CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"]),
 ];
 
+/// Add-ons have groups under `k8s.io` too, so Kubernetes' own are listed, without that ending.
+const BUILTIN_GROUPS: &[&str] = &[
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "authentication",
+    "authorization",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "flowcontrol.apiserver",
+    "internal.apiserver",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+    "storagemigration",
+];
+
 /// Exact for built-in kinds. Any other kind is taken to be cluster-scoped if its name starts with `Cluster`.
 pub fn scope(kind: &Gvk) -> Scope {
     let listed = CLUSTER_SCOPED.iter().any(|(group, kinds)| *group == kind.group() && kinds.contains(&&*kind.kind));
@@ -27,8 +49,7 @@ pub fn scope(kind: &Gvk) -> Scope {
 /// Whether Kubernetes itself serves the kind's group.
 pub fn is_builtin(kind: &Gvk) -> bool {
     let group = kind.group();
-    let add_on = ["gateway.networking.k8s.io", "snapshot.storage.k8s.io", "autoscaling.k8s.io"].contains(&group);
-    !group.contains('.') || (group.ends_with(".k8s.io") && !add_on)
+    !group.contains('.') || group.strip_suffix(".k8s.io").is_some_and(|name| BUILTIN_GROUPS.contains(&name))
 }
 
 /// The resource name that Kubernetes' conventions give a kind.
@@ -46,6 +67,12 @@ pub fn plural(kind: &str) -> String {
 mod tests {
 
     use super::*;
+
+    #[test]
+    fn an_add_on_under_kubernetes_own_domain_is_not_built_in() {
+        let versions = ["v1", "apps/v1", "networking.k8s.io/v1", "gateway.networking.k8s.io/v1", "app.k8s.io/v1"];
+        assert_eq!(versions.map(|version| is_builtin(&Gvk::new(version, ""))), [true, true, true, false, false]);
+    }
 
     #[test]
     fn plurals_follow_the_conventions() {

@@ -109,6 +109,7 @@
     # Early versions have neither of these conditions, and say Ready.
     - {condition: Accepted, default: "True"}
     - {condition: Programmed, default: "True"}
+    - {condition: ResolvedRefs, default: "True"}
     - path: $.status.conditions[?(@.type=='Programmed' || @.type=='Ready') && @.status=='True']
       exists: true
       message: it has not been programmed yet
@@ -423,6 +424,9 @@
     - {path: $.status.phase, exists: false}
   ready:
     - condition: Available
+  failed:
+    - condition: InvalidSpec
+    - {condition: Progressing, equals: "False"}
 # A pause between steps is part of an update that has not finished.
 - groups: *argo
   kinds: [Rollout]

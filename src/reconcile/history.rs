@@ -42,19 +42,10 @@ struct UnsavedStatus {
     failed: bool,
 }
 
-impl UnsavedStatus {
-    /// What was sent, but with each key that has changed on the server since as it is there now.
-    fn laid_over(&self, current: &Value) -> Value {
-        let mut status = self.sent.as_object().cloned().unwrap_or_default();
-        let keys = [&self.stored, current].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys());
-        for key in keys.filter(|key| self.stored[key] != current[key]) {
-            match current.get(key) {
-                Some(value) => status.insert(key.clone(), value.clone()),
-                None => status.remove(key),
-            };
-        }
-        status.into()
-    }
+/// The keys of `ours`, except those that are to be as in `theirs`.
+fn mixed(ours: &Value, theirs: &Value, is_theirs: impl Fn(&str) -> bool) -> Value {
+    let keys = [ours, theirs].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys());
+    keys.filter_map(|key| Some((key, if is_theirs(key) { theirs } else { ours }.get(key)?.clone()))).collect()
 }
 
 impl History {
@@ -98,7 +89,8 @@ impl History {
         let key = parent.key();
         let unsaved = self.unsaved.get(&key).filter(|unsaved| unsaved.uid == parent.uid());
         let stored_status = unsaved.map(|unsaved| {
-            let status = unsaved.laid_over(&parent["status"]);
+            let current = &parent["status"];
+            let status = mixed(&unsaved.sent, current, |key| unsaved.stored[key] != current[key]);
             std::mem::replace(&mut parent["status"], status)
         });
         let deletion = self.deletions.get(&key).filter(|(uid, _)| uid == parent.uid());
@@ -121,12 +113,14 @@ impl History {
         }
         let Some(sent) = &report.status else { return report };
         let stored = &report.stored.as_ref().unwrap_or(parent)["status"];
-        if sent == stored {
+        // The write left out the keys that did not change, and another writer may have changed those meanwhile.
+        let sent = mixed(sent, stored, |key| sent[key] == parent["status"][key]);
+        if sent == *stored {
             self.unsaved.remove(&key);
         } else {
             let unsaved = UnsavedStatus {
                 uid: parent.uid().to_owned(),
-                sent: sent.clone(),
+                sent,
                 stored: stored.clone(),
                 failed: report.is_status_unsaved,
             };

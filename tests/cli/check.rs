@@ -46,7 +46,7 @@ fn faulty() -> Project {
         ("b/bundle.yaml", BUNDLE),
         ("b/templates/deployment.yaml", DEPLOYMENT),
         ("b/templates/service.yaml", "{apiVersion: v1, kind: Service, metadata: {name: '{{ name }}'}}"),
-        ("b/templates/certificate.yaml", "{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: c}}"),
+        ("b/templates/certificate.yaml", "{apiVersion: pki.example.com/v1, kind: Certificate, metadata: {name: c}}"),
         ("b/examples/good.yaml", "{apiVersion: t.example.com/v1, kind: App, metadata: {name: a}, spec: {image: web}}"),
         (
             "b/examples/wrong.yaml",

@@ -100,6 +100,16 @@ fn push_logs_in_as_docker_would_and_uploads_only_what_changed() {
 
 #[test]
 fn push_trades_its_login_for_a_token_where_the_registry_asks_for_one() {
+    // Some registries let anyone read, and ask only at the first write.
+    for open_methods in [&[][..], &["GET"]] {
+        let (registry, project) = (registry_with_tokens(open_methods), project());
+        assert_has(push(&project, &registry, &json!({})), &["exit 1", "docker login"]);
+        assert_has(push(&project, &registry, &json!({"auths": {&registry: {"auth": LOGIN}}})), &["exit 0"]);
+    }
+}
+
+/// Starts a registry that wants a token for all but these methods, and gives its address.
+fn registry_with_tokens(open_methods: &'static [&str]) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let registry = listener.local_addr().unwrap().to_string();
     let challenge = format!("401 No\r\nWWW-Authenticate: Bearer realm=\"http://{registry}/token\",service=\"reg\"");
@@ -116,13 +126,14 @@ fn push_trades_its_login_for_a_token_where_the_registry_asks_for_one() {
                     ("200 OK", r#"{"token":"t"}"#)
                 }
                 (_, "Bearer t") => ("200 OK", ""),
+                (path, _) if path.starts_with("/v2/") && open_methods.contains(&request.method.as_str()) => {
+                    ("200 OK", "")
+                }
                 _ => (challenge.as_str(), ""),
             };
             write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len())
                 .unwrap();
         }
     });
-    let project = project();
-    assert_has(push(&project, &registry, &json!({})), &["exit 1", "docker login"]);
-    assert_has(push(&project, &registry, &json!({"auths": {&registry: {"auth": LOGIN}}})), &["exit 0"]);
+    registry
 }

@@ -40,7 +40,7 @@ fn templates_that_are_valid_render() {
         ("data: {k: {{ '70419358260193746528' }} }", "70419358260193746528"),
         (
             "data: {k: '{{ spec.a.b.c | default(1) }}-{{ spec.x[0]['y'].z | d(2) ~ spec.p.q is defined }}'}",
-            "k: 1-2false",
+            "k: 1-2False",
         ),
         (
             "data: {k: '{{ ['False', 'NO', 'off', '0', '', 'maybe', 'true', 0] | map('bool') | map('int') | join }}'}",

@@ -60,8 +60,9 @@ fn it_keeps_to_retry_after() {
     let seen = times.clone();
     proxy.treat(move |request| {
         let mut times = seen.lock().unwrap();
-        times.extend((request.method == "PATCH").then(Instant::now));
-        if request.method == "PATCH" && times.len() <= 3 { Treatment::Refuse(429) } else { Treatment::Pass }
+        let is_apply = request.method == "PATCH" && request.path.contains("/configmaps/");
+        times.extend(is_apply.then(Instant::now));
+        if is_apply && times.len() <= 3 { Treatment::Refuse(429) } else { Treatment::Pass }
     });
     converges(&case, "second");
     assert!(times.lock().unwrap()[..4].windows(2).all(|pair| pair[1] - pair[0] >= Duration::from_secs(1)));

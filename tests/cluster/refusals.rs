@@ -58,9 +58,10 @@ fn the_rendering_wins_over_the_foreign_fields_that_are_in_its_way_and_over_no_ot
     );
     assert_has(case.event("DriftRepaired"), &["env[0].value, which admin had set", "readinessProbe.httpGet"]);
     // What the patch brought in is yop's like any other field, and so goes when it leaves the rendering.
-    case.put("App/a", json!({}));
+    case.put("App/a", json!({"container": {"env": [{"name": "NEXT", "value": "z"}]}}));
     case.ready("App/a");
-    assert_eq!(container(&case)["env"], json!([{"name": "THEIRS", "value": "y"}]));
+    let env = container(&case)["env"].to_string();
+    assert_eq!(["KEY", "THEIRS", "NEXT"].map(|name| env.contains(name)), [false, true, true], "{env}");
 }
 
 #[test]

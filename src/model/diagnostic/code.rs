@@ -69,7 +69,7 @@ pub enum Code {
     EndlessNesting,
     /// A generated CRD in crds/ is missing or out of date.
     StaleCrd,
-    /// A hand-written CRD cannot hold the resource or its status.
+    /// A CRD does not serve a version that the project uses, or a hand-written one cannot hold the status.
     UnfitCrd,
     /// A preview stalled for a cause that has no line in the project.
     ReconcileFailed,

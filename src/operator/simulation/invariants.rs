@@ -67,6 +67,11 @@ impl Referee {
         self.note(server);
     }
 
+    /// Follows a restore of etcd. That does not undo what a Job did outside the cluster.
+    pub fn go_back_to(&mut self, earlier: Self) {
+        *self = Self { migrated: std::mem::take(&mut self.migrated), ..earlier };
+    }
+
     /// Takes note of the world as it is now.
     pub fn note(&mut self, server: &Server) {
         self.states.push(server.objects.values().find(|object| object["kind"] == "App").cloned());

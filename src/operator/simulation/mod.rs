@@ -116,10 +116,10 @@ impl Simulation {
             _ => Value::from(self.rng.u8(..3)),
         };
         let fields = ["items", "keep", "volume", "v", "schema"].map(|field| (field, value(field)));
-        let mut resource = existing.unwrap_or_else(|| {
-let metadata = json!({"namespace": "n", "name": NAME});
-json!({"apiVersion": "t.example.com/v1", "kind": "App", "metadata": metadata, "spec": Value::from_iter(fields.clone())}).into()
-});
+        let metadata = json!({"namespace": "n", "name": NAME});
+        let spec = Value::from_iter(fields.clone());
+        let new = json!({"apiVersion": "t.example.com/v1", "kind": "App", "metadata": metadata, "spec": spec});
+        let mut resource = existing.unwrap_or(new.into());
         fields.into_iter().filter(|_| self.rng.bool()).for_each(|(field, value)| resource["spec"][field] = value);
         self.server.store(resource);
     }
@@ -157,7 +157,7 @@ json!({"apiVersion": "t.example.com/v1", "kind": "App", "metadata": metadata, "s
     fn restore(&mut self, (server, referee): (Server, Referee)) {
         self.tell(|| "etcd is restored".to_owned());
         self.server = Server { now: self.server.now, ..server };
-        self.referee = referee;
+        self.referee.go_back_to(referee);
         self.cache.relist(&self.server);
     }
 

@@ -57,7 +57,7 @@ impl Server {
     pub fn delete(&mut self, id: &ObjectId) -> Option<Object> {
         let now = self.now.to_string();
         self.change(id, |object| {
-            drop(map_at(object.edit(), &["metadata"]).entry("deletionTimestamp").or_insert(now.into()))
+            map_at(object.edit(), &["metadata"]).entry("deletionTimestamp").or_insert(now.into());
         })
     }
 

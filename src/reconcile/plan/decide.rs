@@ -327,7 +327,7 @@ mod tests {
             ("recreate changed", "apply"),
             ("recreate changed refused", "delete"),
             ("recreate changed refused keep", "immutable"),
-            ("recreate changed refused newly-kept", "immutable"),
+            ("recreate changed refused newly-kept", "patch"),
             ("recreate changed refused no-prune", "immutable"),
             ("recreate changed refused foreign", "conflict"),
             ("once absent", "create"),

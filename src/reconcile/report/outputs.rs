@@ -8,7 +8,7 @@ use super::conditions;
 use super::conditions::Condition;
 use crate::jinja::Expr;
 use crate::model::diagnostic::{Code, Diagnostic, OrReport};
-use crate::model::json::{JsonExt, as_text};
+use crate::model::json::{JsonExt, as_text, take};
 use crate::model::object::Object;
 use crate::model::path::dotted;
 use crate::model::redact::quoted;
@@ -91,6 +91,10 @@ fn source_state(plan: &Plan, source: &Source) -> SourceState {
         // A Job with a short TTL may go before any reconcile has seen its end.
         objects.extend(plan.facts.departed_run(id).map(|(object, _)| object.clone()));
         is_spent = objects.is_empty();
+    }
+    // What a run did stays true while its TTL removes it.
+    for run in objects.iter_mut().filter(|object| source.policy.update == Update::Once && object.is_terminating()) {
+        take(run.edit(), "/metadata", "deletionTimestamp");
     }
     SourceState {
         is_spent,

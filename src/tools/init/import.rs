@@ -64,8 +64,9 @@ pub fn bundle(
         }
         for (place, old_name) in lift.leftover_names(object) {
             notes.push(format!(
-    "templates/{name}.yaml still has `{old_name}` in {place}, and an object of that name is now named after the resource; if that is meant, put {{{{ name }}}} there too"
-));
+                "templates/{name}.yaml still has `{old_name}` in {place}, and an object of that name is now named \
+                 after the resource; if that is meant, put {{{{ name }}}} there too"
+            ));
         }
         if object.is_secret() {
             notes.push(format!(
