@@ -4,15 +4,23 @@ THREADS ?= 12
 PROFILE ?= dev
 YOPCTL = cargo run --quiet --locked --
 KOPF_FOLDER = benches/workload/kopf
-VENV = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/yop/python
+CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/yop
+VENV = $(CACHE)/python
+# The oldest Kubernetes that yop supports.
+OLDEST = 1.29.4
 
-.PHONY: demo test test-upgrade lint generate e2e soak fuzz bench
+.PHONY: demo test test-oldest test-upgrade lint generate e2e soak fuzz bench
 
 demo:
 	cargo run --locked -- dev --apply bundles/webapp/examples/shop.yaml --once
 
 test:
 	cargo test --locked --profile $(PROFILE) -- --test-threads $(THREADS)
+
+# The test that is left out needs ValidatingAdmissionPolicy, which came with Kubernetes 1.30.
+test-oldest: $(CACHE)/oldest-$(OLDEST)/complete
+	KUBEBUILDER_ASSETS=$(<D)/bin cargo test --locked --profile $(PROFILE) -- --test-threads $(THREADS) \
+		--skip admission_that_denies_or_hangs
 
 # This needs the git history.
 test-upgrade:
@@ -44,6 +52,12 @@ fuzz:
 # HELM_OPERATOR names a helm-operator to measure too.
 bench: $(VENV)/requirements.txt
 	KOPF=$(VENV)/bin/kopf cargo bench --locked --bench compare -- $(PARTS)
+
+$(CACHE)/oldest-$(OLDEST)/complete:
+	rm -rf $(@D)
+	micromamba create --quiet --yes --override-channels --channel conda-forge --prefix $(@D) \
+		kubernetes-server=$(OLDEST) kubernetes-client=$(OLDEST) etcd=3.4.16
+	touch $@
 
 $(VENV)/requirements.txt: $(KOPF_FOLDER)/requirements.txt
 	python3 -m venv $(VENV)

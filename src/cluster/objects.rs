@@ -41,6 +41,12 @@ impl Collection {
         Self { resource, namespace, labels: labels.to_string(), fields: String::new(), metadata_only: false }
     }
 
+    /// etcd may still hold objects from an earlier CRD that had another scope. A list shows them, but nothing can
+    /// read, change or delete them.
+    fn can_reach(&self, object: &Object) -> bool {
+        object.namespace().is_some() == (self.resource.scope == Scope::Namespaced)
+    }
+
     /// A list, or with a `watch` parameter a watch.
     pub(super) fn request(&self, parameters: &[(&str, &str)]) -> Result<Request<Vec<u8>>, ApiError> {
         let given = parameters
@@ -146,7 +152,10 @@ impl Cluster {
                 let typed = map_at(&mut object, &[]);
                 typed.insert("apiVersion".into(), collection.resource.kind.api_version.as_str().into());
                 typed.insert("kind".into(), collection.resource.kind.kind.as_str().into());
-                each(object.into());
+                let object = Object::from(object);
+                if collection.can_reach(&object) {
+                    each(object);
+                }
             }
             next = page.metadata.field("continue").to_owned();
             // A watch of metadata needs only a version to start from.

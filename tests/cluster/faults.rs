@@ -349,6 +349,27 @@ fn a_childs_crd_may_come_back_with_another_scope() {
 }
 
 #[test]
+fn an_object_that_a_crd_of_another_scope_left_in_etcd_is_ignored() {
+    let case = Case::new(&[WIDGET, ("b/bundle.yaml", "childDefaults: {crossNamespace: true}")]);
+    case.define_widget("Namespaced", OPEN_SPEC, &[]);
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    case.ready("App/a");
+    let crd = "CustomResourceDefinition/widgets.@group";
+    case.patch("Widget/a", json!({"metadata": {"finalizers": ["example.com/hold"]}}));
+    case.delete(crd);
+    case.wait("Widget/a", |widget| widget["metadata"]["deletionTimestamp"].is_string());
+    case.patch(crd, json!({"metadata": {"finalizers": null}}));
+    case.gone(crd);
+    case.define_widget("Cluster", OPEN_SPEC, &[]);
+    case.exists("Widget//a");
+    case.wait("App/a", |app| {
+        app["status"]["children"][0]["namespace"].is_null() && app["status"]["children"][1].is_null()
+    });
+    case.ready("App/a");
+}
+
+#[test]
 fn an_input_that_changes_often_is_no_fight() {
     let config = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {{ inputs.source.data }} }";
     let bundle = "inputs: {source: {apiVersion: v1, kind: ConfigMap, name: source}}";

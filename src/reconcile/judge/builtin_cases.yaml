@@ -68,3 +68,5 @@
 - {<<: *other, status: {errorMessage: no route}, waiting: "is not ready: no route"}
 - {<<: *other, status: {conditions: [{type: Progressing, status: "False", reason: DeadlineExceeded}]},
    waiting: "is not ready: Progressing is False: DeadlineExceeded"}
+- {<<: *other, status: {state: Warning}, waiting: "is not ready: its state is Warning"}
+- {<<: *other, status: {conditions: [{type: Warning, status: "True"}]}, exists: true}

@@ -171,9 +171,11 @@ fn by_summary(path: &str, summary: &str, holder: &Value) -> Verdict {
     // Some parts are left unknown for good, so that word counts only for the whole.
     let is_busy = |word: &String| is_among(word, BUSY) && (is_own || word != "unknown");
     let is_denial = words.iter().any(|word| word == "not") && should_hold(summary) != Some(true);
+    // A condition of this type is only advice, but a state sums everything up.
+    let is_warning = words == ["warning"];
     match &words[..] {
         [word] if is_own && is_among(word, FINAL) => Failed(format!("failed: {}", said())),
-        _ if should_hold(summary) == Some(false) || is_denial || words.iter().any(is_busy) => {
+        _ if should_hold(summary) == Some(false) || is_denial || is_warning || words.iter().any(is_busy) => {
             Waiting(format!("is not ready: {}", said()))
         }
         _ => Ready,
