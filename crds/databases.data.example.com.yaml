@@ -129,6 +129,9 @@ spec:
                 - message: cannot be changed
                   rule: self == oldSelf
             type: object
+            x-kubernetes-validations:
+            - message: storageClassName cannot be removed once it is set
+              rule: "!(has(oldSelf.storageClassName)) || (has(self.storageClassName))"
           status:
             default:
               observedGeneration: -1

@@ -140,6 +140,8 @@ spec:
             x-kubernetes-validations:
             - message: restore can be set only when the cluster is created
               rule: has(self.restore) == has(oldSelf.restore) && (!has(self.restore) || self.restore == oldSelf.restore)
+            - message: storageClassName cannot be removed once it is set
+              rule: "!(has(oldSelf.storageClassName)) || (has(self.storageClassName))"
           status:
             default:
               observedGeneration: -1
