@@ -41,7 +41,6 @@ pub fn verdict(object: &Object, to_completion: bool) -> Option<Verdict> {
                 object["spec"]["type"] != "LoadBalancer" || !object.list("/status/loadBalancer/ingress").is_empty();
             require(has_address, "has no load balancer address yet")
         }
-
         ("apiextensions.k8s.io", "CustomResourceDefinition") => match cause(object, "NamesAccepted", "False") {
             Some(cause) => Failed(format!("was not accepted: {cause}")),
             None => require(object.condition("Established")["status"] == "True", "is not established yet"),
