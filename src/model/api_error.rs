@@ -114,7 +114,7 @@ fn dropped_version(message: &str) -> Option<&str> {
 
 /// Reads `requested: services=1, used: services=2, limited: services=2`. Only a count of objects can be over by one.
 fn is_over_by_one(message: &str) -> bool {
-    let part = |name: &str| Some(message.split_once(name)?.1.split(", ").next()?);
+    let part = |name: &str| message.split_once(name)?.1.split(", ").next();
     let is_count = |item: &str| {
         let is_amount =
             ["requests.", "limits.", "cpu", "memory", "storage", "hugepages"].iter().any(|word| item.contains(word));

@@ -168,7 +168,7 @@ pub fn taken_over<'a>(rendered: &Object, live: &'a Object) -> Option<(&'a str, V
     let mut pending = vec![(rendered.value(), live.value(), Vec::new())];
     while let Some((ours, theirs, place)) = pending.pop() {
         let managers = owners.at(&place);
-        let is_whole = !ours.is_object() && !(ours.is_array() && owners.is_merged(&place));
+        let is_whole = !(ours.is_object() || (ours.is_array() && owners.is_merged(&place)));
         if is_whole
             && !is_within(ours, theirs)
             && !managers.contains(&MANAGER)

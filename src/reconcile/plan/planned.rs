@@ -6,7 +6,6 @@ use std::ops::ControlFlow;
 use jiff::Timestamp;
 
 use super::facts::Facts;
-
 use super::state::{ChildState, Hold};
 use crate::model::identity::ObjectId;
 use crate::reconcile::attempts::Action;
