@@ -20,7 +20,7 @@ let:
   app: "{{ name | dns_name }}"
   # A Service's name must start with a letter. The hash keeps the new name apart from those of other resources.
   service: "{{ app if app | regex_search('^[a-z]') else 'db-' ~ app[:50] ~ '-' ~ (name | sha256)[:8] }}"
-  platformUID: "{{ spec.platformUID | default(vars.platformUID | default(false) | string | lower == 'true') }}"
+  platformUID: "{{ spec.platformUID | default(vars.platformUID | default(false) | bool) }}"
   labels: {app.kubernetes.io/name: database, app.kubernetes.io/instance: "{{ app }}"}
   host: "{{ service }}.{{ metadata.namespace }}.svc"
 

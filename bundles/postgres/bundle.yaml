@@ -33,7 +33,7 @@ let:
   app: "{{ name | dns_name(max=44) }}"
   # A Service's name must start with a letter. The hash keeps the new name apart from those of other resources.
   service: "{{ app if app | regex_search('^[a-z]') else 'pg-' ~ app ~ '-' ~ (name | sha256)[:8] }}"
-  platformUID: "{{ spec.platformUID | default(vars.platformUID | default(false) | string | lower == 'true') }}"
+  platformUID: "{{ spec.platformUID | default(vars.platformUID | default(false) | bool) }}"
   labels: {app.kubernetes.io/name: postgres, app.kubernetes.io/instance: "{{ app }}"}
   servers: "{{ labels | combine({'app.kubernetes.io/component': 'server'}) }}"
   image: "{{ vars.image | default('docker.io/library/postgres') }}:{{ spec.version }}"

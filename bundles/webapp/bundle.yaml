@@ -33,7 +33,7 @@ let:
   app: "{{ name | dns_name }}"
   # A Service's name must start with a letter. The hash keeps the new name apart from those of other resources.
   service: "{{ app if app | regex_search('^[a-z]') else 'web-' ~ app[:50] ~ '-' ~ (name | sha256)[:8] }}"
-  platformUID: "{{ spec.platformUID | default(vars.platformUID | default(false) | string | lower == 'true') }}"
+  platformUID: "{{ spec.platformUID | default(vars.platformUID | default(false) | bool) }}"
   labels: {app.kubernetes.io/name: webapp, app.kubernetes.io/instance: "{{ app }}"}
 
 status:

@@ -71,7 +71,7 @@ impl SiteArgs {
     /// The operator keeps the name that it has in `earlier`. Under a new one it would have another Lease, and run beside
     /// its old self.
     fn site(&self, project: &Project, earlier: &[Object]) -> Site {
-        let account = earlier.iter().find(|object| object.is("", "ServiceAccount"));
+        let account = earlier.iter().find(|object| object.is("", "ServiceAccount") || object.is("apps", "Deployment"));
         let account = account.filter(|account| self.name.as_ref().is_none_or(|name| name == account.name()));
         let by_kind = || dns_name(&format!("{}-operator", project.served_kinds[0].kind.kind), 50);
         let name = self.name.clone().or(account.map(|account| account.name().to_owned())).unwrap_or_else(by_kind);
@@ -85,7 +85,10 @@ impl SiteArgs {
 
     /// Where the operator runs, and its RBAC. `folders` may hold what was generated before.
     fn rbac(&self, project: &Project, folders: &[PathBuf]) -> CommandResult<(Site, Vec<Value>)> {
-        let earlier = folders.iter().map(|folder| folder.join("rbac.yaml")).find(|file| file.exists());
+        let earlier = folders
+            .iter()
+            .flat_map(|folder| ["rbac.yaml", "operator.yaml"].map(|name| folder.join(name)))
+            .find(|file| file.exists());
         let mut kept = Vec::new();
         for file in &self.keep {
             let objects = read_objects(std::slice::from_ref(file))?;

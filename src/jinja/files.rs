@@ -17,9 +17,21 @@ pub fn is_helper(name: &str) -> bool {
 
 /// Whether a helper need not be valid Jinja, because nothing names it except to read it with `file()`.
 pub fn is_read_verbatim(name: &str, files: &TemplateFiles) -> bool {
-    let mut mentions = files.values().flat_map(|file| {
-        let quoted = file.text.match_indices(name).filter_map(|(at, _)| file.text[..at].strip_suffix(['\'', '"']));
-        quoted.map(|before| before.trim_end().ends_with("file("))
-    });
-    is_helper(name) && mentions.all(|verbatim| verbatim)
+    is_helper(name) && mentions(name, files).all(|before| before.ends_with("file("))
+}
+
+/// Whether a helper need not be text, because nothing names it as a template.
+pub fn may_be_binary(name: &str, files: &TemplateFiles) -> bool {
+    let takes_template =
+        |before: &str| ["render(", "include", "import", "from", "extends"].iter().any(|word| before.ends_with(word));
+    is_helper(name) && !mentions(name, files).any(takes_template)
+}
+
+/// The text before each place where a name stands in quotes.
+fn mentions<'a>(name: &'a str, files: &'a TemplateFiles) -> impl Iterator<Item = &'a str> {
+    const QUOTES: [char; 2] = ['\'', '"'];
+    files.values().flat_map(move |file| {
+        let whole = file.text.match_indices(name).filter(|(at, _)| file.text[at + name.len()..].starts_with(QUOTES));
+        whole.filter_map(|(at, _)| file.text[..at].strip_suffix(QUOTES)).map(str::trim_end)
+    })
 }

@@ -23,7 +23,7 @@ mod values;
 
 pub use context::{Context, LazyVariables};
 pub use expr::Expr;
-pub use files::{BinaryFiles, TemplateFiles, is_helper, is_read_verbatim};
+pub use files::{BinaryFiles, TemplateFiles, is_helper, may_be_binary};
 pub use references::Reference;
 pub use spelled::Spelled;
 pub use templates::Templates;

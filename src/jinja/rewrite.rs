@@ -117,9 +117,9 @@ fn guard_chains(tag: &Tag) -> Vec<Edit> {
         }
         let is_guarded = matches!(
             &tokens[next..],
-            [Pipe, Ident("default" | "d"), ..]
+            [Pipe, Ident("default" | "d" | "required"), ..]
                 | [Ident("is"), Ident("defined" | "undefined"), ..]
-                | [Ident("is"), Ident("not"), Ident("defined"), ..]
+                | [Ident("is"), Ident("not"), Ident("defined" | "undefined"), ..]
         );
         for end in ends.iter().rev().skip(1).filter(|_| is_guarded) {
             edits.extend([Edit::insert(tag.spans[start].start, "("), Edit::insert(tag.spans[*end].end, "|_or_empty)")]);

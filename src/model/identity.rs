@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::json::JsonExt;
 
+/// The core kinds that a pod names, and needs for as long as it runs.
+pub const CONFIGURATION: [&str; 3] = ["ConfigMap", "Secret", "ServiceAccount"];
+
 /// A kind at one API version.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Gvk {
@@ -134,9 +137,8 @@ impl ObjectId {
         self.is("", "Namespace")
     }
 
-    /// Whether it is a ConfigMap or a Secret, which pods read.
     pub fn is_configuration(&self) -> bool {
-        self.is("", "ConfigMap") || self.is("", "Secret")
+        CONFIGURATION.iter().any(|kind| self.is("", kind))
     }
 
     pub fn is_crd(&self) -> bool {

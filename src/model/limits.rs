@@ -14,6 +14,8 @@ pub const OUTPUT_BYTES: usize = 16 << 20;
 pub const CHAIN: usize = 1_000;
 /// Maps and lists in one YAML file or one spec. Each takes far more memory than its text.
 pub const COLLECTIONS: usize = 200_000;
+/// Keys and plain values in one YAML file. That is more than a resource in etcd can have.
+pub const SCALARS: usize = 800_000;
 /// Depth of `render()` calls.
 pub const HELPER_DEPTH: usize = 16;
 /// Children of one resource. Their records must fit in its status, and etcd stores 1.5 MiB.

@@ -14,7 +14,10 @@ const IN_POD_SPECS: [&str; 2] = ["env", "initContainers"];
 /// A hash of the order in which `live` has the rendering's items. `None` if that is the rendering's own order.
 pub fn hash(rendered: &Object, live: &Object) -> Option<String> {
     let mut reordered = Vec::new();
-    compare(&rendered["spec"], &live["spec"], "", kinds::is_builtin(&rendered.kind()), &mut reordered);
+    // A PodTemplate has no spec of its own.
+    for key in ["spec", "template"] {
+        compare(&rendered[key], &live[key], "", kinds::is_builtin(&rendered.kind()), &mut reordered);
+    }
     (!reordered.is_empty()).then(|| digest(encode(&reordered)))
 }
 

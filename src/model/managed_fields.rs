@@ -224,7 +224,6 @@ pub fn slim_parent(parent: &mut Object) {
         conditions.values_mut().for_each(|fields| *fields = json!({}));
         *inner = conditions.into();
     }
-    set.retain(|member, inner| member != "f:conditions" || *inner != json!({}));
     take(parent.edit(), "/metadata", "managedFields");
     if !set.is_empty() {
         let entry = json!({"manager": MANAGER, "subresource": "status", "fieldsV1": {"f:status": set}});

@@ -11,7 +11,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::identity::{Gvk, ObjectId, ObjectKey, ObjectRef, Scope, group_of};
-use super::json::{JsonExt, encode, map_at};
+use super::json::{JsonExt, encode, map_at, take};
 
 #[derive(Clone)]
 pub struct Object(Arc<Forms>);
@@ -150,6 +150,15 @@ impl Object {
 
     pub fn is_terminating(&self) -> bool {
         !self["metadata"]["deletionTimestamp"].is_null()
+    }
+
+    /// The object as it was before its deletion began. What a Job did stays true while its TTL removes it.
+    pub fn as_if_staying(&self) -> Self {
+        let mut object = self.clone();
+        if object.is_terminating() {
+            take(object.edit(), "/metadata", "deletionTimestamp");
+        }
+        object
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {

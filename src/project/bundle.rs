@@ -11,7 +11,7 @@ use super::outputs::{ConditionSpec, StatusField};
 use super::policy::Policy;
 use super::sources::Source;
 use super::{files, inputs, outputs, sources};
-use crate::jinja::{BinaryFiles, Expr, TemplateFiles, Templates, is_helper, is_read_verbatim};
+use crate::jinja::{BinaryFiles, Expr, TemplateFiles, Templates, is_helper, may_be_binary};
 use crate::model::diagnostic::{Code, Diagnostic, OrReport, Place};
 use crate::model::identity::{Gvk, Scope};
 use crate::model::json::{JsonExt, take};
@@ -218,7 +218,11 @@ fn read_templates(
     let mut binaries = BinaryFiles::new();
     for (file, path, problem) in not_text {
         match fs.read(&path) {
-            Ok(Some(bytes)) if is_read_verbatim(&file, &files) => drop(binaries.insert(file, bytes)),
+            Ok(Some(bytes)) if may_be_binary(&file, &files) => {
+                // No template can then render it as if it were empty.
+                files.remove(&file);
+                binaries.insert(file, bytes);
+            }
             _ => problems.push(problem),
         }
     }
@@ -252,7 +256,7 @@ fn spec_schema(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> O
     if valid && !manifest.validations.is_empty() {
         spec["x-kubernetes-validations"] = json!(manifest.validations);
         // The server refuses a CRD whose default breaks its own rules. Such a spec must be given.
-        if spec.get("default").is_some_and(|default| !schema::validate(&spec, default, &[]).is_empty()) {
+        if !schema::validate_default(&spec, &[]).is_empty() {
             take(&mut spec, "", "default");
         }
     }

@@ -44,23 +44,28 @@ pub struct Reads {
     pub sources: Vec<String>,
     /// It reads children or inputs at all, named or not.
     pub other_objects: bool,
+    /// It may read inputs.
+    pub inputs: bool,
+    /// It reads `ready` or `reason`.
+    pub verdict: bool,
 }
 
 impl Reads {
     fn of(source: &FieldSource, jinja: &Templates) -> Self {
         let chains = match source {
             FieldSource::Child { template, .. } => {
-                return Self { sources: vec![template.clone()], other_objects: true };
+                return Self { sources: vec![template.clone()], other_objects: true, inputs: false, verdict: false };
             }
             FieldSource::Value(expr) => jinja.chains(expr),
         };
         let of_children = chains.iter().filter(|chain| ["children", "childLists"].contains(&chain[0].as_str()));
-        let leads_to_objects = |chain: &Vec<String>| {
-            ["children", "childLists", "inputs", "render", "include", "import"].contains(&chain[0].as_str())
-        };
+        let reads_any = |names: &[&str]| chains.iter().any(|chain| names.contains(&chain[0].as_str()));
+        let inputs = reads_any(&["inputs", "render", "include", "import"]);
         Self {
             sources: of_children.filter_map(|chain| chain.get(1).cloned()).collect(),
-            other_objects: chains.iter().any(leads_to_objects),
+            other_objects: inputs || reads_any(&["children", "childLists"]),
+            inputs,
+            verdict: reads_any(&["ready", "reason"]),
         }
     }
 }

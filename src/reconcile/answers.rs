@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::backend::{Answer, Lookup};
+use super::blocker::Blocker;
 use super::inventory::Inventory;
 use super::ledger::Ledger;
 use super::render::ResourceVariables;
@@ -22,6 +23,8 @@ pub struct Answers {
     pub ledger: Ledger,
     pub now: Timestamp,
     pub deletion: SeenOfDeletion,
+    /// [`Start::looping`](super::Start::looping)
+    pub looping: BTreeMap<ObjectId, Timestamp>,
     pub inventory: Inventory,
     pub inputs: BTreeMap<Lookup, Result<Vec<Object>, ApiError>>,
     /// By the name of the generated secret.
@@ -33,8 +36,16 @@ pub struct Answers {
 pub struct SeenOfDeletion {
     /// It was with `--cascade=orphan`, which may no longer show on the parent.
     pub orphaned: bool,
-    /// Since when the operator has tried to start each hook. Time in which it was down does not count against one.
-    pub hooks_tried: BTreeMap<String, Timestamp>,
+    /// By the name of the hook.
+    pub hooks: BTreeMap<String, SeenOfHook>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct SeenOfHook {
+    /// Since when the operator has tried to start it. Time in which it was down does not count against a hook.
+    pub first_try: Timestamp,
+    /// Why the deletion has gone on without it. It then does not run again, even if its Job is removed.
+    pub failure: Option<Blocker>,
 }
 
 /// Whether the parent is still as this reconcile sees it.
@@ -49,14 +60,15 @@ pub enum ParentState {
 }
 
 impl Answers {
-    pub fn new(served: &ServedKind, parent: Object, ledger: Ledger, now: Timestamp, deletion: SeenOfDeletion) -> Self {
+    pub fn new(served: &ServedKind, parent: Object, ledger: Ledger, now: Timestamp) -> Self {
         Self {
             resource: ResourceVariables::new(served, &parent),
             parent,
             parent_state: ParentState::Cached,
             ledger,
             now,
-            deletion,
+            deletion: SeenOfDeletion::default(),
+            looping: BTreeMap::new(),
             inventory: Inventory::default(),
             inputs: BTreeMap::new(),
             random: BTreeMap::new(),

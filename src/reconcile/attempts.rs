@@ -117,6 +117,10 @@ impl Attempts {
         self.applied.get(id)
     }
 
+    pub fn deleted(&self) -> Vec<ObjectId> {
+        self.made.keys().filter(|id| self.succeeded(id, Verb::Delete)).cloned().collect()
+    }
+
     pub fn before_apply(&self, id: &ObjectId) -> Option<&Object> {
         self.before.get(id)
     }

@@ -1,5 +1,7 @@
 //! The reconcile loop. It runs the stages, carries out what they ask for, and runs them again. It needs no runtime.
 
+use std::collections::BTreeMap;
+
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -15,6 +17,7 @@ use super::plan::{Facts, Next, first_wave, plan};
 use super::report::{Report, report};
 use super::setup::Setup;
 use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::identity::ObjectId;
 use crate::model::object::Object;
 use crate::model::write::Write;
 
@@ -27,6 +30,8 @@ pub struct Start {
     pub now: Timestamp,
     pub ledger: Ledger,
     pub deletion: SeenOfDeletion,
+    /// The children that are not to be pruned before these times, as they are in a loop.
+    pub looping: BTreeMap<ObjectId, Timestamp>,
     /// The status that the server holds, if `parent` has one in its place that an earlier reconcile could not store.
     pub stored_status: Option<Value>,
     /// The write of that status failed, so it is to be made again.
@@ -43,6 +48,7 @@ impl Start {
             now,
             ledger,
             deletion: SeenOfDeletion::default(),
+            looping: BTreeMap::new(),
             stored_status: None,
             status_unsaved: false,
             memo: Memo::default(),
@@ -56,6 +62,10 @@ pub struct Outcome {
     pub memo: Memo,
     /// The UIDs of the recently deleted children that it has taken account of.
     pub departed: Vec<String>,
+    /// The children that it has deleted.
+    pub deleted: Vec<ObjectId>,
+    /// When it began.
+    pub now: Timestamp,
 }
 
 enum Step {
@@ -89,8 +99,8 @@ fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -
 
 /// Takes step after step, until there is a report and its status is written.
 pub async fn reconcile(setup: Setup<'_>, start: Start, backend: &impl Backend) -> Outcome {
-    let Start { parent, now, ledger, deletion, stored_status, status_unsaved, mut memo } = start;
-    let mut answers = Answers::new(setup.served, parent, ledger, now, deletion);
+    let Start { parent, now, ledger, deletion, looping, stored_status, status_unsaved, mut memo } = start;
+    let mut answers = Answers { deletion, looping, ..Answers::new(setup.served, parent, ledger, now) };
     let mut attempts = Attempts::default();
     loop {
         match step(setup, &answers, &attempts, &mut memo) {
@@ -104,7 +114,8 @@ pub async fn reconcile(setup: Setup<'_>, start: Start, backend: &impl Backend) -
                     }
                     result => {
                         report.note_status_write(result);
-                        return Outcome { report: *report, memo, departed: answers.inventory.departed_uids };
+                        let departed = answers.inventory.departed_uids;
+                        return Outcome { report: *report, memo, departed, deleted: attempts.deleted(), now };
                     }
                 }
             }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::answers::SeenOfDeletion;
 use super::driver::{Outcome, Start};
+use super::loops::Prunes;
 use super::memo::Memo;
 use super::report::Report;
 use crate::model::identity::{Gvk, ObjectKey};
@@ -29,6 +30,7 @@ pub struct History {
     /// Each with the UID of the parent that it is about.
     deletions: HashMap<ObjectKey, (String, SeenOfDeletion)>,
     unsaved: HashMap<ObjectKey, UnsavedStatus>,
+    prunes: HashMap<ObjectKey, Prunes>,
     memos: RecentMemos,
 }
 
@@ -96,6 +98,7 @@ impl History {
         let deletion = self.deletions.get(&key).filter(|(uid, _)| uid == parent.uid());
         Start {
             deletion: deletion.map(|(_, seen)| seen.clone()).unwrap_or_default(),
+            looping: self.prunes.get(&key).map(|prunes| prunes.looping(parent.generation(), now)).unwrap_or_default(),
             stored_status,
             status_unsaved: unsaved.is_some_and(|unsaved| unsaved.failed),
             memo: self.memos.take(&key),
@@ -105,11 +108,16 @@ impl History {
 
     /// `parent` is the object that was given to [`Self::start`].
     pub fn finish(&mut self, parent: &Object, outcome: Outcome) -> Report {
-        let Outcome { report, memo, departed: accounted_for } = outcome;
+        let Outcome { report, memo, departed: accounted_for, deleted, now } = outcome;
         let key = parent.key();
         self.memos.put(key.clone(), memo);
-        if !report.hooks_tried.is_empty() {
-            self.deletion_of(parent).hooks_tried.clone_from(&report.hooks_tried);
+        let mut prunes = self.prunes.remove(&key).unwrap_or_default();
+        prunes.note(&deleted, parent.generation(), now);
+        if !prunes.is_empty() {
+            self.prunes.insert(key.clone(), prunes);
+        }
+        if !report.hooks.is_empty() {
+            self.deletion_of(parent).hooks.clone_from(&report.hooks);
         }
         let Some(sent) = &report.status else { return report };
         let stored = &report.stored.as_ref().unwrap_or(parent)["status"];
@@ -139,6 +147,7 @@ impl History {
         self.departed.remove(parent);
         self.deletions.remove(parent);
         self.unsaved.remove(parent);
+        self.prunes.remove(parent);
         self.memos.take(parent);
     }
 

@@ -12,6 +12,7 @@ mod event;
 mod inventory;
 mod judge;
 mod ledger;
+mod loops;
 mod memo;
 mod mode;
 mod placement;

@@ -42,6 +42,7 @@ fn templates_that_are_valid_render() {
             "data: {k: '{{ spec.a.b.c | default(1) }}-{{ spec.x[0]['y'].z | d(2) ~ spec.p.q is defined }}'}",
             "k: 1-2False",
         ),
+        ("data: {k: 'x{{ spec.a.b.c is not undefined }}'}", "k: xfalse"),
         (
             "data: {k: '{{ ['False', 'NO', 'off', '0', '', 'maybe', 'true', 0] | map('bool') | map('int') | join }}'}",
             "00000110",
@@ -61,6 +62,8 @@ fn chains_that_would_exhaust_the_stack_and_files_that_would_exhaust_memory_are_r
     let large = APP.1.replace("{a: {}}", &format!("{{a: [{}]}}", "{a: 1}, ".repeat(500_000)));
     let project = Project::new(&[WATCHES, ("app.yaml", &large), ("b/templates/a.yaml", HEAD)]);
     assert_has(project.transcript("render app.yaml"), &["exit 1", "maps and lists"]);
+    project.write("app.yaml", APP.1.replace("{a: {}}", &format!("{{a: [{}]}}", "a,".repeat(800_000))));
+    assert_has(project.transcript("render app.yaml"), &["exit 1", "more than 800000 keys and values"]);
 }
 
 #[test]
@@ -68,7 +71,10 @@ fn a_character_that_only_looks_like_a_space_is_named() {
     for data in ["data:\n  a:\u{a0}x\n  b: y", "data:\n  a:\u{a0}x", "data:\n\u{a0}\u{a0}a: x", "data: {a:\u{a0}x}"] {
         assert_has(rendered(data), &["exit 1", "a no-break space (U+00A0)"]);
     }
-    assert_has(rendered("data:\n  a: Note:\u{a0}x"), &["exit 0"]);
+    assert_has(rendered("data:\n  my key:\u{a0}x\n  b: y"), &["exit 1", "a no-break space (U+00A0)"]);
+    for prose in ["Note:\u{a0}x", "\n    Note:\u{a0}x", "\n    \u{3000}x"] {
+        assert_has(rendered(&format!("data:\n  a: {prose}")), &["exit 0"]);
+    }
 }
 
 #[test]
@@ -77,8 +83,12 @@ fn a_binary_helper_gives_its_bytes() {
     let project = Project::new(&[WATCHES, APP, ("b/templates/a.yaml", &template)]);
     project.write("b/templates/_logo.png", b"\x89PNG\r\n\x00\xff");
     assert_has(project.run("render app.yaml"), &["k: iVBORw0KAP8="]);
+    project.replace("b/templates/a.yaml", "'_logo.png'", "['_logo.png'] | first");
+    assert_has(project.run("render app.yaml"), &["k: iVBORw0KAP8="]);
     project.replace("b/templates/a.yaml", " | b64encode", "");
     assert_has(project.transcript("render app.yaml"), &["exit 1", "this file is not text"]);
+    project.replace("b/templates/a.yaml", "file(", "render(");
+    assert_has(project.transcript("render app.yaml"), &["exit 1", "_logo.png"]);
 }
 
 #[test]
@@ -129,6 +139,12 @@ fn check_finds_a_kind_that_always_renders_itself_and_passes_one_that_stops() {
         ("b/bundle.yaml", "spec: {depth: integer | default=0}"),
     ]);
     assert_has(project.transcript("check"), &["exit 1", "endless-nesting"]);
+    project.write(
+        WATCHES.0,
+        "- {group: t.example.com, version: v1, kind: App, bundle: b, selector: {matchLabels: {top: x}}}",
+    );
+    assert_has(project.transcript("check"), &["exit 0"]);
+    project.write(WATCHES.0, WATCHES.1);
     project.write("b/templates/a.yaml", format!("{{% if spec.depth < 3 %}}\n{child}\n{{% endif %}}"));
     assert_has(project.transcript("check"), &["exit 0"]);
 }
@@ -141,6 +157,7 @@ fn an_operator_keeps_its_name_when_another_kind_comes_first() {
     project.write(WATCHES.0, WATCHES.1.replace("App", "First") + WATCHES.1);
     project.run("generate deploy --out deploy");
     assert_eq!(project.read("deploy/operator.yaml"), before);
+    project.remove("deploy/rbac.yaml");
     assert_has(project.run("generate rbac"), &["name: app-operator", "firsts"]);
 }
 

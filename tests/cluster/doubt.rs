@@ -50,6 +50,73 @@ children: {job: {hook: delete}, second: {hook: delete, after: [job]}}";
 }
 
 #[test]
+fn a_hook_that_cannot_be_made_yet_is_not_given_up_before_its_timeout() {
+    let case = Case::new(&[CONFIG, JOB, ("b/bundle.yaml", "children: {job: {hook: delete, onFailure: continue}}")]);
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    case.ready("App/a");
+    case.apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {count/jobs.batch: 0}}}");
+    case.wait("ResourceQuota/q", |quota| quota["status"]["used"].is_object());
+    case.delete("App/a");
+    case.stalls("App/a", "ApplyFailed", &["exceeded quota"]);
+    case.delete("ResourceQuota/q");
+    case.gone("App/a");
+    assert_has(case.event("HookSucceeded"), &["job"]);
+}
+
+#[test]
+fn a_failed_hook_that_the_deletion_goes_on_without_stays_over_when_its_ttl_removes_it() {
+    let second = JOB.1.replace("-job", "-second").replace("spec.job", "spec.second").replace("{job:", "{second:");
+    let bundle = "children: {job: {hook: delete, onFailure: continue}, second: {hook: delete, after: [job]}}";
+    let case = Case::new(&[JOB, ("b/templates/second.yaml", &second), ("b/bundle.yaml", bundle)]);
+    let operator = case.start();
+    case.put("App/a", json!({"job": "fail", "second": "hold", "ttl": 0}));
+    case.ready("App/a");
+    case.delete("App/a");
+    case.exists("Job/a-second");
+    case.gone("Job/a-job");
+    operator.reacts_to(|| case.annotate("App/a", "again", Some("x")));
+    case.pods("second=a", "run");
+    case.gone("App/a");
+    assert_has(case.event("HookFailed"), &["Job/a-job failed"]);
+    assert_eq!(
+        case.writes().iter().filter(|write| write.ends_with("jobs/a-job") && write.starts_with("patch")).count(),
+        1
+    );
+}
+
+#[test]
+fn a_started_hook_runs_to_its_end_though_a_release_drops_its_template() {
+    let case = Case::new(&[CONFIG, JOB, ("b/bundle.yaml", "children: {job: {hook: delete}}")]);
+    let operator = case.start();
+    case.put("App/a", json!({"job": "hold"}));
+    case.ready("App/a");
+    case.delete("App/a");
+    case.reports("App/a", "Ready", "Deleting", &["Job/a-job has not completed"]);
+    operator.stop();
+    case.project.remove(JOB.0);
+    case.write("b/bundle.yaml", "");
+    let _operator = case.run("");
+    case.reports("App/a", "Ready", "Deleting", &["Job/a-job is a hook of an earlier release"]);
+    assert!(case.deletes().is_empty());
+    case.pods("job=a", "run");
+    case.gone("App/a");
+}
+
+#[test]
+fn prune_false_holds_in_the_release_that_stops_rendering_the_child() {
+    let case = Case::new(&[EXTRA]);
+    let operator = case.start();
+    case.put("App/a", json!({"extra": true}));
+    case.ready("App/a");
+    operator.stop();
+    case.write("b/bundle.yaml", "children: {extra: {prune: false}}");
+    case.put("App/a", json!({}));
+    let _operator = case.run("");
+    assert_has(text(&entry(&case.ready("App/a"), "a-extra")["message"]), &["stays until the resource goes"]);
+}
+
+#[test]
 fn under_foreground_deletion_a_started_hook_runs_to_its_end_and_says_what_it_lost() {
     let hook = format!("{{% if children.config %}}{}{{% endif %}}", JOB.1);
     let case = Case::new(&[CONFIG, (JOB.0, &hook), ("b/bundle.yaml", "children: {job: {hook: delete}}")]);
@@ -151,6 +218,20 @@ status:
 }
 
 #[test]
+fn a_status_field_that_reads_a_removed_job_still_follows_ready() {
+    let bundle = r#"
+children: {job: {update: once}}
+status: {phase: {value: "{{ 'Up' if ready else 'Migrating' if children.job else 'Down' }}"}}"#;
+    let case = Case::new(&[JOB, DEPLOYMENT, ("b/bundle.yaml", bundle)]);
+    let _operator = case.start();
+    case.put("App/a", json!({"ttl": 0}));
+    case.ready("App/a");
+    case.gone("Job/a-job");
+    case.put("App/a", json!({"ttl": 0, "outcome": "hold"}));
+    case.wait("App/a", |app| app["status"]["phase"] == "Down");
+}
+
+#[test]
 fn a_later_template_that_is_sure_to_fail_stops_the_job_before_it_and_one_that_may_not_does_not() {
     let web = "
 apiVersion: v1
@@ -194,6 +275,47 @@ fn a_config_map_stays_until_the_workload_that_used_it_has_rolled() {
     case.put("App/a", spec("app-3", "run", false));
     case.ready("App/a");
     ["ConfigMap/app-1", "ConfigMap/app-2"].iter().for_each(|old| case.gone(old));
+}
+
+#[test]
+fn what_a_workload_still_names_stays_though_the_workload_does_not_follow_the_rendering() {
+    let used = "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ spec.config }}'}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: '{{ spec.config }}-account'}}";
+    let deployment = DEPLOYMENT
+        .1
+        .replace("      containers:", "      serviceAccountName: {{ spec.config }}-account\n      containers:")
+        + "          envFrom: [{configMapRef: {name: '{{ spec.config }}'}}]";
+    let bundle = "children: {deployment: {update: create-only}}";
+    let case = Case::new(&[(DEPLOYMENT.0, &deployment), (CONFIG.0, used), ("b/bundle.yaml", bundle)]);
+    let _operator = case.start();
+    case.put("App/a", json!({"config": "old"}));
+    case.ready("App/a");
+    case.put("App/a", json!({"config": "new"}));
+    let app = case.ready("App/a");
+    for name in ["old", "old-account"] {
+        assert_has(text(&entry(&app, name)["message"]), &["stays until no pod of Deployment/a uses it"]);
+    }
+    case.delete("Deployment/a");
+    ["ConfigMap/old", "ServiceAccount/old-account"].iter().for_each(|old| case.gone(old));
+}
+
+#[test]
+fn a_config_map_stays_for_the_pods_that_a_recreated_stateful_set_takes_over() {
+    let set = STATEFUL_SET
+        .1
+        .replace("image: 'c:1'", "image: 'c:1', envFrom: [{configMapRef: {name: '{{ spec.service }}'}}]")
+        .replace("  selector:", "  updateStrategy: {type: OnDelete}\n  selector:");
+    let config = "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ spec.service }}'}}";
+    let bundle = "children: {set: {update: recreate}}";
+    let case = Case::new(&[(STATEFUL_SET.0, &set), (CONFIG.0, config), ("b/bundle.yaml", bundle)]);
+    let _operator = case.start();
+    case.put("App/a", json!({"service": "old"}));
+    case.ready("App/a");
+    case.put("App/a", json!({"service": "new"}));
+    assert_has(text(&entry(&case.ready("App/a"), "old")["message"]), &["no pod of StatefulSet/a uses it"]);
+    case.delete("Pod/a-0");
+    case.gone("ConfigMap/old");
 }
 
 #[test]
@@ -244,6 +366,17 @@ inputs:
     case.put("App/a", json!({}));
     case.ready("App/a");
     assert_eq!(case.deletes(), ["configmaps/a-extra"]);
+}
+
+#[test]
+fn a_loop_that_goes_through_another_controller_stalls_and_is_named() {
+    let bundle = "inputs: {found: {apiVersion: v1, kind: Endpoints, name: a, optional: true}}";
+    let service = format!("{{% if not inputs.found %}}\n{}\n{{% endif %}}", SERVICE.1);
+    let case = Case::new(&[(SERVICE.0, &service), ("b/bundle.yaml", bundle)]);
+    let _operator = case.start();
+    case.put("App/a", json!({"service": {"selector": {"app": "a"}, "ports": [{"port": 80}]}}));
+    case.stalls("App/a", "RenderFailed", &["Service/a is made and pruned in a loop"]);
+    case.exists("Service/a");
 }
 
 #[test]

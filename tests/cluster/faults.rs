@@ -338,10 +338,14 @@ fn a_childs_crd_may_come_back_with_another_scope() {
     case.define_widget("Namespaced", OPEN_SPEC, &[]);
     let _operator = case.start();
     case.put("App/a", json!({}));
+    let crd = "CustomResourceDefinition/widgets.@group";
     for (scope, widget) in [("Cluster", "Widget//a"), ("Namespaced", "Widget/a")] {
         case.ready("App/a");
-        case.delete("CustomResourceDefinition/widgets.@group");
-        case.gone("CustomResourceDefinition/widgets.@group");
+        case.delete(crd);
+        // An older server lets an apply bring the child back while its CRD is being deleted, and then waits for that child.
+        let unblock = json!({"metadata": {"finalizers": null}});
+        let _ = case.api.call("PATCH", &case.path(crd), "application/merge-patch+json", &unblock);
+        case.gone(crd);
         case.define_widget(scope, OPEN_SPEC, &[]);
         case.exists(widget);
     }

@@ -23,6 +23,18 @@ fn ready_follows_the_pods_both_ways_and_waits_out_a_rollout() {
 }
 
 #[test]
+fn a_volume_is_ready_once_it_is_available() {
+    let volume = "{apiVersion: v1, kind: PersistentVolume, metadata: {name: '@ns'},
+ spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /data}}}";
+    let case =
+        Case::new(&[("b/templates/volume.yaml", volume), ("b/bundle.yaml", "childDefaults: {crossNamespace: true}")]);
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    case.ready("App/a");
+    assert_eq!(case.get("PersistentVolume//@ns")["status"]["phase"], "Available");
+}
+
+#[test]
 fn rules_decide_ready_failed_conditions_and_fields() {
     let bundle = r#"
 children:

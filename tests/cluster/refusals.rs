@@ -65,6 +65,32 @@ fn the_rendering_wins_over_the_foreign_fields_that_are_in_its_way_and_over_no_ot
 }
 
 #[test]
+fn a_foreign_field_that_is_far_from_the_refused_one_goes_too_and_nothing_is_recreated() {
+    let config = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {{ spec.data }} }";
+    let case = Case::new(&[DEPLOYMENT, (CONFIG.0, config), RECREATE]);
+    let _operator = case.start();
+    let spec = |memory: &str, data: Value| json!({"container": {"resources": {"limits": {"cpu": "1"}, "requests": {"memory": memory}}}, "data": data});
+    case.put("App/a", spec("64Mi", json!({"a": "1"})));
+    case.ready("App/a");
+    let place = "/spec/template/spec/containers/0";
+    let env = Vec::from_iter((0..20).map(|number| json!({"name": format!("V{number}"), "value": "x"})));
+    case.edit(
+        "Deployment/a",
+        json!([
+            {"op": "add", "path": format!("{place}/env"), "value": env},
+            {"op": "add", "path": format!("{place}/resources/limits/memory"), "value": "128Mi"},
+        ]),
+    );
+    case.patch("ConfigMap/a", json!({"binaryData": {"k": "eA==", "theirs": "eA=="}}));
+    case.put("App/a", spec("256Mi", json!({"k": "1"})));
+    case.ready("App/a");
+    let found = container(&case);
+    assert_eq!([&found["resources"]["limits"], &found["env"]], [&json!({"cpu": "1"}), &json!(env)]);
+    assert_eq!(case.get("ConfigMap/a")["binaryData"], json!({"theirs": "eA=="}));
+    assert!(case.deletes().is_empty());
+}
+
+#[test]
 fn a_map_or_a_list_of_a_custom_kind_may_become_empty() {
     let case = Case::new(&[WIDGET]);
     let tls = "{type: object, properties: {mode: {type: string}}}";

@@ -44,9 +44,13 @@ fn others_fields_and_conditions_stay_and_those_of_a_predecessor_and_of_an_earlie
         );
         let becomes = |types: &[&str], keys: &[&str]| {
             eventually(|| {
-                let status = case.api.get(&case.path("App/a")).unwrap()["status"].take();
+                let app = case.api.get(&case.path("App/a")).unwrap();
+                let (status, generation) = (&app["status"], &app["metadata"]["generation"]);
                 let found = Vec::from_iter(items(&status["conditions"]).iter().map(|one| text(&one["type"])));
-                if found == types && status.as_object().unwrap().keys().eq(keys) {
+                if status["observedGeneration"] == *generation
+                    && found == types
+                    && status.as_object().unwrap().keys().eq(keys)
+                {
                     Ok(())
                 } else {
                     Err(status.to_string())
@@ -54,15 +58,22 @@ fn others_fields_and_conditions_stay_and_those_of_a_predecessor_and_of_an_earlie
             })
         };
         let operator = case.run("");
-        becomes(&["Ready", "Old", "Initialized"], &["address", "children", "conditions", "observedGeneration", "old"]);
-        let append = json!([{"op": "add", "path": "/status/conditions/-", "value": one("Scanned", "Clean")}]);
+        becomes(&["Initialized", "Ready", "Old"], &["address", "children", "conditions", "observedGeneration", "old"]);
+        operator.stop();
+        case.write("b/bundle.yaml", "");
+        let operator = case.run("");
+        let keys = ["address", "children", "conditions", "observedGeneration"];
+        becomes(&["Initialized", "Ready"], &keys);
+        let mut like_yops = one("Scanned", "Succeeded");
+        like_yops["observedGeneration"] = 1.into();
+        let append = json!([{"op": "add", "path": "/status/conditions/-", "value": like_yops}]);
         operator.reacts_to(|| {
             case.api.call("PATCH", &(case.path("App/a") + "/status"), "application/json-patch+json", &append).unwrap()
         });
-        operator.stop();
-        case.write("b/bundle.yaml", "");
-        let _operator = case.run("");
-        becomes(&["Ready", "Initialized", "Scanned"], &["address", "children", "conditions", "observedGeneration"]);
+        for round in ["1", "2"] {
+            case.put("App/a", json!({"data": {"k": round}}));
+            becomes(&["Initialized", "Scanned", "Ready"], &keys);
+        }
     }
 }
 
@@ -106,10 +117,11 @@ status:
   address: {value: "{{ name }}:5432"}
   through: {value: "{{ children.config.metadata.name }}:5432"}
   leak: {child: config, path: $.data.k}
+  seen: {child: deployment, path: $.spec.progressDeadlineSeconds}
 "#;
     let config = "{apiVersion: v1, kind: ConfigMap, metadata: {name: my-postgres}, data: {k: '{{ inputs.db.data.password | b64decode }}'}}";
     let case = Case::new(&[(CONFIG.0, config), DEPLOYMENT, ("b/bundle.yaml", bundle)]);
-    case.apply("{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {port: '5432', user: postgres, db: '0', tls: 'true', password: hunter2}}");
+    case.apply("{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {port: '5432', user: postgres, db: '0', seen: '600', tls: 'true', password: hunter2}}");
     case.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: my-postgres}}");
     let _operator = case.start();
     case.put("App/a", json!({"outcome": "hold"}));
@@ -117,6 +129,7 @@ status:
     case.delete("ConfigMap/my-postgres");
     let status = &case.progresses("App/a", &["has 0 of 1 pods ready"])["status"];
     assert_eq!([&status["address"], &status["through"], &status["leak"]], ["a:5432", "my-postgres:5432", "[redacted]"]);
+    assert_eq!(status["seen"], "600");
 }
 
 #[test]

@@ -24,7 +24,7 @@ const TYPES: [&str; 16] = [
     "Inner",
     "[]Inner",
 ];
-const FOR_TEXT: [&str; 18] = [
+const FOR_TEXT: [&str; 30] = [
     "maxLength=20",
     "maxLength=4000",
     "enum=a,b",
@@ -43,8 +43,20 @@ const FOR_TEXT: [&str; 18] = [
     r#"validation="self.lowerAscii() == self""#,
     r#"validation="self > 1""#,
     r#"validation="self.lenght() > 1""#,
+    r#"validation="self.matches('^(?!kube-)')""#,
+    r#"validation="self.matches('[')""#,
+    r#"validation="duration(self) > duration('1d')""#,
+    r#"validation="duration(self) > duration('1h30m')""#,
+    r#"validation="timestamp(self) > timestamp('2020-01-01')""#,
+    r#"validation="quantity(self) > quantity('1Gi')""#,
+    r#"validation="quantity(self).isGreaterThan(quantity('1Gi'))""#,
+    r#"validation="self.indexOf('a')""#,
+    r#"validation="self ? true : false""#,
+    r#"validation="isURL(self)""#,
+    r#"default=a validation="self > oldSelf""#,
+    r#"default=a validation="self >= oldSelf""#,
 ];
-const FOR_LISTS: [&str; 16] = [
+const FOR_LISTS: [&str; 21] = [
     "maxItems=8",
     "maxItems=8",
     "maxItems=2000",
@@ -61,8 +73,13 @@ const FOR_LISTS: [&str; 16] = [
     r#"validation="self.all(x, self.exists_one(y, x == y))""#,
     r#"validation="self.filter(x, has(x.tag)).size() < 2""#,
     r#"validation="self.all(x, x.matches('^a+$'))""#,
+    r#"validation="self.all(i, x, x.matches('^a+$'))""#,
+    r#"validation="self.all(i, x, i < 9 && has(x.nmae))""#,
+    r#"validation="self.all(x, isURL(x))""#,
+    r#"validation="sets.intersects(self, self)""#,
+    r#"validation="self['a'] != ''""#,
 ];
-const FOR_ANY: [&str; 9] = [
+const FOR_ANY: [&str; 10] = [
     "immutable=true",
     "immutable=true",
     "required=true",
@@ -71,15 +88,19 @@ const FOR_ANY: [&str; 9] = [
     r#"validation="self.all(key, key.size() < 9)""#,
     r#"validation="self""#,
     r#"validation="self != oldSelf""#,
+    r#"validation="self != null""#,
     "description=x",
 ];
-const RULES: [&str; 6] = [
+const RULES: [&str; 9] = [
     "has(self.a) || has(self.b)",
     "!has(self.c)",
     "has(self.absent)",
     "self.a == self.b",
     "size(self.a) > 0 ? has(self.b) : true",
     "has(a.b)",
+    "self.b == oldSelf.b",
+    "!has(self.c) || 'x' + string(self.c) != ''",
+    "!has(self.b) || 'x' + string(self.b) != ''",
 ];
 
 fn field(rng: &mut fastrand::Rng, types: &[&str]) -> String {

@@ -28,7 +28,7 @@ impl Simulator {
         let simulate = async move || {
             let cluster = Cluster::connect(Some(&kubeconfig), None).await?;
             let mut watches = Vec::new();
-            for kind in ["Pod", "PersistentVolumeClaim", "Service"] {
+            for kind in ["Pod", "PersistentVolume", "PersistentVolumeClaim", "Service"] {
                 let resource = cluster.discovery.resource(&Gvk::new("v1", kind)).await?;
                 let node = SimulatedNode { cluster: cluster.clone(), plural: resource.plural.clone() };
                 watches.push(Watch::start(cluster.clone(), Collection::new(resource, None, ""), node));
@@ -91,6 +91,7 @@ fn next_status(object: &Object) -> Option<Value> {
                 .then(|| json!({"phase": wanted, "conditions": conditions}))
         }
         _ if outcome == "hold" => None,
+        "PersistentVolume" => (phase == "Pending").then(|| json!({"phase": "Available"})),
         "PersistentVolumeClaim" => {
             let modes = &object["spec"]["accessModes"];
             let size = &object["spec"]["resources"]["requests"];

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::cel_types::{Type, most_in_a_request};
+use super::validate::validate_default;
 use super::violation::{Violation, below};
 use super::{cel_check, go_pattern};
 use crate::model::json::JsonExt;
@@ -44,6 +45,10 @@ impl Walk {
                 self.found.push(Violation::new(at, message).help(help));
             }
         }
+        if self.found.is_empty() && !schema["default"].is_object() {
+            let broken = validate_default(schema, at).into_iter();
+            self.found.extend(broken.map(|one| Violation::new(at, format!("its default {}", one.message))));
+        }
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
             self.visit(field, &below(at, Segment::key(name)), count, has_past);
         }
@@ -68,11 +73,15 @@ impl Walk {
             return Err(("is inside a list whose old and new items the server cannot pair", help.into()));
         }
         let mut cost = estimate.cost.saturating_mul(times);
-        if let Some(expression) = rule["messageExpression"].as_str() {
+        if let Some(expression) = rule["messageExpression"].as_str().filter(|text| !text.is_empty()) {
             let (message, _) = cel_check::check(expression, schema)
                 .map_err(|why| ("has a messageExpression that does not compile", why))?;
             if !matches!(message.result.sort, Type::Text | Type::Any) {
-                return Err(("has a messageExpression that is not text", "wrap it in string(…)".into()));
+                return Err(("has a messageExpression that is not text", "write it as '%s'.format([…])".into()));
+            }
+            if message.cost > RULE_COST {
+                let help = "the server knows no bound for string(…), so use format(), as in 'at most %d'.format([self.max]); give other texts `maxLength`";
+                return Err(("has a messageExpression that could cost too much", help.into()));
             }
             cost = cost.max(message.cost);
         }

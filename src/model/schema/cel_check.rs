@@ -6,6 +6,7 @@ use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, I
 use serde_json::Value;
 
 use super::cel_types::{Type, Typed, cel_name};
+use super::go_pattern;
 use crate::model::wording::suggest;
 
 /// Names that start a function or stand for a type.
@@ -21,7 +22,7 @@ const OTHER_FUNCTIONS: &str = "dyn type bytes uint duration timestamp getDate ge
     labelValue uri uuid byte date datetime charAt format quote equivalent intersects distinct flatten range reverse slice \
     sort sortBy first last all exists existsOne transformList transformMap transformMapEntry";
 /// Functions that go through a text once.
-const PARSERS: &str = "quantity isQuantity url isURL ip isIP cidr isCIDR semver isSemver";
+const PARSERS: &str = "isQuantity url ip isIP cidr isCIDR semver isSemver";
 
 pub struct Estimate<'a> {
     pub result: Typed<'a>,
@@ -94,7 +95,7 @@ impl<'a> Checker<'a> {
         let result = match holder.sort {
             Type::Object(schema) => {
                 let fields = || schema["properties"].as_object().into_iter().flatten();
-                let found = fields().find(|(name, _)| cel_name(name).as_ref() == Some(field));
+                let found = fields().find(|(name, _)| *name == field || cel_name(name).as_ref() == Some(field));
                 let names = Vec::from_iter(fields().filter_map(|(name, _)| cel_name(name)));
                 let missing =
                     || format!("there is no field `{field}`; {}", suggest(field, names.iter().map(String::as_str)));
@@ -137,8 +138,34 @@ impl<'a> Checker<'a> {
         Ok(Estimate { result, cost })
     }
 
+    /// A test of each index or key together with its value.
+    fn over_pairs(&mut self, range: &IdedExpr, names: [&IdedExpr; 2], test: &IdedExpr) -> Checked<'a> {
+        let range = self.any(range)?;
+        let types = match range.result.sort {
+            Type::List(items) => [Typed::plain(Type::Int), *items],
+            Type::Map(values) => [Typed { sort: Type::Text, size: 0 }, *values],
+            Type::Any => [Type::Any, Type::Any].map(Typed::plain),
+            other => return Err(format!("{} has no items to go through", other.name())),
+        };
+        let outer = self.variables.len();
+        for (name, typed) in names.into_iter().zip(types) {
+            let Expr::Ident(name) = &name.expr else { return Err("a loop's variable must be a plain name".into()) };
+            self.variables.push((name.clone(), typed));
+        }
+        let round = self.any(test)?.cost.saturating_add(3);
+        self.variables.truncate(outer);
+        let cost = round.saturating_mul(range.result.size).saturating_add(range.cost);
+        Ok(Estimate { result: Typed::plain(Type::Bool), cost })
+    }
+
     fn call(&mut self, call: &CallExpr) -> Checked<'a> {
         let name = call.func_name.as_str();
+        if let ("all" | "exists" | "existsOne", Some(range), [first, second, test]) =
+            (name, &call.target, &call.args[..])
+        {
+            return self.over_pairs(range, [first, second], test);
+        }
+        check_literal(name, call.args.last())?;
         // These are macros that bind names, and that the parser leaves as calls.
         if is_among(name, "all exists existsOne transformList transformMap transformMapEntry optMap optFlatMap sortBy")
         {
@@ -147,6 +174,9 @@ impl<'a> Checker<'a> {
         let parts = self.each(call.target.as_deref().into_iter().chain(&call.args))?;
         let operands = Vec::from_iter(parts.iter().map(|part| &part.result));
         if let ("_?_:_", [test, yes, no]) = (name, &parts[..]) {
+            if !matches!(test.result.sort, Type::Bool | Type::Any) || !alike(&yes.result, &no.result) {
+                return Err("`?:` needs a boolean, and then two values of one type".into());
+            }
             let result = if yes.result.size >= no.result.size { &yes.result } else { &no.result };
             return Ok(Estimate { result: result.clone(), cost: test.cost.saturating_add(yes.cost.max(no.cost)) });
         }
@@ -159,9 +189,38 @@ fn total(parts: &[Estimate]) -> u64 {
     parts.iter().map(|part| part.cost).fold(0, u64::saturating_add)
 }
 
+fn alike(a: &Typed, b: &Typed) -> bool {
+    match (&a.sort, &b.sort) {
+        (Type::Any, _) | (_, Type::Any) => true,
+        (Type::Null, other) | (other, Type::Null) => matches!(other, Type::Null | Type::Object(_) | Type::Quantity),
+        (Type::List(a), Type::List(b)) | (Type::Map(a), Type::Map(b)) => alike(a, b),
+        (a, b) => a.name() == b.name(),
+    }
+}
+
+/// The server reads the patterns, durations and times that a rule spells out.
+fn check_literal(function: &str, argument: Option<&IdedExpr>) -> Result<(), String> {
+    let Some(Expr::Literal(LiteralValue::String(text))) = argument.map(|argument| &argument.expr) else {
+        return Ok(());
+    };
+    let text = text.inner();
+    let is_unit = |unit: &str| ["", "+", "-", "ns", "us", "µs", "ms", "s", "m", "h"].contains(&unit);
+    match function {
+        "matches" => go_pattern::fault(text).map_or(Ok(()), Err),
+        "duration" if !text.split(|c: char| c.is_ascii_digit() || c == '.').all(is_unit) => {
+            Err(format!("`{text}` is not a duration; write one such as 36h or 1m30s"))
+        }
+        "timestamp" if text.parse::<jiff::Timestamp>().is_err() => {
+            Err(format!("`{text}` is not a time; write one such as 2030-01-01T00:00:00Z"))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn literal_type<'a>(literal: &LiteralValue) -> Typed<'a> {
     match literal {
         LiteralValue::Boolean(_) => Typed::plain(Type::Bool),
+        LiteralValue::Null => Typed::plain(Type::Null),
         LiteralValue::Int(_) => Typed::plain(Type::Int),
         LiteralValue::Double(_) => Typed::plain(Type::Double),
         LiteralValue::String(text) => Typed { sort: Type::Text, size: text.inner().chars().count() as u64 },
@@ -171,13 +230,13 @@ fn literal_type<'a>(literal: &LiteralValue) -> Typed<'a> {
 
 /// The result of a function or an operator, and its own cost. A method's receiver is the first operand.
 fn apply<'a>(name: &str, operands: &[&Typed<'a>]) -> Result<(Typed<'a>, u64), String> {
-    use Type::{Any, Bool, Double, Int, List, Map, Text};
+    use Type::{Any, Bool, Double, Int, List, Map, Quantity, Text};
     let plain = |sort, cost| Ok((Typed::plain(sort), cost));
     let misfit = || {
         let sorts = Vec::from_iter(operands.iter().map(|operand| operand.sort.name()));
         Err(format!("`{}` does not work on {}", name.trim_matches(['_', '@']), sorts.join(" and ")))
     };
-    let alike = |a: &Typed, b: &Typed| a.sort == Any || b.sort == Any || a.sort.name() == b.sort.name();
+
     let all_are = |sort: Type| operands.iter().all(|operand| operand.sort == sort || operand.sort == Any);
     match (name, operands) {
         ("_&&_" | "_||_", _) if all_are(Bool) => plain(Bool, 0),
@@ -197,26 +256,41 @@ fn apply<'a>(name: &str, operands: &[&Typed<'a>]) -> Result<(Typed<'a>, u64), St
                 _ => misfit(),
             }
         }
-        ("_-_" | "_*_" | "_/_" | "_%_" | "-_", [first, ..]) if all_are(Int) || all_are(Double) => {
+        ("_-_" | "_*_" | "_/_" | "_%_" | "-_", [first, ..]) if all_are(Int) || (all_are(Double) && name != "_%_") => {
             plain(first.sort.clone(), 1)
         }
         ("@in", [item, whole]) => match &whole.sort {
             List(items) if alike(item, items) => plain(Bool, whole.size),
-            Map(_) | Any => plain(Bool, 1),
+            Map(_) if matches!(item.sort, Text | Any) => plain(Bool, 1),
+            Any => plain(Bool, 1),
             _ => misfit(),
         },
-        ("_[_]", [Typed { sort: List(inner) | Map(inner), .. }, _]) => Ok(((**inner).clone(), 1)),
+        (
+            "_[_]",
+            [Typed { sort: List(inner), .. }, Typed { sort: Int | Any, .. }]
+            | [Typed { sort: Map(inner), .. }, Typed { sort: Text | Any, .. }],
+        ) => Ok(((**inner).clone(), 1)),
         ("_[_]", [Typed { sort: Any, .. }, _]) | ("_[?_]" | "_?._", _) => plain(Any, 1),
         ("size", [Typed { sort: Text | List(_) | Map(_) | Any, .. }]) => plain(Int, 1),
         ("int", _) => plain(Int, 1),
         ("double", _) => plain(Double, 1),
         ("bool", _) => plain(Bool, 1),
-        ("string", [one]) => Ok((Typed { sort: Text, size: one.size.max(20) }, 1)),
+        // The server knows no bound for the result.
+        ("string", [_]) => Ok((Typed { sort: Text, size: u64::MAX }, 1)),
+        ("quantity" | "isURL" | "url" | "isQuantity" | "isIP" | "isCIDR" | "cidr", [one])
+            if !matches!(one.sort, Text | Any) =>
+        {
+            misfit()
+        }
+        ("quantity", [text]) => plain(Quantity, traversal(text.size)),
+        ("isURL", [_]) => plain(Bool, 1),
+        ("isGreaterThan" | "isLessThan", [Typed { sort: Int | Double | Text, .. }, ..]) => misfit(),
+        ("contains" | "intersects" | "equivalent", [_, a, b]) => plain(Bool, a.size.saturating_mul(b.size)),
         ("startsWith" | "endsWith", [_, part]) if all_are(Text) => plain(Bool, traversal(part.size)),
         ("contains", [text, part]) if all_are(Text) => {
             plain(Bool, traversal(text.size).saturating_mul(traversal(part.size)))
         }
-        ("contains", [_, _, _]) => plain(Bool, 1),
+
         ("matches" | "find" | "findAll", [text, pattern, ..]) if matches!(text.sort, Text | Any) => {
             let cost = traversal(text.size.saturating_add(1)).saturating_mul(pattern.size.div_ceil(4));
             if name == "matches" { plain(Bool, cost) } else { Ok((Typed { sort: Any, size: text.size }, cost)) }
@@ -231,11 +305,14 @@ fn apply<'a>(name: &str, operands: &[&Typed<'a>]) -> Result<(Typed<'a>, u64), St
             let pieces = List(Box::new(Typed { sort: Text, size: text.size }));
             Ok((Typed { sort: pieces, size: text.size }, 2 * traversal(text.size)))
         }
-        ("isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf" | "join", [whole, ..]) => match &whole.sort {
-            List(items) if items.sort == Text => plain(Any, whole.size.saturating_mul(1 + traversal(items.size))),
-            List(_) => plain(Any, whole.size),
-            _ => plain(Any, traversal(whole.size)),
-        },
+        ("isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf" | "join", [whole, ..]) => {
+            let sort = if is_among(name, "indexOf lastIndexOf") { Int } else { Any };
+            match &whole.sort {
+                List(items) if items.sort == Text => plain(sort, whole.size.saturating_mul(1 + traversal(items.size))),
+                List(_) => plain(sort, whole.size),
+                _ => plain(sort, traversal(whole.size)),
+            }
+        }
         (_, [text, ..]) if is_among(name, PARSERS) => plain(Any, traversal(text.size)),
         _ if is_among(name, OTHER_FUNCTIONS) => plain(Any, 1),
         _ if name.contains(['_', '@'])

@@ -15,6 +15,8 @@ pub enum Type<'a> {
     Int,
     Double,
     Text,
+    Quantity,
+    Null,
     List(Box<Typed<'a>>),
     Map(Box<Typed<'a>>),
     /// With its schema.
@@ -67,6 +69,8 @@ impl Type<'_> {
             Self::Int => "an integer",
             Self::Double => "a float",
             Self::Text => "a string",
+            Self::Quantity => "a quantity",
+            Self::Null => "null",
             Self::List(_) => "a list",
             Self::Map(_) => "a map",
             Self::Object(_) => "an object",

@@ -11,7 +11,13 @@ const MOST_REPEATS: u32 = 1_000;
 
 /// Why Go would refuse a pattern, with the way out.
 pub fn fault(pattern: &str) -> Option<String> {
-    ast::visit(&Parser::new().parse(pattern).ok()?, GoSyntax { repeats: vec![1] }).err()
+    use ast::ErrorKind::{ClassUnclosed, GroupUnclosed, GroupUnopened, UnsupportedLookAround};
+    match Parser::new().parse(pattern) {
+        Ok(parsed) => ast::visit(&parsed, GoSyntax { repeats: vec![1] }).err(),
+        // Go takes some of what else this parser refuses.
+        Err(error) => matches!(error.kind(), ClassUnclosed | GroupUnclosed | GroupUnopened | UnsupportedLookAround)
+            .then(|| error.kind().to_string()),
+    }
 }
 
 struct GoSyntax {

@@ -12,16 +12,16 @@ pub const RULE: &str = "self == oldSelf";
 pub fn forbid_removal(schema: &mut Value) {
     let mut rules = schema.list("/x-kubernetes-validations").to_vec();
     for (name, field) in schema["properties"].as_object().into_iter().flatten() {
-        let Some(own) = cel_name(name) else { continue };
-        if schema.list("/required").contains(&name.as_str().into()) {
+        if cel_name(name).is_none() || schema.list("/required").contains(&name.as_str().into()) {
             continue;
         }
-        for path in immutable_paths(field, vec![own.clone()]) {
+        for path in immutable_paths(field, vec![name.clone()]) {
             // A default takes the place of what is removed, so the field's own rule still runs.
             let default = path[1..].iter().fold(&field["default"], |value, key| &value[key]);
             if default.is_null() {
+                let names = Vec::from_iter(path.iter().filter_map(|name| cel_name(name)));
                 let has = |side: &str| {
-                    Vec::from_iter((1..=path.len()).map(|length| format!("has({side}.{})", path[..length].join("."))))
+                    Vec::from_iter((1..=path.len()).map(|length| format!("has({side}.{})", names[..length].join("."))))
                 };
                 let rule = format!("!({}) || ({})", has("oldSelf").join(" && "), has("self").join(" && "));
                 rules.push(
@@ -48,6 +48,6 @@ fn immutable_paths(field: &Value, here: Vec<String>) -> Vec<Vec<String>> {
         return vec![here];
     }
     let inner = field["properties"].as_object().into_iter().flatten();
-    let named = inner.filter_map(|(name, inner)| Some((cel_name(name)?, inner)));
-    named.flat_map(|(name, inner)| immutable_paths(inner, [&here[..], &[name]].concat())).collect()
+    let named = inner.filter(|(name, _)| cel_name(name).is_some());
+    named.flat_map(|(name, inner)| immutable_paths(inner, [&here[..], std::slice::from_ref(name)].concat())).collect()
 }

@@ -14,5 +14,5 @@ pub use acceptance::refusals;
 pub use defaults::fill_defaults;
 pub use immutable::forbid_removal;
 pub use simple::{Types, field_schema, object_schema};
-pub use validate::{cel_errors, validate};
+pub use validate::{cel_errors, validate, validate_default};
 pub use violation::{Violation, ViolationKind};

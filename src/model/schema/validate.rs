@@ -11,10 +11,19 @@ use crate::model::{limits, quantity};
 
 /// Everything that is wrong with `value`, which stands at `at`. CEL rules run only on a value of the right shape.
 pub fn validate(schema: &Value, value: &Value, at: &[Segment]) -> Vec<Violation> {
+    validate_change(schema, None, value, at)
+}
+
+/// What is wrong with a schema's own default. The server also runs the rules with `oldSelf` on it, as if it were unchanged.
+pub fn validate_default(schema: &Value, at: &[Segment]) -> Vec<Violation> {
+    schema.get("default").map(|default| validate_change(schema, Some(default), default, at)).unwrap_or_default()
+}
+
+fn validate_change(schema: &Value, old: Option<&Value>, value: &Value, at: &[Segment]) -> Vec<Violation> {
     let mut found = Vec::new();
     check(schema, value, at, true, &mut found);
     if found.is_empty() && has_rules(schema) {
-        let failures = kube_cel::validate(schema, value, None).err().map(|errors| errors.into_vec());
+        let failures = kube_cel::validate(schema, value, old).err().map(|errors| errors.into_vec());
         // A rule that only the server can run is left to the server.
         for failure in failures.into_iter().flatten().filter(|f| f.kind != kube_cel::ErrorKind::UnsupportedReference) {
             let inner = failure.field_path.split('.').filter(|key| !key.is_empty()).map(Segment::key);

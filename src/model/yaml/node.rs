@@ -132,14 +132,22 @@ pub fn parse(text: &str) -> Result<Vec<Node>, YamlError> {
         }
         if depth + levels > limits::NESTING { Err(too_deep(mark)) } else { Ok(node.clone()) }
     };
-    let mut collections = 0;
+    let (mut collections, mut scalars) = (0, 0);
     for event in Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false }) {
         let (event, span) = event.map_err(|cause| {
             let mark = *cause.marker();
-            odd_space::near(text, mark.line()).unwrap_or_else(|| error(mark, explain(&cause.info())))
+            odd_space::near(text, mark.line())
+                .unwrap_or_else(|| error(mark, explain(&cause.info()) + &odd_space::hint(text, mark.line())))
         })?;
         let (node, anchor) = match event {
             Event::Scalar(scalar, style, anchor, tag) => {
+                scalars += 1;
+                if scalars > limits::SCALARS {
+                    return Err(error(
+                        span.start,
+                        format!("there are more than {} keys and values; split this", limits::SCALARS),
+                    ));
+                }
                 if style == ScalarStyle::Plain
                     && let Some(error) = odd_space::in_plain_scalar(text, offset(span.start), span.start.line())
                 {

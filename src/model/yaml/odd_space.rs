@@ -31,9 +31,23 @@ pub fn near(text: &str, line: usize) -> Option<YamlError> {
     nearby.find_map(|(start, number)| at_start(text, start, number))
 }
 
+/// For any other syntax error: words on an odd space that is on its line or just before, and may be the cause.
+pub fn hint(text: &str, line: usize) -> String {
+    let nearby = text.lines().take(line).skip(line.saturating_sub(2));
+    let found = nearby.flat_map(str::chars).find_map(|c| Some((name(c)?, u32::from(c))));
+    found.map(|(name, code)| format!("; {name} (U+{code:04X}) is near, and YAML takes it for text")).unwrap_or_default()
+}
+
 /// An odd space that has turned what was meant as a key and its value into one text, with no syntax error.
 pub fn in_plain_scalar(text: &str, start: usize, line: usize) -> Option<YamlError> {
     let before = text.get(..start)?.trim_end_matches(' ');
     let could_be_key = before.is_empty() || before.ends_with(['\n', '{']);
-    at_start(text, start, line).filter(|_| could_be_key)
+    let error = at_start(text, start, line).filter(|_| could_be_key)?;
+    // Prose may stand on a line of its own too, and start with a capital letter or with such a space.
+    let own_line = text[start..].lines().next().unwrap_or_default();
+    let is_prose = match own_line.chars().next().and_then(name) {
+        Some(_) => !own_line.contains(": ") && !own_line.ends_with(':'),
+        None => own_line.starts_with(char::is_uppercase) && own_line.chars().nth(1).is_some_and(char::is_lowercase),
+    };
+    (!is_prose).then_some(error)
 }

@@ -323,6 +323,7 @@ fn play(seed: u64, releases: &[Project], verbose: bool) {
             let simulation = &mut *cell.borrow_mut();
             let seen = simulation.server.events.len();
             let server = &mut simulation.server;
+            server.now += SignedDuration::from_mins(1);
             let foreign = server.objects.values().filter(|object| object.label(FOREIGN).is_some()).map(Object::id);
             foreign.chain(server.garbage()).collect::<Vec<_>>().iter().for_each(|id| drop(server.delete(id)));
             simulation.complete_jobs();

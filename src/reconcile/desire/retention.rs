@@ -119,11 +119,14 @@ impl<'a> Unwanted<'a> {
     /// `mark` is the child's own, with `keep` set if it has turned out to be kept.
     fn new(setup: Setup, observed: &Observed, child: LiveChild<'a>, mark: Mark, doubt: Option<Doubt>) -> Self {
         let judge = setup.judge(&observed.variables.context);
-        let is_running = mark.run.is_some() && judge.is_running(child.object, setup.bundle().policy(&mark.source));
+        let policy = setup.bundle().policy(&mark.source);
+        let is_running = mark.run.is_some() && judge.is_running(child.object, policy);
         if observed.parent.is_terminating() && marks::has_lost_owner(child.mark, child.object, observed.parent) {
             return Self { child, retention: Retention::Released, is_running, new_mark: None, doubt: None };
         }
         let retention = match Retention::of(&mark) {
+            // The setting may have come in the very release that stopped rendering the child.
+            Retention::Prunable if policy.prune == Some(Prune::Never) && !mark.hook => Retention::UntilTeardown,
             Retention::Prunable if is_running => Retention::UntilItEnds,
             retention => retention,
         };

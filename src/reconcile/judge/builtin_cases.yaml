@@ -70,3 +70,10 @@
    waiting: "is not ready: Progressing is False: DeadlineExceeded"}
 - {<<: *other, status: {state: Warning}, waiting: "is not ready: its state is Warning"}
 - {<<: *other, status: {conditions: [{type: Warning, status: "True"}]}, exists: true}
+- {<<: *other, status: {phase: Down}, waiting: "is not ready: its phase is Down"}
+- {<<: *other, status: {phase: ScaledDown, errors: []}}
+- {<<: *other, status: {phase: CrashLoopBackOff}, waiting: "is not ready: its phase is CrashLoopBackOff"}
+- {<<: *other, status: {ready: "False"}, waiting: "is not ready: its status says ready: false"}
+- {<<: *other, status: {healthy: false}, waiting: "is not ready: its status says healthy: false"}
+- {<<: *other, status: {errors: [{message: no disk}]}, waiting: "is not ready: no disk"}
+- {<<: *other, status: {replicas: 3, unavailableReplicas: 3}, waiting: "is not ready: unavailableReplicas is 3"}

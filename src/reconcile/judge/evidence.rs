@@ -21,7 +21,7 @@ const GOOD: &str = "ready readiness available healthy health synced reconciled a
 /// Words for something that went wrong, in a condition's type or in a phase.
 const BAD: &str = "fail failed failing failure failures error errors errored degraded unhealthy unavailable unready \
     invalid stalled blocked broken rejected denied aborted missing unable cannot unreachable unrecoverable terminal \
-    unschedulable disconnected lost crashed red yellow warn canceled cancelled exceeded incorrect mismatch timeout";
+    unschedulable disconnected lost crash crashed offline red yellow warn canceled cancelled exceeded incorrect mismatch timeout";
 
 /// Words in a phase for work that is not done.
 const BUSY: &str = "pending creating initializing initialising starting provisioning deploying installing updating \
@@ -39,7 +39,7 @@ const SUMMARIES: &str = "phase state status health compliant";
 const NOT_NOW: &str = "desired target previous prior expected";
 
 /// Keys that hold a text only while something is wrong.
-const ERRORS: [&str; 5] = ["error", "errMsg", "errorMessage", "failureMessage", "failureReason"];
+const ERRORS: [&str; 6] = ["error", "errors", "errMsg", "errorMessage", "failureMessage", "failureReason"];
 
 /// Keys that count what is ready, each with the key that counts what should be.
 const COUNTS: [(&str, &str); 4] = [
@@ -144,10 +144,10 @@ fn by_summaries(status: &Value) -> Verdict {
                 continue;
             }
             pending.extend(value.is_object().then(|| (value, format!("{path}{key}."))));
-            let Some(summary) = value.as_str().filter(|text| !text.is_empty()) else { continue };
-            if path.is_empty() && ERRORS.contains(&key.as_str()) {
-                return Waiting(format!("is not ready: {}", quoted(summary)));
+            if let Some(error) = error_text(value).filter(|_| path.is_empty() && ERRORS.contains(&key.as_str())) {
+                return Waiting(format!("is not ready: {}", quoted(error)));
             }
+            let Some(summary) = value.as_str().filter(|text| !text.is_empty()) else { continue };
             if name.last().is_some_and(|word| is_among(word, SUMMARIES)) {
                 verdict = by_summary(&format!("{path}{key}"), summary, holder);
                 if !verdict.is_ready() {
@@ -156,7 +156,16 @@ fn by_summaries(status: &Value) -> Verdict {
             }
         }
     }
-    if status["ready"] == false { Waiting("is not ready: its status says ready: false".into()) } else { verdict }
+    match ["ready", "healthy"].into_iter().find(|key| as_text(&status[key]).eq_ignore_ascii_case("false")) {
+        Some(key) => Waiting(format!("is not ready: its status says {key}: false")),
+        None => verdict,
+    }
+}
+
+/// An error's text: by itself, as the `message` of a map, or of the first in a list.
+fn error_text(error: &Value) -> Option<&str> {
+    let first = error.get(0).unwrap_or(error);
+    first.as_str().or(first["message"].as_str()).filter(|text| !text.is_empty())
 }
 
 /// `holder` is the map that has the summary, and may say more beside it.
@@ -171,8 +180,8 @@ fn by_summary(path: &str, summary: &str, holder: &Value) -> Verdict {
     // Some parts are left unknown for good, so that word counts only for the whole.
     let is_busy = |word: &String| is_among(word, BUSY) && (is_own || word != "unknown");
     let is_denial = words.iter().any(|word| word == "not") && should_hold(summary) != Some(true);
-    // A condition of this type is only advice, but a state sums everything up.
-    let is_warning = words == ["warning"];
+    // These words tell of trouble only by themselves. A Warning condition is mere advice, and ScaledDown is no fault.
+    let is_warning = words == ["warning"] || words == ["down"];
     match &words[..] {
         [word] if is_own && is_among(word, FINAL) => Failed(format!("failed: {}", said())),
         _ if should_hold(summary) == Some(false) || is_denial || is_warning || words.iter().any(is_busy) => {
@@ -183,6 +192,10 @@ fn by_summary(path: &str, summary: &str, holder: &Value) -> Verdict {
 }
 
 fn by_counts(status: &Value) -> Verdict {
+    // A count of zero is often left out, so the ready ones may not be counted at all.
+    if let Some(count @ 1..) = status["unavailableReplicas"].as_u64() {
+        return Waiting(format!("is not ready: unavailableReplicas is {count}"));
+    }
     let mut verdict = Exists;
     for (part, whole) in COUNTS {
         match status[part].as_u64().zip(status[whole].as_u64()) {

@@ -8,7 +8,9 @@ use super::inputs::Inputs;
 use super::secrets::Secrets;
 use crate::model::api_error::ApiError;
 use crate::model::identity::Gvk;
+use crate::model::identity::ObjectId;
 use crate::model::object::Object;
+use crate::reconcile::answers::SeenOfHook;
 use crate::reconcile::backend::Lookup;
 use crate::reconcile::blocker::{Blocker, Retry};
 use crate::reconcile::inventory::Inventory;
@@ -22,8 +24,9 @@ pub struct Observed<'a> {
     pub phase: Phase,
     /// The bundle has delete hooks, and they are not recorded as over.
     pub hooks_are_due: bool,
-    /// [`SeenOfDeletion::hooks_tried`](crate::reconcile::answers::SeenOfDeletion::hooks_tried)
-    pub hooks_tried: &'a BTreeMap<String, Timestamp>,
+    pub hooks: &'a BTreeMap<String, SeenOfHook>,
+    /// [`Start::looping`](crate::reconcile::Start::looping)
+    pub looping: &'a BTreeMap<ObjectId, Timestamp>,
     pub now: Timestamp,
     pub ledger: &'a Ledger,
 

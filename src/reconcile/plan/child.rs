@@ -35,7 +35,7 @@ pub fn decide_all(facts: Facts) -> Plan {
         failures: desired.failures.clone(),
         blockers: facts.observed.unlisted.clone(),
         held: BTreeMap::new(),
-        hooks_tried: facts.observed.hooks_tried.clone(),
+        hooks: facts.observed.hooks.clone(),
         wake_at: None,
     };
     // A run under a name that is no longer rendered must end before its source starts another.

@@ -48,6 +48,7 @@ pub fn converge(plan: &mut Plan) -> Flow {
     if removal::mark_kept(plan)? == Progress::Done {
         plan.held = holds::find(plan);
         removal::delete_next(plan, Purpose::Prune)?;
+        holds::report_loops(plan);
     }
     if !wants_finalizer {
         remove_finalizer(plan)?;

@@ -1,7 +1,7 @@
 //! What a plan rests on.
 
 use crate::model::identity::ObjectId;
-use crate::model::json::take;
+
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::{list_order, managed_fields, marks};
@@ -9,7 +9,7 @@ use crate::project::{Policy, Update};
 use crate::reconcile::attempts::Attempts;
 use crate::reconcile::desire::Desired;
 use crate::reconcile::inventory::LiveChild;
-use crate::reconcile::judge::Judge;
+use crate::reconcile::judge::{Judge, Verdict};
 use crate::reconcile::ledger::LedgerEntry;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::setup::Setup;
@@ -82,6 +82,17 @@ impl<'a> Facts<'a> {
         live().or_else(departed).or_else(|| self.observed.ledger.get(id)?.done.clone())
     }
 
+    /// Why a run failed, if it has just gone or is going.
+    pub fn failure_of_removed_run(self, id: &ObjectId) -> Option<String> {
+        let going = self.observed.inventory.child(id).filter(|child| child.object.is_terminating());
+        let going = going.filter(|child| self.is_own(id, child.object, child.mark));
+        let (object, mark) = going.map(|child| (child.object, child.mark.clone())).or_else(|| self.departed_run(id))?;
+        match self.judge().child(&object.as_if_staying(), self.policy(&mark)) {
+            Ok(Verdict::Failed(why)) => Some(why),
+            _ => None,
+        }
+    }
+
     /// The children that have gone, or are going, though the delete hooks are not over.
     pub fn lost_to_hooks(self) -> Vec<&'a ObjectId> {
         let Observed { inventory, ledger, parent, hooks_are_due, .. } = self.observed;
@@ -96,11 +107,6 @@ impl<'a> Facts<'a> {
 
     fn run_if_succeeded(self, object: &Object, mark: &Mark) -> Option<String> {
         let run = mark.run.as_ref()?;
-        let mut object = object.clone();
-        // A TTL removes a finished Job in the foreground. The Job has succeeded all the same.
-        if object.is_terminating() {
-            take(object.edit(), "/metadata", "deletionTimestamp");
-        }
-        self.judge().has_succeeded(&object, self.policy(mark)).then(|| run.clone())
+        self.judge().has_succeeded(&object.as_if_staying(), self.policy(mark)).then(|| run.clone())
     }
 }

@@ -18,8 +18,9 @@ use crate::model::redact::quoted;
 use crate::model::write::{Verb, Write};
 use crate::model::{kinds, marks};
 use crate::project::{Hook, OnFailure, Source};
+use crate::reconcile::answers::SeenOfHook;
 use crate::reconcile::attempts::{Action, Basis};
-use crate::reconcile::blocker::{Blocker, Reason};
+use crate::reconcile::blocker::{Blocker, Reason, Retry};
 use crate::reconcile::event::{Event, EventReason};
 use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::observe::Observed;
@@ -73,7 +74,7 @@ fn advance(plan: &mut Plan) -> Flow<Option<Vec<Event>>> {
             continue;
         }
         let deadline = start_of(plan, name).checked_add(hook.timeout).unwrap_or(Timestamp::MAX);
-        match (state(plan, name, observed.now >= deadline), hook.on_failure) {
+        match (state(plan, name, hook.on_failure, observed.now >= deadline), hook.on_failure) {
             (HookState::Succeeded { has_run }, _) => {
                 events.extend(has_run.then(|| EventReason::HookSucceeded.event(format!("the hook {name} has run"))));
                 over.push(name);
@@ -84,6 +85,7 @@ fn advance(plan: &mut Plan) -> Flow<Option<Vec<Event>>> {
             }
             (HookState::Failed(blocker), OnFailure::Continue) => {
                 events.push(EventReason::HookFailed.event(format!("{}; the deletion goes on", blocker.message)));
+                seen(plan, name).failure = Some(blocker);
                 plan.drop_source(name);
                 over.push(name);
             }
@@ -112,10 +114,14 @@ fn loss(facts: Facts) -> Option<String> {
     Some(format!("{}{more} went before the delete hooks were over; {advice}", lost.first()?))
 }
 
+fn seen<'a>(plan: &'a mut Plan, hook: &str) -> &'a mut SeenOfHook {
+    plan.hooks.entry(hook.to_owned()).or_insert(SeenOfHook { first_try: plan.facts.observed.now, failure: None })
+}
+
 /// When a hook's time began: with its newest object, or while not all of them could be made, with the first try.
 fn start_of(plan: &mut Plan, hook: &str) -> Timestamp {
     let facts = plan.facts;
-    let first_try = *plan.hooks_tried.entry(hook.to_owned()).or_insert(facts.observed.now);
+    let first_try = seen(plan, hook).first_try;
     let is_whole = plan.children_of(hook).is_none_or(|mut children| children.all(|child| child.state.is_applied()));
     let made = started(facts, hook)
         .filter_map(|child| child.object.text("/metadata/creationTimestamp").parse::<Timestamp>().ok());
@@ -130,8 +136,12 @@ fn started<'a>(facts: Facts<'a>, hook: &'a str) -> impl Iterator<Item = LiveChil
     facts.observed.inventory.children().filter(move |child| child.mark.source == hook && child.mark.run == run)
 }
 
-fn state(plan: &Plan, hook: &str, is_late: bool) -> HookState {
+fn state(plan: &Plan, hook: &str, on_failure: OnFailure, is_late: bool) -> HookState {
     let facts = plan.facts;
+    let goes_on = on_failure == OnFailure::Continue;
+    if let Some(blocker) = earlier_failure(plan, hook).filter(|_| goes_on) {
+        return HookState::Failed(blocker);
+    }
     let failure = plan.failures.iter().find(|(source, _)| *source == hook).map(|(_, blocker)| blocker);
     let wanted: Vec<&PlannedChild> = plan.children.values().filter(|child| child.desired.mark.source == hook).collect();
     let mut blockers: Vec<Blocker> = wanted.iter().filter_map(|child| child.blocker()).collect();
@@ -154,9 +164,11 @@ fn state(plan: &Plan, hook: &str, is_late: bool) -> HookState {
     // A write is tried before the time is called up.
     let is_late =
         is_late && !wanted.iter().any(|child| matches!(child.state, ChildState::Pending(_) | ChildState::Asking(_)));
+    // Some refusals may pass, such as a full quota. Where a failure is final, that is waited for until the time is up.
+    let may_pass = |blocker: &Blocker| goes_on && matches!(blocker.retry, Retry::Soon | Retry::Later);
     match Blocker::foremost(&blockers).cloned() {
         None => HookState::Succeeded { has_run },
-        Some(blocker) if blocker.is_stalled() => {
+        Some(blocker) if blocker.is_stalled() && !may_pass(&blocker) => {
             HookState::Failed(Blocker { message: format!("the hook {hook}: {}", blocker.message), ..blocker })
         }
         Some(blocker) if is_late => {
@@ -165,6 +177,30 @@ fn state(plan: &Plan, hook: &str, is_late: bool) -> HookState {
         }
         Some(blocker) => HookState::Running(wanted.iter().all(|child| child.state.is_ready()).then_some(blocker)),
     }
+}
+
+/// A failure that the hook's live objects may no longer show, as after a Job's TTL.
+fn earlier_failure(plan: &Plan, hook: &str) -> Option<Blocker> {
+    let of_removed_run = |child: &PlannedChild| {
+        let id = &child.desired.id;
+        let why = plan.facts.failure_of_removed_run(id)?;
+        Some(Blocker::stalled(Reason::ChildFailed, format!("the hook {hook}: {id} {why}")))
+    };
+    plan.hooks.get(hook)?.failure.clone().or_else(|| plan.children_of(hook)?.find_map(of_removed_run))
+}
+
+/// Waits for the hooks that have started, and whose template a new release has dropped.
+pub fn wait_for_dropped(plan: &mut Plan) -> Progress {
+    let Facts { setup, desired, .. } = plan.facts;
+    let mut running = desired.unwanted.iter().filter(|one| one.is_running).map(|one| one.child);
+    let Some(LiveChild { id, .. }) =
+        running.find(|child| child.mark.hook && setup.bundle().source(&child.mark.source).is_none())
+    else {
+        return Progress::Done;
+    };
+    let message = format!("{id} is a hook of an earlier release, and is still running; to go on without it, delete it");
+    plan.blockers.push(Blocker::waiting(Reason::Deleting, message));
+    Progress::Blocked
 }
 
 /// Whether a hook's Job or Pod was made, with all of its other objects. Its template then need not render any more.

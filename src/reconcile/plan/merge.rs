@@ -22,7 +22,11 @@ pub struct Merged {
 pub fn merge(live: &Object, rendered: &Object, left_out: &[Place]) -> Merged {
     let mut merger = Merger { owners: Owners::of(live), left_out, foreign: Vec::new(), withdrawn: Vec::new() };
     let mut object = live.value().clone();
-    for (key, section) in rendered.value().as_object().into_iter().flatten() {
+    // A section that is not rendered at all counts as an empty one.
+    let empty = Value::Object(Map::new());
+    let is_unrendered = |(key, section): &(&String, &Value)| section.is_object() && rendered[*key].is_null();
+    let unrendered = live.value().as_object().into_iter().flatten().filter(is_unrendered).map(|(key, _)| (key, &empty));
+    for (key, section) in rendered.value().as_object().into_iter().flatten().chain(unrendered) {
         if !["metadata", "status"].contains(&key.as_str()) {
             object[key] = merger.value(&live[key], section, &[Segment::key(key)]);
         }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::facts::Facts;
 use super::state::{ChildState, Hold};
 use crate::model::identity::ObjectId;
+use crate::reconcile::answers::SeenOfHook;
 use crate::reconcile::attempts::Action;
 use crate::reconcile::backend::Query;
 use crate::reconcile::blocker::Blocker;
@@ -26,9 +27,8 @@ pub struct Plan<'a> {
     pub blockers: Vec<Blocker>,
     /// The children that may be pruned, but not yet.
     pub held: BTreeMap<&'a ObjectId, Hold>,
-    /// Since when the operator has tried to start each hook.
-    pub hooks_tried: BTreeMap<String, Timestamp>,
-    /// When a running hook times out.
+    pub hooks: BTreeMap<String, SeenOfHook>,
+    /// When a running hook times out, or a prune is to be tried again.
     pub wake_at: Option<Timestamp>,
 }
 

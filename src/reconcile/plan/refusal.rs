@@ -20,7 +20,7 @@ use crate::model::write::{Verb, Write};
 use crate::project::Update;
 use crate::reconcile::desire::DesiredObject;
 
-/// How many foreign fields are tried out. Each costs a request.
+/// How many foreign fields are tried one by one. Each costs a request.
 const SUSPECTS: usize = 12;
 /// The parts of a StatefulSet's spec that cannot change. The server's refusal does not say which of them did.
 const FIXED_IN_STATEFUL_SET: [&str; 4] = ["selector", "serviceName", "volumeClaimTemplates", "podManagementPolicy"];
@@ -75,19 +75,23 @@ impl Case<'_> {
             return Continue(());
         }
         self.mend_if_enough(&[])?;
-        let suspects = self.suspects(fields);
-        if self.is_enough(&suspects)? {
-            let mut needed = suspects.clone();
-            for suspect in &suspects {
-                let fewer = Vec::from_iter(needed.iter().filter(|other| *other != suspect).cloned());
-                if self.is_enough(&fewer)? {
-                    needed = fewer;
-                }
+        let owners = Owners::of(self.live);
+        let mut foreign = merge(self.live, self.body, &[]).foreign;
+        // To remove a field loses less than to remove a whole item of a list.
+        foreign.sort_by_key(|place| matches!(place.last(), Some(Segment::Index(_))));
+        // First what is near the refused fields, with the server's defaults, and then all that other writers have set.
+        let near =
+            Vec::from_iter(foreign.iter().filter(|place| fields.iter().any(|field| is_near(place, field))).cloned());
+        let written = Vec::from_iter(foreign.iter().filter(|place| !owners.at(place).is_empty()).cloned());
+        for suspects in [&near, &written] {
+            if self.is_enough(suspects)? {
+                self.mend_if_enough(&self.fewest(&[], suspects)?)?;
             }
-            self.mend_if_enough(&needed)?;
         }
-        // One of them may be a field that cannot be removed, so each is also tried by itself.
-        for suspect in &suspects {
+        // One of them may be a field that cannot be removed, so the likeliest are also tried by themselves.
+        foreign.retain(|place| near.contains(place) || written.contains(place));
+        foreign.sort_by_key(|place| (!written.contains(place), !near.contains(place)));
+        for suspect in foreign.iter().take(SUSPECTS) {
             self.mend_if_enough(std::slice::from_ref(suspect))?;
         }
         let remark = format!(". The API server says: {}", quoted(error));
@@ -148,24 +152,18 @@ impl Case<'_> {
             && Owners::of(self.live).at(&["spec".into(), "clusterIP".into()]) == [MANAGER]
     }
 
-    /// The foreign parts that are beside or inside a field that the server objects to. Fields come before list items.
-    fn suspects(&self, fields: &[String]) -> Vec<Place> {
-        let is_near = |place: &Place, field: &String| {
-            let keys = place[..place.len() - 1].iter().filter_map(|step| match step {
-                Segment::Key(key) => Some(key.as_str()),
-                Segment::Index(_) => None,
-            });
-            let holder = Vec::from_iter(keys);
-            // The indexes are those of the server's own merge, so they say nothing here.
-            let keys = field.split('.').filter_map(|key| key.split('[').next());
-            let refused = Vec::from_iter(keys.filter(|key| !["", "<nil>"].contains(key)));
-            holder.starts_with(&refused) || refused.split_last().is_some_and(|(_, outer)| holder == outer)
-        };
-        let mut suspects = merge(self.live, self.body, &[]).foreign;
-        suspects.retain(|place| fields.iter().any(|field| is_near(place, field)));
-        suspects.sort_by_key(|place| matches!(place.last(), Some(Segment::Index(_))));
-        suspects.truncate(SUSPECTS);
-        suspects
+    /// The suspects that must go along with `given`, found by halving. All of them would be enough.
+    fn fewest(&self, given: &[Place], suspects: &[Place]) -> Inquiry<Vec<Place>> {
+        if self.is_enough(given)? {
+            return Continue(Vec::new());
+        }
+        if suspects.len() <= 1 {
+            return Continue(suspects.to_vec());
+        }
+        let (first, second) = suspects.split_at(suspects.len() / 2);
+        let of_second = self.fewest(&[given, first].concat(), second)?;
+        let of_first = self.fewest(&[given, &of_second].concat(), first)?;
+        Continue([of_first, of_second].concat())
     }
 
     fn patch_without(&self, left_out: &[Place]) -> Patch {
@@ -209,6 +207,19 @@ impl Case<'_> {
         }
         if fields.is_empty() { "a part of it".to_owned() } else { fields.join(", ") }
     }
+}
+
+/// Whether a place is beside or inside a field that the server objects to.
+fn is_near(place: &Place, field: &str) -> bool {
+    let keys = place[..place.len() - 1].iter().filter_map(|step| match step {
+        Segment::Key(key) => Some(key.as_str()),
+        Segment::Index(_) => None,
+    });
+    let holder = Vec::from_iter(keys);
+    // The indexes are those of the server's own merge, so they say nothing here.
+    let keys = field.split('.').filter_map(|key| key.split('[').next());
+    let refused = Vec::from_iter(keys.filter(|key| !["", "<nil>"].contains(key)));
+    holder.starts_with(&refused) || refused.split_last().is_some_and(|(_, outer)| holder == outer)
 }
 
 /// A child that is no longer rendered, and that may hold what the server will not give to `desired` too.

@@ -1,5 +1,7 @@
 //! The states that a wanted object can be in.
 
+use jiff::Timestamp;
+
 use crate::model::identity::ObjectId;
 use crate::model::marks;
 use crate::reconcile::attempts::Action;
@@ -120,4 +122,6 @@ pub enum Hold {
     UntilReady,
     #[error("no pod of {0} uses it")]
     InUse(ObjectId),
+    #[error("the next try, because it is made and pruned in a loop")]
+    Looping(Timestamp),
 }

@@ -47,7 +47,10 @@ fn dismantle(plan: &mut Plan) -> Flow {
     if was_orphaned(&plan.facts.desired.unwanted) {
         return remove_finalizer(plan);
     }
-    if removal::mark_kept(plan)? == Progress::Blocked || hooks::run(plan)? == Progress::Blocked {
+    if removal::mark_kept(plan)? == Progress::Blocked
+        || hooks::run(plan)? == Progress::Blocked
+        || hooks::wait_for_dropped(plan) == Progress::Blocked
+    {
         return Continue(());
     }
     let awaited = removal::delete_next(plan, Purpose::Teardown)?;

@@ -33,25 +33,19 @@ pub fn fields(bundle: &Bundle, parent: &Object) -> Map<String, Value> {
     all.filter(|(name, _)| !is_ours(name)).map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
+/// They are to stand before yop's own.
 pub fn conditions(bundle: &Bundle, parent: &Object) -> Vec<Value> {
     let is_ours = |condition: &Value| {
         let name = condition.field("type");
         ["Ready", "Reconciling", "Stalled", "Paused"].contains(&name)
             || bundle.conditions.iter().any(|own| own.name == name)
             || managed_fields::has_set_condition(parent, name)
-            || looks_like_ours(condition, parent)
     };
-    parent.list("/status/conditions").iter().filter(|one| !is_ours(one) && !is_a_predecessors(one)).cloned().collect()
-}
-
-/// Under some CRDs the server does not record who set which condition. One that an earlier release of the bundle had
-/// then shows by its form: one of yop's reasons, and the generation that yop's Ready has.
-fn looks_like_ours(condition: &Value, parent: &Object) -> bool {
-    !managed_fields::has_set_condition(parent, "Ready")
-        && parent["status"]["children"].is_array()
-        && ["Succeeded", "Progressing", "ChildFailed", "RenderFailed"].contains(&condition.field("reason"))
-        && condition["observedGeneration"].is_number()
-        && condition["observedGeneration"] == parent.condition("Ready")["observedGeneration"]
+    // Under some CRDs the server records only who last wrote the whole list. If that was yop, its own start at Ready.
+    let wrote_whole_list = managed_fields::has_set_status_field(parent, "conditions")
+        && !managed_fields::has_set_condition(parent, "Ready");
+    let stored = parent.list("/status/conditions").iter().take_while(|one| !wrote_whole_list || one["type"] != "Ready");
+    stored.filter(|one| !is_ours(one) && !is_a_predecessors(one)).cloned().collect()
 }
 
 fn is_a_predecessors(condition: &Value) -> bool {

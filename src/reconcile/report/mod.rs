@@ -23,7 +23,7 @@ pub use reported::Report;
 pub fn report(plan: &Plan) -> Report {
     let Facts { observed, desired, attempts, .. } = plan.facts;
     let mut report = Report::new(redaction::for_messages(plan), &[&attempts.events[..], &surprises(plan)].concat());
-    report.hooks_tried.clone_from(&plan.hooks_tried);
+    report.hooks.clone_from(&plan.hooks);
     match &observed.phase {
         Phase::Superseded(error) => {
             let blocker = Blocker::request_failed("read the resource", error);

@@ -8,7 +8,7 @@ use super::conditions;
 use super::conditions::Condition;
 use crate::jinja::Expr;
 use crate::model::diagnostic::{Code, Diagnostic, OrReport};
-use crate::model::json::{JsonExt, as_text, take};
+use crate::model::json::{JsonExt, as_text};
 use crate::model::object::Object;
 use crate::model::path::dotted;
 use crate::model::redact::quoted;
@@ -92,9 +92,8 @@ fn source_state(plan: &Plan, source: &Source) -> SourceState {
         objects.extend(plan.facts.departed_run(id).map(|(object, _)| object.clone()));
         is_spent = objects.is_empty();
     }
-    // What a run did stays true while its TTL removes it.
-    for run in objects.iter_mut().filter(|object| source.policy.update == Update::Once && object.is_terminating()) {
-        take(run.edit(), "/metadata", "deletionTimestamp");
+    if source.policy.update == Update::Once {
+        objects = objects.iter().map(Object::as_if_staying).collect();
     }
     SourceState {
         is_spent,
@@ -136,11 +135,12 @@ fn evaluate_with(judge: Judge, parent: &Object, sources: &BTreeMap<&str, SourceS
     for wanted in &judge.bundle.status {
         let reads_spent =
             wanted.reads.sources.iter().any(|name| sources.get(name.as_str()).is_some_and(|source| source.is_spent));
-        let value = match parent["status"].get(&wanted.name) {
-            Some(stored) if reads_spent && schema::validate(&wanted.schema, stored, &[]).is_empty() => {
-                Some(stored.clone())
-            }
-            _ => field(judge, wanted, sources).or_report(&mut problems).flatten(),
+        let is_valid = |stored: &&Value| schema::validate(&wanted.schema, stored, &[]).is_empty();
+        let kept = parent["status"].get(&wanted.name).filter(|_| reads_spent).filter(is_valid).cloned();
+        // A field that tells of the resource's readiness must follow that, whatever else it reads.
+        let value = match kept {
+            Some(kept) if !wanted.reads.verdict => Some(kept),
+            kept => field(judge, wanted, sources).or_report(&mut problems).flatten().or(kept),
         };
         if let Some(value) = value.or_else(|| wanted.default.clone()) {
             outputs.fields.insert(wanted.name.clone(), value);

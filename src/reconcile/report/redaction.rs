@@ -11,6 +11,9 @@ use crate::model::redact::Redactor;
 use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::plan::{Facts, Plan};
 
+/// The length of `false`.
+const VERY_SHORT: usize = 5;
+
 /// For messages. An error may quote any Secret that was read, rendered or written.
 pub fn for_messages(plan: &Plan) -> Redactor {
     let Facts { observed, desired, .. } = plan.facts;
@@ -24,7 +27,7 @@ pub fn redact_fields(plan: &Plan, fields: &mut Map<String, Value>) {
     if fields.is_empty() {
         return;
     }
-    let Facts { setup, observed, .. } = plan.facts;
+    let Facts { setup, observed, desired, .. } = plan.facts;
     let is_input = |kind: &Gvk| setup.bundle().inputs.iter().any(|input| input.kind == *kind);
     let inputs =
         observed.lookups.iter().filter(|(lookup, _)| is_input(&lookup.kind)).flat_map(|(_, found)| found).flatten();
@@ -32,6 +35,13 @@ pub fn redact_fields(plan: &Plan, fields: &mut Map<String, Value>) {
     // What the bundle or the resource spells out is known to whoever can read the status.
     let public = LazyCell::new(|| json!([setup.bundle().values, observed.parent["spec"]]).to_string());
     redactor.forget(|value| setup.bundle().jinja.spells(value) || public.contains(value));
+    // A very short value is likely to be in a child by chance, unless a template has put it there.
+    let rendered =
+        LazyCell::new(|| json!(Vec::from_iter(desired.objects.values().map(|one| one.rendered.value()))).to_string());
+    let is_rendered = |value: &str| rendered.split(|c: char| !c.is_alphanumeric()).any(|word| word == value);
+    let mut for_children = redactor.clone();
+    for_children
+        .forget(|value| value.len() <= VERY_SHORT && value.chars().all(char::is_alphanumeric) && !is_rendered(value));
     // A child that is not as rendered may hold a secret that this reconcile has not read, so what was masked stays so.
     let may_miss_a_secret = !plan.all_sources_are_applied();
     for field in setup.bundle().status.iter().filter(|field| field.reads.other_objects) {
@@ -39,8 +49,10 @@ pub fn redact_fields(plan: &Plan, fields: &mut Map<String, Value>) {
         let before = &observed.parent["status"][&field.name];
         if may_miss_a_secret && Redactor::has_masked(before) {
             *value = before.clone();
-        } else {
+        } else if field.reads.inputs {
             redactor.redact_value(value);
+        } else {
+            for_children.redact_value(value);
         }
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::redact::Redactor;
+use crate::reconcile::answers::SeenOfHook;
 use crate::reconcile::blocker::{Blocker, Retry};
 use crate::reconcile::desire::UnknownRendering;
 use crate::reconcile::event::Event;
@@ -29,8 +29,7 @@ pub struct Report {
     pub retry: Retry,
     /// When to look again whatever else happens.
     pub wake_after: Option<Duration>,
-    /// Since when the operator has tried to start each hook.
-    pub hooks_tried: BTreeMap<String, Timestamp>,
+    pub hooks: BTreeMap<String, SeenOfHook>,
     /// Each wanted child as its source gave it, in the order of the sources.
     pub objects: Vec<(Mark, Object)>,
     pub unknown: Vec<UnknownRendering>,
@@ -45,7 +44,7 @@ impl Report {
             stored: None,
             status_failure: None,
             is_status_unsaved: false,
-            hooks_tried: BTreeMap::new(),
+            hooks: BTreeMap::new(),
             blockers: Vec::new(),
             events: events.iter().map(|event| event.reason.event(redactor.message(&event.message))).collect(),
             retry: Retry::Never,

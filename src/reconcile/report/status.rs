@@ -29,9 +29,12 @@ pub fn status(plan: &Plan, redactor: &Redactor) -> (Value, Vec<Blocker>) {
     let wanted = records.iter().filter(|record| !record.leftover).count();
     let left_out = size::fit(&mut records, room(plan.facts));
     if left_out > 0 {
-        let message = format!(
-            "the status has no room to list {left_out} of the children; give them shorter names, or split the resource"
-        );
+        let advice = if records.is_empty() {
+            "the spec takes it all, so make that smaller"
+        } else {
+            "give them shorter names, or split the resource"
+        };
+        let message = format!("the status has no room to list {left_out} of the children; {advice}");
         blockers.push(Blocker::stalled(Reason::ApplyFailed, message));
     }
     let Outputs { conditions: mut own_conditions, mut fields } = outputs::evaluate_all(plan, &mut blockers);
@@ -54,10 +57,8 @@ pub fn status(plan: &Plan, redactor: &Redactor) -> (Value, Vec<Blocker>) {
     let mut status = foreign::fields(setup.bundle(), parent);
     status.extend(fields);
     status.insert("observedGeneration".into(), conditions::generation(parent).into());
-    status.insert(
-        "conditions".into(),
-        conditions::in_stored_order(parent, conditions.chain(foreign::conditions(setup.bundle(), parent)).collect()),
-    );
+    let conditions = foreign::conditions(setup.bundle(), parent).into_iter().chain(conditions).collect();
+    status.insert("conditions".into(), conditions::in_stored_order(parent, conditions));
     status.insert("children".into(), json!(records));
     (status.into(), blockers)
 }

@@ -1,5 +1,7 @@
 //! Finds a resource that has a child of a served kind, which has one too, and so on without end.
 
+use std::collections::BTreeSet;
+
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::json::map_at;
 use crate::model::marks::{self, Mark};
@@ -7,19 +9,22 @@ use crate::model::object::Object;
 use crate::tools::preview::Preview;
 
 /// How many nested resources are rendered for one resource. They may multiply at each level.
-const BUDGET: usize = 64;
+const BUDGET: usize = 256;
 
 /// `children` are what `top` renders.
 pub fn endless(top: Preview, children: &[(Mark, Object)]) -> Option<Diagnostic> {
-    let mut pending = Vec::from_iter(children.iter().map(|(_, child)| (child.clone(), 1)));
+    let mut pending = samples(children, 1);
     let mut rendered = 0;
     while let Some((mut child, depth)) = pending.pop().filter(|_| rendered < BUDGET) {
-        let Some(served) = top.project.served_kind(&child.kind()) else { continue };
+        let Some(served) = top.project.served_kind(&child.kind()).filter(|served| served.selector.matches(&child))
+        else {
+            continue;
+        };
         map_at(child.edit(), &["metadata", "annotations"]).insert(marks::DEPTH.into(), depth.to_string().into());
         let Ok(resource) = served.admit(child, "default") else { continue };
         rendered += 1;
         match (Preview { served, resource: &resource, deleting: false, ..top }).objects() {
-            Ok(inner) => pending.extend(inner.objects.into_iter().map(|(_, child)| (child, depth + 1))),
+            Ok(inner) => pending.extend(samples(&inner.objects, depth + 1)),
             Err(problems) => {
                 if let Some(problem) = problems.into_iter().find(|problem| problem.code == Code::EndlessNesting) {
                     return Some(problem);
@@ -28,4 +33,11 @@ pub fn endless(top: Preview, children: &[(Mark, Object)]) -> Option<Diagnostic> 
         }
     }
     None
+}
+
+/// The first child of each kind from each template, so that many of one sort do not use up the budget.
+fn samples(children: &[(Mark, Object)], depth: usize) -> Vec<(Object, usize)> {
+    let mut seen = BTreeSet::new();
+    let firsts = children.iter().filter(|(mark, child)| seen.insert((&mark.source, child.kind())));
+    firsts.map(|(_, child)| (child.clone(), depth)).collect()
 }
