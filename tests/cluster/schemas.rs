@@ -103,6 +103,8 @@ const RULES: [&str; 9] = [
     "!has(self.b) || 'x' + string(self.b) != ''",
 ];
 
+const MESSAGES: [&str; 4] = ["", "'fixed'", "'at most %d'.format([self.c])", "'at most ' + string(self.c)"];
+
 fn field(rng: &mut fastrand::Rng, types: &[&str]) -> String {
     let name = rng.choice(types).unwrap();
     let own: &[&str] = match *name {
@@ -120,11 +122,15 @@ fn bundle(seed: u64) -> Value {
     let spec = json!({"a": field(rng, &TYPES), "b": "string", "c": "integer"});
     let name = format!("string | required=true {}", rng.choice(["", "maxLength=20"]).unwrap());
     let item = json!({"name": name, "tag": field(rng, &["string", "integer", "[]string"])});
-    let rules = Vec::from_iter(rng.choice(RULES).filter(|_| rng.u8(..5) == 0).map(|rule| json!({"rule": rule})));
+    let rules = Vec::from_iter(
+        rng.choice(RULES)
+            .filter(|_| rng.u8(..5) == 0)
+            .map(|rule| json!({"rule": rule, "messageExpression": rng.choice(MESSAGES)})),
+    );
     json!({"spec": spec, "types": {"Item": item, "Inner": {"items": "[]Item | maxItems=50"}}, "validations": rules})
 }
 
-/// `YOP_SCHEMAS=N` tries more of them.
+/// `YOP_SCHEMAS=N` tries up to 1,000 of them.
 #[test]
 fn check_passes_a_generated_schema_exactly_if_the_server_takes_it() {
     let case = Case::new(&[("b/templates/a.yaml", "")]);

@@ -65,7 +65,8 @@ impl Walk {
     fn rule(&mut self, rule: &Value, schema: &Value, times: u64, has_past: bool) -> Result<(), (&'static str, String)> {
         let text = rule.field("rule");
         let (estimate, reads_past) = cel_check::check(text, schema).map_err(|why| ("does not compile", why))?;
-        if !matches!(estimate.result.sort, Type::Bool | Type::Any) {
+        // What has a size is no boolean, even if its type is open.
+        if !matches!(estimate.result.sort, Type::Bool | Type::Any) || estimate.result.size > 1 {
             return Err(("does not come to true or false", "compare it with something".into()));
         }
         if reads_past && !has_past {
