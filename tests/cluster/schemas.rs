@@ -103,7 +103,7 @@ const RULES: [&str; 9] = [
     "!has(self.b) || 'x' + string(self.b) != ''",
 ];
 
-const MESSAGES: [&str; 4] = ["", "'fixed'", "'at most %d'.format([self.c])", "'at most ' + string(self.c)"];
+const MESSAGES: [&str; 4] = ["", "'fixed'", "'not ' + self.b", "'at most ' + string(self.c)"];
 
 fn field(rng: &mut fastrand::Rng, types: &[&str]) -> String {
     let name = rng.choice(types).unwrap();

@@ -78,10 +78,11 @@ impl Walk {
             let (message, _) = cel_check::check(expression, schema)
                 .map_err(|why| ("has a messageExpression that does not compile", why))?;
             if !matches!(message.result.sort, Type::Text | Type::Any) {
-                return Err(("has a messageExpression that is not text", "write it as '%s'.format([…])".into()));
+                return Err(("has a messageExpression that is not text", "make it a string".into()));
             }
             if message.cost > RULE_COST {
-                let help = "the server knows no bound for string(…), so use format(), as in 'at most %d'.format([self.max]); give other texts `maxLength`";
+                let help = "the server knows no bound for string(…); leave that out, or from Kubernetes 1.30 on write \
+                            'at most %d'.format([self.max])";
                 return Err(("has a messageExpression that could cost too much", help.into()));
             }
             cost = cost.max(message.cost);
