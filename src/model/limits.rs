@@ -22,8 +22,10 @@ pub const HELPER_DEPTH: usize = 16;
 pub const CHILDREN: usize = 2_500;
 /// Resources above one resource, each a child of the last. Without this, a kind that renders itself would never end.
 pub const RESOURCE_DEPTH: usize = 8;
-/// Bytes of a resource with its status. etcd stores 1.5 MiB, and the server adds `managedFields`.
-pub const RESOURCE_BYTES: usize = (3 << 19) - (32 << 10);
+/// Bytes that etcd stores for one object, unless it is set otherwise.
+pub const ETCD_BYTES: usize = 3 << 19;
+/// Bytes of a resource with its status. The server adds `managedFields`.
+pub const RESOURCE_BYTES: usize = ETCD_BYTES - (32 << 10);
 /// Characters in one JSONPath.
 pub const PATH_CHARS: usize = 1_024;
 /// Levels of brackets and parentheses in one JSONPath. Its parser takes time exponential in this.

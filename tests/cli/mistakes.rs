@@ -62,6 +62,8 @@ fn chains_that_would_exhaust_the_stack_and_files_that_would_exhaust_memory_are_r
     let large = APP.1.replace("{a: {}}", &format!("{{a: [{}]}}", "{a: 1}, ".repeat(500_000)));
     let project = Project::new(&[WATCHES, ("app.yaml", &large), ("b/templates/a.yaml", HEAD)]);
     assert_has(project.transcript("render app.yaml"), &["exit 1", "maps and lists"]);
+    project.write("app.yaml", APP.1.replace("{a: {}}", &format!("{{a: {}}}", "x".repeat(4 << 20))));
+    assert_has(project.transcript("render app.yaml"), &["exit 0"]);
     project.write("app.yaml", APP.1.replace("{a: {}}", &format!("{{a: [{}]}}", "a,".repeat(800_000))));
     assert_has(project.transcript("render app.yaml"), &["exit 1", "more than 800000 keys and values"]);
 }

@@ -40,7 +40,8 @@ fn waiting_behind(plan: &Plan, source: &String) -> BTreeMap<String, Vec<String>>
         plan.children_of(name).is_none_or(|mut children| children.any(|child| child.state.holds_back()))
     };
     let mut waiting = BTreeMap::new();
-    for later in plan.facts.setup.bundle().sources.iter().filter(|later| !plan.sources.contains_key(&*later.name)) {
+    let sources = plan.facts.setup.bundle().sources.iter().filter(|later| !later.is_hook());
+    for later in sources.filter(|later| !plan.sources.contains_key(&*later.name)) {
         if later.after.iter().any(|earlier| earlier == source || waiting.contains_key(earlier)) {
             waiting.insert(later.name.clone(), later.after.iter().filter(is_awaited).cloned().collect());
         }

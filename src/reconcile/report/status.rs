@@ -66,7 +66,9 @@ pub fn status(plan: &Plan, redactor: &Redactor) -> (Value, Vec<Blocker>) {
 /// How many bytes `status.children` may take.
 fn room(Facts { observed, attempts, .. }: Facts) -> usize {
     let others = ["metadata", "spec"].map(|key| encode(&observed.parent[key]).len()).iter().sum::<usize>();
-    let room = limits::RESOURCE_BYTES.saturating_sub(others + CONDITION_BYTES);
+    // A resource that is larger than etcd's default by itself comes from a cluster whose limit has been raised.
+    let limit = if others > limits::ETCD_BYTES { usize::MAX } else { limits::RESOURCE_BYTES };
+    let room = limit.saturating_sub(others + CONDITION_BYTES);
     let was_too_large = attempts.status_refusal.as_ref().is_some_and(|error| error.kind == ApiErrorKind::TooLarge);
     if was_too_large { room.min(SCANT_ROOM) } else { room }
 }
