@@ -23,7 +23,7 @@ pub struct LedgerEntry {
     pub done: Option<String>,
     /// [`crate::model::list_order::hash`] after yop's last apply, if that was not the rendering's order.
     pub order: Option<String>,
-    /// While a workload rolls: the ConfigMaps and Secrets that its old pods may use. `None` means any.
+    /// While a workload rolls: the names of the other children that its old pods may use. `None` means any.
     pub uses: Option<BTreeSet<String>>,
 }
 
