@@ -34,7 +34,7 @@ pub struct Record {
     /// The order of its lists, hashed, if the server did not keep the rendering's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub order: Option<String>,
-    /// While a workload rolls: the ConfigMaps and Secrets that its old pods may use, if that is known.
+    /// While a workload rolls: the names of the other children that its old pods may use, if that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uses: Option<BTreeSet<String>>,
     /// The templates that have not rendered because this child is not ready, each with those that it waits for.

@@ -69,7 +69,8 @@ impl Referee {
 
     /// Follows a restore of etcd. That does not undo what a Job did outside the cluster.
     pub fn go_back_to(&mut self, earlier: Self) {
-        *self = Self { migrated: std::mem::take(&mut self.migrated), ..earlier };
+        let Self { hooked, migrated, .. } = std::mem::take(self);
+        *self = Self { hooked, migrated, ..earlier };
     }
 
     /// Takes note of the world as it is now.
