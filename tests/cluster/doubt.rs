@@ -126,6 +126,7 @@ fn under_foreground_deletion_a_started_hook_runs_to_its_end_and_says_what_it_los
     case.patch("ConfigMap/a", json!({"metadata": {"finalizers": ["example.com/slow"]}}));
     case.delete_with("App/a", "Foreground");
     case.exists("Job/a-job");
+    case.wait("App/a", |app| entry(app, "a")["message"] == "is being deleted");
     operator.reacts_to(|| case.patch("ConfigMap/a", json!({"metadata": {"finalizers": null}})));
     case.wait("App/a", |app| entry(app, "a")["message"] == "went before the delete hooks were over");
     case.reports("App/a", "Ready", "Deleting", &["Job/a-job has not completed"]);

@@ -78,8 +78,11 @@ fn has_rendered(plan: &Plan, source: &str) -> bool {
 fn unplanned(plan: &Plan, child: LiveChild, retention: Option<Retention>) -> Record {
     let LiveChild { object, mark, .. } = child;
     let policy = plan.facts.policy(mark);
-    let is_converging = !plan.sources.is_empty() && !plan.facts.observed.parent.is_terminating();
-    let leftover = is_converging && (has_rendered(plan, &mark.source) || mark.hook);
+    let observed = plan.facts.observed;
+    let is_converging = !plan.sources.is_empty() && !observed.parent.is_terminating();
+    // Nothing else in the record would show later that this child had existed.
+    let is_being_lost = observed.hooks_are_due && observed.parent.is_terminating() && object.is_terminating();
+    let leftover = is_being_lost || (is_converging && (has_rendered(plan, &mark.source) || mark.hook));
     let verdict =
         plan.facts.judge().child(object, policy).unwrap_or_else(|problem| Verdict::Waiting(problem.for_status()));
     let fate = |retention| match (retention, plan.held.get(child.id)) {
