@@ -341,12 +341,14 @@ fn a_childs_crd_may_come_back_with_another_scope() {
     let crd = "CustomResourceDefinition/widgets.@group";
     for (scope, widget) in [("Cluster", "Widget//a"), ("Namespaced", "Widget/a")] {
         case.ready("App/a");
+        // A child that is made again while its CRD is being deleted can stay in etcd, and break the server's own cache.
+        case.annotate("App/a", "yop.dev/paused", Some("true"));
+        case.reports("App/a", "Paused", "Paused", &[]);
         case.delete(crd);
-        // An older server lets an apply bring the child back while its CRD is being deleted, and then waits for that child.
-        let unblock = json!({"metadata": {"finalizers": null}});
-        let _ = case.api.call("PATCH", &case.path(crd), "application/merge-patch+json", &unblock);
         case.gone(crd);
+        until("Widget to go", || case.api.get(&case.fill("/apis/@group/v1/widgets")).is_err());
         case.define_widget(scope, OPEN_SPEC, &[]);
+        case.annotate("App/a", "yop.dev/paused", None);
         case.exists(widget);
     }
     case.ready("App/a");

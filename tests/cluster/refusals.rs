@@ -72,6 +72,8 @@ fn a_foreign_field_that_is_far_from_the_refused_one_goes_too_and_nothing_is_recr
     let spec = |memory: &str, data: Value| json!({"container": {"resources": {"limits": {"cpu": "1"}, "requests": {"memory": memory}}}, "data": data});
     case.put("App/a", spec("64Mi", json!({"a": "1"})));
     case.ready("App/a");
+    let uids = || ["Deployment/a", "ConfigMap/a"].map(|child| case.uid(child));
+    let before = uids();
     let place = "/spec/template/spec/containers/0";
     let env = Vec::from_iter((0..20).map(|number| json!({"name": format!("V{number}"), "value": "x"})));
     case.edit(
@@ -87,7 +89,7 @@ fn a_foreign_field_that_is_far_from_the_refused_one_goes_too_and_nothing_is_recr
     let found = container(&case);
     assert_eq!([&found["resources"]["limits"], &found["env"]], [&json!({"cpu": "1"}), &json!(env)]);
     assert_eq!(case.get("ConfigMap/a")["binaryData"], json!({"theirs": "eA=="}));
-    assert!(case.deletes().is_empty());
+    assert_eq!(uids(), before);
 }
 
 #[test]
