@@ -9,7 +9,7 @@ VENV = $(CACHE)/python
 # The oldest Kubernetes that yop supports.
 OLDEST = 1.29.4
 
-.PHONY: demo test test-oldest test-upgrade lint generate e2e soak fuzz bench
+.PHONY: demo test test-oldest test-upgrade lint generate e2e soak fuzz conformance bench
 
 demo:
 	cargo run --locked -- dev --apply bundles/webapp/examples/shop.yaml --once
@@ -48,6 +48,10 @@ soak:
 
 fuzz:
 	PROPTEST_CASES=200000 YOP_HISTORIES=100000 cargo test --locked --release --lib
+
+# CHARTS names a folder with Helm charts at any depth.
+conformance:
+	CHARTS='$(CHARTS)' cargo bench --locked --bench conformance
 
 # HELM_OPERATOR names a helm-operator to measure too.
 bench: $(VENV)/requirements.txt

@@ -9,6 +9,8 @@ mod model;
 
 mod jinja;
 
+mod helm;
+
 mod project;
 
 mod reconcile;

@@ -42,6 +42,14 @@ pub fn load(disk: &Disk, name: &str, strict: bool) -> CommandResult<Project> {
     Project::load(disk, name, environment(strict)).map_err(CommandError::problems)
 }
 
+/// For the commands that talk to a cluster.
+pub fn without_charts(project: Project) -> CommandResult<Project> {
+    let Some(path) = project.charts().next().map(|chart| chart.path.clone()) else { return Ok(project) };
+    Err(CommandError::new(format!(
+        "{path} is a Helm chart, and this version of yop cannot run one against a cluster\n  help: `yopctl render`, `check` and `test` work with it"
+    )))
+}
+
 #[derive(clap::Args)]
 pub struct ClusterArgs {
     /// The kubeconfig file

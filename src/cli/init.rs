@@ -2,7 +2,7 @@
 
 use std::fs::OpenOptions;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::files::read_objects;
 use super::flags::{ProjectArgs, environment};
@@ -10,14 +10,16 @@ use super::outcome::{CommandError, CommandResult, note};
 use crate::host::disk;
 use crate::host::disk::Disk;
 use crate::host::terminal::say;
+use crate::model::diagnostic::Place;
 use crate::model::identity::Gvk;
-use crate::project::{FileSystem, MemoryFiles, Project, naming_faults, unreadable};
+use crate::project::{ByteFiles, FileSystem, Project, load_chart, naming_faults, tidy_path, unreadable};
 use crate::tools::init::{Scaffold, WATCHES_HEAD};
 
 /// Start a project, or add a kind to one
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   yopctl init shop-operator --group apps.example.com --kind Shop
+  yopctl init cache-operator --group data.example.com --kind Redis --chart ./redis
   helm template cache ./redis | yopctl init . --group data.example.com --kind Redis --from -")]
 pub struct Args {
     /// The project's folder
@@ -35,6 +37,9 @@ pub struct Args {
     /// Make the templates from these manifests; - is stdin
     #[arg(long, value_name = "FILE")]
     from: Vec<PathBuf>,
+    /// Serve the kind with this Helm chart, a folder or a .tgz, which is copied into the project
+    #[arg(long, value_name = "PATH", conflicts_with = "from")]
+    chart: Option<String>,
 }
 
 pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
@@ -42,9 +47,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
         return Err(CommandError::usage(format!("--{flag}: {why}")));
     }
     let kind = Gvk::new(&format!("{}/{}", args.group, args.version), &args.kind);
-    let manifests = (!args.from.is_empty()).then(|| read_objects(&args.from)).transpose()?;
-    let Scaffold { entry, bundle, mut files, shared, notes } =
-        Scaffold::new(&kind, manifests).map_err(CommandError::new)?;
+    let Scaffold { entry, folder, example, files, shared, notes } = scaffold(args, &kind)?;
     let disk = Disk::new(&args.folder);
     let (_, watches) = project.open();
     let exists = |name: &str| args.folder.join(name).symlink_metadata().is_ok();
@@ -55,18 +58,31 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
             kind.qualified()
         )));
     }
-    if let Some(name) = [&bundle].into_iter().chain(files.keys()).find(|name| exists(name)) {
+    // A chart that is in the project already stays as it is.
+    let is_there = |name: &String| args.chart.is_some() && disk.read(name).ok().flatten().as_ref() == files.get(name);
+    let mut new = Vec::from_iter(
+        files.iter().filter(|(name, _)| !is_there(name)).map(|(name, bytes)| (name.clone(), bytes.clone())),
+    );
+    let new_folder = Some(&folder).filter(|_| new.iter().any(|(name, _)| name.starts_with(&folder)));
+    if let Some(name) = new_folder.into_iter().chain(new.iter().map(|(name, _)| name)).find(|name| exists(name)) {
         let path = args.folder.join(name);
         return Err(CommandError::new(format!(
             "{} exists, so nothing is written\n  help: move it away, or choose another --kind",
             path.display()
         )));
     }
-    files.extend(shared.into_iter().filter(|(name, _)| !exists(name)));
-    files.extend(existing.is_none().then(|| (watches.clone(), format!("{WATCHES_HEAD}{entry}"))));
-    for (name, text) in &files {
-        disk::write(&args.folder.join(name), text)?;
-        say!("wrote {}", args.folder.join(name).display());
+    new.extend(shared.into_iter().filter(|(name, _)| !exists(name)).map(|(name, text)| (name, text.into())));
+    new.extend(existing.is_none().then(|| (watches.clone(), format!("{WATCHES_HEAD}{entry}").into())));
+    new.sort();
+    let is_copied = |name: &String| args.chart.is_some() && name.starts_with(&folder);
+    for (name, bytes) in &new {
+        disk::write(&args.folder.join(name), bytes)?;
+        if !is_copied(name) {
+            say!("wrote {}", args.folder.join(name).display());
+        }
+    }
+    if new.iter().any(|(name, _)| is_copied(name)) {
+        say!("copied the chart to {}", args.folder.join(&folder).display());
     }
     match existing.map(|existing| addition(&existing, &entry, &files)) {
         Some(Some(text)) => {
@@ -77,13 +93,47 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
         None => {}
     }
     notes.iter().for_each(|text| note(text));
-    let example = files.keys().find(|name| name.contains("/examples/")).map_or("", String::as_str);
-    say!("\nNext, in {}:\n  yopctl check\n  yopctl test\n  yopctl dev --apply {example}", args.folder.display());
+    let last = if args.chart.is_some() { "render" } else { "dev --apply" };
+    say!("\nNext, in {}:\n  yopctl check\n  yopctl test\n  yopctl {last} {example}", args.folder.display());
     Ok(())
 }
 
+fn scaffold(args: &Args, kind: &Gvk) -> CommandResult<Scaffold> {
+    let scaffold = if let Some(chart) = &args.chart {
+        let (path, files) = chart_files(tidy_path(chart), &args.folder)?;
+        Scaffold::for_chart(kind, &path, files)
+    } else {
+        Scaffold::for_bundle(kind, (!args.from.is_empty()).then(|| read_objects(&args.from)).transpose()?)
+    };
+    scaffold.map_err(CommandError::new)
+}
+
+/// The path that a chart gets in the project, and all the files that it needs there.
+fn chart_files(given: &str, project: &Path) -> CommandResult<(String, ByteFiles)> {
+    let in_project = || {
+        Some(
+            Path::new(given).canonicalize().ok()?.strip_prefix(project.canonicalize().ok()?).ok()?.to_str()?.to_owned(),
+        )
+    };
+    let in_project = in_project().filter(|path| !path.is_empty());
+    let (disk, from) = in_project.as_deref().map_or((Disk::new("."), given), |path| (Disk::new(project), path));
+    let chart = load_chart(&disk, from, &Place::whole_file("--chart"))?;
+    let is_folder = Path::new(given).is_dir();
+    let path = in_project
+        .clone()
+        .unwrap_or_else(|| format!("helm-charts/{}{}", chart.name(), if is_folder { "" } else { ".tgz" }));
+    let moved = |name: String| match Path::new(&name).strip_prefix(if from == "." { "" } else { from }) {
+        Ok(inner) if is_folder => format!("{path}/{}", inner.display()),
+        Ok(_) => path.clone(),
+        // A file that its schema refers to.
+        Err(_) => name,
+    };
+    let files = disk.contents().into_iter().map(|(name, bytes)| (moved(name), bytes)).collect();
+    Ok((path, files))
+}
+
 /// What to append to a watches.yaml for it to hold one more entry, if appending can do that.
-fn addition(existing: &[u8], entry: &str, files: &MemoryFiles) -> Option<String> {
+fn addition(existing: &[u8], entry: &str, files: &ByteFiles) -> Option<String> {
     let existing = str::from_utf8(existing).ok()?;
     let indent = existing.lines().find_map(|line| {
         line.split_once('-')
@@ -94,7 +144,7 @@ fn addition(existing: &[u8], entry: &str, files: &MemoryFiles) -> Option<String>
     let text = format!("{}\n{lines}", if existing.ends_with('\n') { "" } else { "\n" });
     let text = if existing.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
     let mut trial = files.clone();
-    trial.insert("watches.yaml".into(), format!("{existing}{text}"));
+    trial.insert("watches.yaml".into(), format!("{existing}{text}").into());
     // Only the new bundle is among these files, so it is the one that loads.
     (!Project::load_partly(&trial, "watches.yaml", environment(false), &mut Vec::new()).served_kinds.is_empty())
         .then_some(text)

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 
-use super::flags::{ClusterArgs, ProjectArgs, dns_label};
+use super::flags::{ClusterArgs, ProjectArgs, dns_label, without_charts};
 use super::logging::start_logging;
 use super::outcome::{CommandError, CommandResult};
 use super::signals::shutdown_signal;
@@ -114,7 +114,7 @@ pub fn run(project: &ProjectArgs, args: Args) -> CommandResult {
             "the lease duration must be longer than the renew deadline, and that longer than the retry period",
         ));
     }
-    let project = Rc::new(project.load()?);
+    let project = Rc::new(without_charts(project.load()?)?);
     start_logging(args.log_level, args.log_format == LogFormat::Json);
     let partition = Partition { namespaces, shard: args.shard };
     block_on(async {

@@ -7,18 +7,19 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use crate::model::limits;
-use crate::project::FileSystem;
+use crate::project::{Entries, EntryType, FileSystem};
 
 /// It remembers what it was asked for, so that a change can be noticed and an image can hold exactly that.
 pub struct Disk {
     pub root: PathBuf,
     files: RefCell<BTreeMap<String, Option<Vec<u8>>>>,
     folders: RefCell<BTreeMap<String, Option<Vec<String>>>>,
+    entries: RefCell<BTreeMap<String, Option<Entries>>>,
 }
 
 impl Disk {
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), files: RefCell::default(), folders: RefCell::default() }
+        Self { root: root.into(), files: RefCell::default(), folders: RefCell::default(), entries: RefCell::default() }
     }
 
     /// The files that were read.
@@ -31,6 +32,7 @@ impl Disk {
         let now = Self::new(&self.root);
         self.files.borrow().iter().any(|(path, bytes)| now.read(path).ok().flatten() != *bytes)
             || self.folders.borrow().iter().any(|(path, names)| now.list(path).ok().flatten() != *names)
+            || self.entries.borrow().iter().any(|(path, entries)| now.entries(path).ok().flatten() != *entries)
     }
 }
 
@@ -43,8 +45,8 @@ pub fn read_bounded(reader: impl Read) -> io::Result<Vec<u8>> {
 }
 
 /// Writes a file, and makes its folder if need be.
-pub fn write(path: &Path, text: &str) -> io::Result<()> {
-    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content));
     written.map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))
 }
 
@@ -88,5 +90,20 @@ impl FileSystem for Disk {
         let names = walked.map(|present| present.map(|()| names));
         self.folders.borrow_mut().insert(folder.to_owned(), names.as_ref().ok().cloned().flatten());
         names
+    }
+
+    fn entries(&self, folder: &str) -> io::Result<Option<Entries>> {
+        let entry = |entry: io::Result<fs::DirEntry>| {
+            let entry = entry?;
+            let found = match fs::metadata(entry.path()) {
+                Ok(found) if found.is_dir() => EntryType::Folder,
+                Ok(found) if found.is_file() => EntryType::File,
+                _ => EntryType::Other,
+            };
+            Ok((entry.file_name().to_string_lossy().into_owned(), found))
+        };
+        let entries = if_present(fs::read_dir(self.root.join(folder)).and_then(|all| all.map(entry).collect()));
+        self.entries.borrow_mut().insert(folder.to_owned(), entries.as_ref().ok().cloned().flatten());
+        entries
     }
 }

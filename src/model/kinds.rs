@@ -39,6 +39,27 @@ const BUILTIN_GROUPS: &[&str] = &[
     "storagemigration",
 ];
 
+/// The built-in kinds that charts make, by the version that every supported Kubernetes serves.
+const USUAL_VERSIONS: &[(&str, &[&str])] = &[
+    ("v1", &["ConfigMap", "PersistentVolumeClaim", "Pod", "Secret", "Service", "ServiceAccount"]),
+    ("admissionregistration.k8s.io/v1", &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]),
+    ("apiextensions.k8s.io/v1", &["CustomResourceDefinition"]),
+    ("apiregistration.k8s.io/v1", &["APIService"]),
+    ("apps/v1", &["DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"]),
+    ("autoscaling/v2", &["HorizontalPodAutoscaler"]),
+    ("batch/v1", &["CronJob", "Job"]),
+    ("networking.k8s.io/v1", &["Ingress", "IngressClass", "NetworkPolicy"]),
+    ("policy/v1", &["PodDisruptionBudget"]),
+    ("rbac.authorization.k8s.io/v1", &["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"]),
+    ("scheduling.k8s.io/v1", &["PriorityClass"]),
+    ("storage.k8s.io/v1", &["CSIDriver", "StorageClass"]),
+];
+
+/// A common built-in kind, from its name alone.
+pub fn usual_version(kind: &str) -> Option<Gvk> {
+    USUAL_VERSIONS.iter().find(|(_, kinds)| kinds.contains(&kind)).map(|(version, _)| Gvk::new(version, kind))
+}
+
 /// Exact for built-in kinds. Any other kind is taken to be cluster-scoped if its name starts with `Cluster`.
 pub fn scope(kind: &Gvk) -> Scope {
     let listed = CLUSTER_SCOPED.iter().any(|(group, kinds)| *group == kind.group() && kinds.contains(&&*kind.kind));

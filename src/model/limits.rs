@@ -52,3 +52,32 @@ pub const SECRET_CHARS: usize = 4_096;
 pub const MESSAGE_CHARS: usize = 1_000;
 /// Characters in the message of one entry of `status.children`, of which there may be thousands.
 pub const CHILD_MESSAGE_CHARS: usize = 240;
+
+/// Units of work for one rendering of a chart. One is an operation, an item of a list, or some bytes of text.
+pub const CHART_FUEL: u64 = 10_000_000;
+/// Levels of `if`, `range`, `with` and parentheses in one file of a chart.
+pub const CHART_NESTING: usize = 100;
+/// Variables in scope at one place in a chart.
+pub const CHART_VARIABLES: usize = 1_000;
+/// Levels in a chart's value that is printed, compared or merged. One from a file has at most half as many.
+pub const VALUE_DEPTH: usize = 2 * NESTING;
+/// Calls of `include`, `template` and `tpl` that are under way at once, with the blocks and parentheses around them.
+pub const CHART_DEPTH: usize = 10_000;
+/// Calls of `include` with one name that are under way at once. This is Helm's own limit.
+pub const INCLUDE_DEPTH: usize = 1_001;
+/// Bytes in one file of a chart. This is Helm's own limit.
+pub const CHART_FILE_BYTES: usize = 5 << 20;
+/// Bytes in a chart with its subcharts, once unpacked.
+pub const CHART_BYTES: usize = 100 << 20;
+/// Files in a chart with its subcharts.
+pub const CHART_FILES: usize = 50_000;
+/// Rules in one `.helmignore`.
+pub const IGNORE_RULES: usize = 1_000;
+/// Files that one values.schema.json is made of, with those that it refers to.
+pub const SCHEMA_FILES: usize = 200;
+/// Subschemas that are under way at once while values are checked.
+pub const SCHEMA_DEPTH: usize = 1_000;
+/// Levels of subcharts.
+pub const SUBCHART_DEPTH: usize = 16;
+/// Subcharts of one chart at any depth, with each alias counted.
+pub const SUBCHARTS: usize = 1_000;

@@ -28,6 +28,16 @@ pub fn is_dns_label(text: &str) -> bool {
     dns_name(text, 63) == text
 }
 
+/// Labels with dots between them, which is what the name of a custom resource must be.
+pub fn is_dns_subdomain(text: &str) -> bool {
+    let is_part = |part: &str| {
+        !part.is_empty()
+            && part == part.trim_matches('-')
+            && part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+    };
+    text.len() <= 253 && text.split('.').all(is_part)
+}
+
 #[cfg(test)]
 mod tests {
 

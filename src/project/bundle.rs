@@ -1,17 +1,21 @@
 //! A bundle's folder: bundle.yaml, values.yaml and templates/.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
+use super::charts::ChartSource;
 use super::compiler::Compiler;
 use super::document::{Document, at};
-use super::files::{FileSystem, list_files};
+use super::files::{FileSystem, inside, list_files};
 use super::inputs::{GeneratedSecret, Input};
 use super::manifest::{Manifest, Names, Scale};
 use super::outputs::{ConditionSpec, StatusField};
 use super::policy::Policy;
-use super::sources::Source;
-use super::{files, inputs, outputs, sources};
-use crate::jinja::{BinaryFiles, Expr, TemplateFiles, Templates, is_helper, may_be_binary};
+use super::sources::{Content, Source};
+use super::{charts, files, inputs, outputs, sources};
+use crate::helm::Chart;
+use crate::jinja::{BinaryFiles, Expr, Spelled, TemplateFiles, Templates, is_helper, may_be_binary};
 use crate::model::diagnostic::{Code, Diagnostic, OrReport, Place};
 use crate::model::identity::{Gvk, Scope};
 use crate::model::json::{JsonExt, take};
@@ -55,7 +59,7 @@ pub struct Bundle {
     pub secrets: Vec<GeneratedSecret>,
     /// Each comes later than those in its `after`.
     pub sources: Vec<Source>,
-    /// Every kind that a child may have, the Secret of `secrets` included.
+    /// Every kind that a template's child may have, the Secret of `secrets` included. A chart's may have others.
     pub kinds: Vec<Gvk>,
     /// The resource names that `kinds` and `inputs` give.
     pub plurals: Vec<(Gvk, String)>,
@@ -78,11 +82,62 @@ impl Bundle {
 
     /// The line of a source's template that gives an object's kind, which is where problems with the object are shown.
     pub fn place_of(&self, source: &Source, kind: &str) -> Place {
-        let file = self.jinja.file(&source.file);
+        let file = match &source.content {
+            Content::Template(file) => self.jinja.file(file),
+            Content::Chart(source) => return Place::whole_file(&source.chart.path),
+        };
         let spelled = format!("kind: {kind}");
         match file.text.find(&spelled) {
             Some(start) => file.place(start..start + spelled.len()),
             None => file.line(1),
+        }
+    }
+
+    /// The objects that a template's text spells out. A chart has none.
+    pub fn spelled(&self, source: &Source) -> Vec<Spelled> {
+        source.template().map(|file| self.jinja.spelled(file)).unwrap_or_default()
+    }
+
+    pub fn charts(&self) -> impl Iterator<Item = &ChartSource> {
+        self.sources.iter().filter_map(Source::chart)
+    }
+
+    /// The chart that watches.yaml names in place of a bundle.
+    pub fn sole_chart(&self) -> Option<&Chart> {
+        self.charts().find(|source| source.values.is_none()).map(|source| &source.chart)
+    }
+
+    /// What messages call it.
+    pub fn label(&self) -> &str {
+        self.sole_chart().map_or(&self.folder, |chart| &chart.path)
+    }
+
+    /// `kinds`, with those that the charts are known to give.
+    pub fn all_kinds(&self) -> BTreeSet<&Gvk> {
+        self.kinds.iter().chain(self.charts().flat_map(ChartSource::kinds)).collect()
+    }
+
+    /// What stands for a bundle where watches.yaml names a chart. Its `examples/` and `tests/` are beside that file.
+    pub(super) fn of_chart(chart: ChartSource, kinds: Vec<Gvk>, plurals: Vec<(Gvk, String)>) -> Self {
+        Self {
+            folder: ".".to_owned(),
+            document: Document::empty(&chart.chart.path),
+            description: Some(chart.chart.description().to_owned()).filter(|text| !text.is_empty()),
+            scope: None,
+            names: Names::default(),
+            scale: None,
+            spec: None,
+            values: json!({}),
+            lets: Vec::new(),
+            inputs: Vec::new(),
+            secrets: Vec::new(),
+            sources: vec![Source::sole(chart)],
+            kinds,
+            plurals,
+            conditions: Vec::new(),
+            status: Vec::new(),
+            jinja: Templates::compile(TemplateFiles::new(), &mut Vec::new()),
+            default_policy: Policy::default(),
         }
     }
 
@@ -100,26 +155,29 @@ impl Bundle {
     ) -> Option<Self> {
         let inside = |name: &str| inside(folder, name);
         let (files, binaries, templates) = read_templates(fs, &inside("templates"), problems);
-        if templates.is_empty() {
+        let [document, values] = ["bundle", "values"].map(|stem| read_settings(fs, &inside(stem), problems));
+        if templates.is_empty() && document.value["charts"].as_object().is_none_or(|charts| charts.is_empty()) {
             let problem = named_at.problem(Code::MissingFile, format!("{} holds no template", inside("templates")));
-            problems.push(
-                problem.help("a bundle needs at least one templates/NAME.yaml; its path is relative to this file"),
-            );
+            problems.push(problem.help(
+                "a bundle needs at least one templates/NAME.yaml, or a chart; its path is relative to this file",
+            ));
             return None;
         }
         let mut jinja = Templates::compile(files, problems);
         jinja.add_binaries(binaries);
-        let [document, values] = ["bundle", "values"].map(|stem| read_settings(fs, &inside(stem), problems));
         let manifest: Manifest =
             document.value.as_object().and_then(|_| document.typed(&[], problems)).unwrap_or_default();
-        let mut compiler = Compiler { document: &document, jinja, problems, templates, literal: false };
+        let sources = templates.iter().map(|(name, _)| name).chain(manifest.charts.keys()).cloned().collect();
+        let mut compiler = Compiler { document: &document, jinja, problems, sources, literal: false };
         let types = Types::new(&manifest.types);
         for name in manifest.types.keys() {
             compiler.schema(schema::field_schema(name, &types, &at!["types", name.as_str()]));
         }
         let spec = spec_schema(&mut compiler, &manifest, &types);
         let lets = compile_lets(&mut compiler, &manifest);
-        let sources = sources::compile(&mut compiler, &manifest);
+        let charts = charts::compile(&mut compiler, &manifest, fs, folder);
+        let contents = contents(&mut compiler, templates, charts);
+        let sources = sources::compile(&mut compiler, &manifest, contents);
         let inputs = inputs::inputs(&mut compiler, &manifest);
         let secrets = inputs::secrets(&mut compiler, &manifest);
         let conditions = outputs::conditions(&mut compiler, &manifest);
@@ -154,8 +212,22 @@ impl Bundle {
     }
 }
 
-fn inside(folder: &str, name: &str) -> String {
-    format!("{folder}/{name}").trim_start_matches("./").to_owned()
+/// The templates and then the charts, each with its name.
+fn contents(
+    compiler: &mut Compiler,
+    templates: Vec<(String, String)>,
+    charts: Vec<(String, ChartSource)>,
+) -> Vec<(String, Content)> {
+    let mut contents = Vec::from_iter(templates.into_iter().map(|(name, file)| (name, Content::Template(file))));
+    for (name, chart) in charts {
+        if contents.iter().any(|(other, _)| *other == name) {
+            let message = format!("a template already has the name `{name}`");
+            compiler.report(Code::Duplicate, &at!["charts", name.as_str()], message, "rename one of them");
+        } else {
+            contents.push((name, Content::Chart(Box::new(chart))));
+        }
+    }
+    contents
 }
 
 /// `STEM.yaml`, which is a map, empty or absent.
@@ -264,25 +336,25 @@ fn spec_schema(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> O
 }
 
 fn plurals(compiler: &mut Compiler, manifest: &Manifest) -> Vec<(Gvk, String)> {
-    let of_kinds = manifest
-        .kinds
-        .iter()
-        .enumerate()
-        .map(|(index, one)| (at!["kinds", index], &one.api_version, &one.kind, &one.plural));
-    let of_inputs = manifest
-        .inputs
-        .iter()
-        .map(|(name, one)| (at!["inputs", name.as_str()], &one.api_version, &one.kind, &one.plural));
+    let of_kinds = manifest.kinds.iter().enumerate();
+    let of_kinds = of_kinds.map(|(index, one)| (at!["kinds", index], &one.api_version, &one.kind, &one.plural));
+    let of_inputs = manifest.inputs.iter();
+    let of_inputs =
+        of_inputs.map(|(name, one)| (at!["inputs", name.as_str()], &one.api_version, &one.kind, &one.plural));
     let mut plurals = Vec::new();
     for (here, api_version, kind, plural) in of_kinds.chain(of_inputs) {
         let Some(plural) = plural else { continue };
-        if !is_dns_label(plural) {
-            let help = "use lower-case letters, digits and -, as `kubectl api-resources` shows it";
-            compiler.report(Code::InvalidValue, &at![&here; "plural"], format!("`{plural}` is not a valid name"), help);
-        }
+        compiler.problems.extend(plural_fault(compiler.document, &here, plural));
         plurals.push((Gvk::new(api_version, kind), plural.clone()));
     }
     plurals
+}
+
+/// What is wrong with the `plural` of the entry at `here`.
+pub(super) fn plural_fault(document: &Document, here: &[Segment], plural: &str) -> Option<Diagnostic> {
+    let problem = document.problem(Code::InvalidValue, &at![here; "plural"], format!("`{plural}` is not a valid name"));
+    (!is_dns_label(plural))
+        .then(|| problem.help("use lower-case letters, digits and -, as `kubectl api-resources` shows it"))
 }
 
 fn compile_lets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<(String, Expr)> {

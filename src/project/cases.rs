@@ -12,8 +12,9 @@ use super::document::{Document, at};
 use super::files::FileSystem;
 use super::rules::Rule;
 use super::{files, manifest, rules};
+use crate::helm::Capabilities;
 use crate::jinja::Templates;
-use crate::model::diagnostic::{Code, Diagnostic, OrReport};
+use crate::model::diagnostic::{Code, Diagnostic, OrReport, Place};
 use crate::model::json::JsonExt;
 use crate::model::names::dns_name;
 use crate::model::object::{Object, unlist};
@@ -21,7 +22,7 @@ use crate::model::wording::suggest;
 
 /// A resource, the cluster around it, and what must come of that.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct WrittenCase {
     /// What the case shows.
     name: String,
@@ -37,6 +38,11 @@ pub struct WrittenCase {
     /// The resource is being deleted, so its objects are those of its hooks.
     #[serde(default)]
     deleting: bool,
+    /// The version of Kubernetes that charts see, such as v1.33.0.
+    kube_version: Option<String>,
+    /// More APIs that charts see, each as group/version or group/version/Kind.
+    #[serde(default)]
+    api_versions: Vec<String>,
     expect: Expectations,
 }
 
@@ -112,12 +118,20 @@ pub struct Case {
     pub given: Vec<Object>,
     pub env: BTreeMap<String, String>,
     pub deleting: bool,
+    pub capabilities: Capabilities,
     pub expect: Expectations,
     /// The path of its snapshot in the project.
     pub snapshot: String,
 }
 
 impl Bundle {
+    /// A problem at `place`, unless some source can render a kind of this name.
+    pub fn check_kind(&self, name: &str, place: Place) -> Option<Diagnostic> {
+        let kinds = Vec::from_iter(self.all_kinds().into_iter().map(|kind| kind.kind.as_str()));
+        let problem = place.problem(Code::UndeclaredKind, format!("no template can render a {name}"));
+        (!kinds.contains(&name)).then(|| problem.help(suggest(name, kinds)))
+    }
+
     /// The files in the bundle's `tests/`. Those in folders below it are there for cases to name.
     pub fn suites(&self, fs: &dyn FileSystem, problems: &mut Vec<Diagnostic>) -> Vec<Suite> {
         let folder = self.path("tests");
@@ -125,6 +139,12 @@ impl Bundle {
         for path in files::yaml_files(fs, &folder, problems) {
             let stem = path[folder.len() + 1..].rsplit_once('.').unwrap_or_default().0;
             if stem.contains('/') {
+                continue;
+            }
+            // A project of the Helm operator may keep manifests in its tests/.
+            let is_manifest =
+                |objects: Vec<Value>| objects.first().is_some_and(|first| first["apiVersion"].is_string());
+            if self.sole_chart().is_some() && files::read_objects(fs, &path).is_ok_and(is_manifest) {
                 continue;
             }
             let read = files::read(fs, &path).and_then(|file| file.map(Document::parse).transpose());
@@ -164,13 +184,16 @@ impl CaseReader<'_> {
         let document = self.document;
         let index = self.index;
         let before = problems.len();
-        let WrittenCase { name, resource, given, env, deleting, mut expect } = document.typed(&at![index], problems)?;
+        let WrittenCase { name, resource, given, env, deleting, kube_version, api_versions, mut expect } =
+            document.typed(&at![index], problems)?;
         let resource = self.objects(resource, "resource", problems);
         let given = given.into_iter().flat_map(|one| self.objects(one, "given", problems));
         let given: Vec<Object> = given.map(Object::from).collect();
         let jinja = Templates::compile(Default::default(), problems);
-        let templates = self.bundle.sources.iter().map(|one| (one.name.clone(), one.file.clone())).collect();
-        let mut compiler = Compiler { document, jinja, problems, templates, literal: true };
+        let sources = self.bundle.sources.iter().map(|one| one.name.clone()).collect();
+        let mut compiler = Compiler { document, jinja, problems, sources, literal: true };
+        let capabilities = Capabilities::offline(kube_version.as_deref(), &api_versions);
+        let capabilities = compiler.checked(capabilities, &at![index, "kubeVersion"]).unwrap_or_default();
         let here = at![index, "expect"];
         if given.iter().any(|one| ["/apiVersion", "/kind", "/metadata/name"].iter().any(|at| one.text(at).is_empty())) {
             let help = "every object needs apiVersion, kind and metadata.name";
@@ -182,13 +205,12 @@ impl CaseReader<'_> {
         // A misspelt template or kind would be absent from every rendering.
         for (number, Pattern { kind, template, .. }) in expect.absent.iter().enumerate() {
             let place = at![&here; "absent", number];
-            let kinds = self.bundle.kinds.iter().map(|one| one.kind.as_str());
             if let Some(name) = template {
                 compiler.has_template(name, &place);
             }
-            if let Some(kind) = kind.as_ref().filter(|kind| !kinds.clone().any(|known| known == *kind)) {
-                let help = suggest(kind, kinds);
-                compiler.report(Code::UndeclaredKind, &place, format!("no template can render a {kind}"), help);
+            // Charts share one tests/, so there the case's own kind must be known first.
+            if let Some(kind) = kind.as_ref().filter(|_| self.bundle.sole_chart().is_none()) {
+                compiler.problems.extend(self.bundle.check_kind(kind, document.place(&place)));
             }
         }
         let Expectations { objects, absent, snapshot, conditions, status, error } = &expect;
@@ -210,7 +232,7 @@ impl CaseReader<'_> {
             );
         }
         let snapshot = self.bundle.path(&format!("tests/snapshots/{}.{}.yaml", self.stem, dns_name(&name, 63)));
-        Some(Case { index, name, resource, given, env, deleting, expect, snapshot })
+        Some(Case { index, name, resource, given, env, deleting, capabilities, expect, snapshot })
     }
 
     /// What is written in place, or else is in the file that it names.

@@ -13,8 +13,8 @@ pub(super) struct Compiler<'a> {
     pub document: &'a Document,
     pub jinja: Templates,
     pub problems: &'a mut Vec<Diagnostic>,
-    /// Each template's name and file.
-    pub templates: Vec<(String, String)>,
+    /// The names of the templates and the charts.
+    pub sources: Vec<String>,
     /// Braces are text, as in a test case.
     pub literal: bool,
 }
@@ -66,11 +66,11 @@ impl Compiler<'_> {
         None
     }
 
-    /// Whether a template of this name exists. If not, that is reported.
+    /// Whether a template or a chart of this name exists. If not, that is reported.
     pub fn has_template(&mut self, name: &str, at: &[Segment]) -> bool {
-        let found = self.templates.iter().any(|(known, _)| known == name);
+        let found = self.sources.iter().any(|known| known == name);
         if !found {
-            let help = suggest(name, self.templates.iter().map(|(known, _)| known.as_str()));
+            let help = suggest(name, self.sources.iter().map(String::as_str));
             self.report(Code::UnknownTemplate, at, format!("templates/ has no template `{name}`"), help);
         }
         found

@@ -93,8 +93,12 @@ impl Document {
         let quoted: Vec<&str> = cause.split('`').skip(1).step_by(2).collect();
         let name = if at.is_empty() { "the file".to_owned() } else { format!("`{}`", dotted(at)) };
         match &quoted[..] {
-            [key @ ("chart" | "role" | "playbook"), valid @ ..] if valid.contains(&"bundle") => self
-                .problem(Code::UnknownKey, at, format!("yop runs no `{key}`; it renders a `bundle` of templates"))
+            [key @ ("role" | "playbook"), valid @ ..] if valid.contains(&"bundle") => self
+                .problem(
+                    Code::UnknownKey,
+                    at,
+                    format!("yop runs no `{key}`; it renders a `bundle` of templates, or a `chart`"),
+                )
                 .help("the migration guide, docs/migration.md, shows how to turn one into the other"),
             [given, valid @ ..] if cause.starts_with("unknown ") => {
                 let (code, what) = if cause.starts_with("unknown field") {

@@ -16,14 +16,31 @@ pub trait FileSystem {
 
     /// The files at any depth below a folder, relative to it and sorted, without hidden ones.
     fn list(&self, folder: &str) -> io::Result<Option<Vec<String>>>;
+
+    /// What is directly in a folder, hidden or not, by name.
+    fn entries(&self, folder: &str) -> io::Result<Option<Entries>>;
+}
+
+pub type Entries = BTreeMap<String, EntryType>;
+
+/// A link counts as what it leads to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EntryType {
+    File,
+    Folder,
+    /// Such as a pipe, or a broken link.
+    Other,
 }
 
 /// A project in memory: each file's text by its path.
 pub type MemoryFiles = BTreeMap<String, String>;
 
-impl FileSystem for MemoryFiles {
+/// The same, where not every file is text.
+pub type ByteFiles = BTreeMap<String, Vec<u8>>;
+
+impl<T: AsRef<[u8]>> FileSystem for BTreeMap<String, T> {
     fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
-        Ok(self.get(path).map(|text| text.clone().into_bytes()))
+        Ok(self.get(path).map(|text| text.as_ref().to_vec()))
     }
 
     fn list(&self, folder: &str) -> io::Result<Option<Vec<String>>> {
@@ -31,10 +48,29 @@ impl FileSystem for MemoryFiles {
             self.keys().filter_map(|path| Some(path.strip_prefix(folder)?.strip_prefix('/')?.to_owned())).collect(),
         ))
     }
+
+    fn entries(&self, folder: &str) -> io::Result<Option<Entries>> {
+        let below = self.list(folder)?.unwrap_or_default();
+        let entries = Entries::from_iter(below.into_iter().map(|path| match path.split_once('/') {
+            Some((name, _)) => (name.to_owned(), EntryType::Folder),
+            None => (path, EntryType::File),
+        }));
+        Ok(Some(entries).filter(|entries| !entries.is_empty()))
+    }
 }
 
 pub fn unreadable(path: &str, cause: io::Error) -> Diagnostic {
     Diagnostic::new(Code::UnreadableFile, path, format!("cannot read this: {cause}"))
+}
+
+/// The path of `name` in a folder, which may be `.`.
+pub fn inside(folder: &str, name: &str) -> String {
+    format!("{folder}/{name}").trim_start_matches("./").to_owned()
+}
+
+/// A folder as a file names it, without what a path does not need.
+pub fn tidy_path(written: &str) -> &str {
+    Some(written.trim_start_matches("./").trim_end_matches('/')).filter(|path| !path.is_empty()).unwrap_or(".")
 }
 
 /// A text file, with Unix line ends.

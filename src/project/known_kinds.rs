@@ -58,7 +58,7 @@ fn compile() -> Result<Vec<KnownKind>, Diagnostic> {
     let written: Vec<WrittenEntry> = document.typed(&[], &mut problems).unwrap_or_default();
     let jinja = Templates::compile(Default::default(), &mut problems);
     let mut compiler =
-        Compiler { document: &document, jinja, problems: &mut problems, templates: Vec::new(), literal: true };
+        Compiler { document: &document, jinja, problems: &mut problems, sources: Vec::new(), literal: true };
     let mut table = Vec::new();
     for (index, entry) in written.into_iter().enumerate() {
         let mut compile = |key: &str, list| rules::compile(&mut compiler, list, &at![index, key]);

@@ -4,6 +4,7 @@ use super::environment::Environment;
 use super::files::{FileSystem, read_objects, yaml_files};
 use super::served_kind::ServedKind;
 use super::watches;
+use crate::helm::Chart;
 use crate::model::diagnostic::{Diagnostic, OrReport};
 use crate::model::identity::{Gvk, Scope};
 use crate::model::json::JsonExt;
@@ -12,6 +13,9 @@ use crate::model::object::Object;
 
 /// The folder for other projects' CRDs, from which yop only learns.
 pub const VENDOR: &str = "crds/vendor/";
+
+/// Where a project of the Helm operator has its CRDs.
+const OPERATOR_SDK_CRDS: &str = "config/crd/bases";
 
 /// Everything that a watches.yaml leads to.
 pub struct Project {
@@ -37,7 +41,11 @@ impl Project {
     ) -> Self {
         let mut served_kinds = watches::load(fs, watches, environment, problems);
         let mut crds = Vec::new();
-        for name in yaml_files(fs, "crds", problems) {
+        let mut names = yaml_files(fs, "crds", problems);
+        if served_kinds.iter().any(|served| served.bundle.sole_chart().is_some()) {
+            names.extend(yaml_files(fs, OPERATOR_SDK_CRDS, problems));
+        }
+        for name in names {
             let documents = read_objects(fs, &name).or_report(problems).unwrap_or_default();
             let objects = documents.into_iter().map(Object::from);
             crds.extend(objects.filter(Object::is_crd).map(|crd| (name.clone(), crd)));
@@ -54,9 +62,14 @@ impl Project {
         self.served_kinds.iter().find(|served| served.kind.same(kind))
     }
 
-    /// The definition of a kind in `crds/`.
+    /// The definition of a kind in the project's `crds/`, or else in a chart's.
     pub fn crd(&self, kind: &Gvk) -> Option<&Object> {
-        self.crds.iter().map(|(_, crd)| crd).find(|crd| crd.defines(kind))
+        let of_charts = self.charts().filter(|_| !kinds::is_builtin(kind)).flat_map(Chart::all_crds);
+        self.crds.iter().map(|(_, crd)| crd).chain(of_charts).find(|crd| crd.defines(kind))
+    }
+
+    pub fn charts(&self) -> impl Iterator<Item = &Chart> {
+        self.served_kinds.iter().flat_map(|served| served.bundle.charts()).map(|source| &source.chart)
     }
 
     /// A kind's scope, as well as it can be known without a cluster.

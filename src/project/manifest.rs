@@ -32,7 +32,9 @@ pub struct Manifest {
     pub inputs: BTreeMap<String, Input>,
     /// Random values, made once for each resource.
     pub secrets: BTreeMap<String, Option<Secret>>,
-    /// Settings for templates, by name.
+    /// Helm charts, by a name that stands wherever a template's can.
+    pub charts: BTreeMap<String, Chart>,
+    /// Settings for templates and charts, by name.
     pub children: BTreeMap<String, Option<Child>>,
     /// Settings for every template that does not give its own.
     pub child_defaults: Child,
@@ -49,6 +51,19 @@ pub struct Kind {
     pub kind: String,
     /// Its name in RBAC rules. Default: from its CRD in crds/, or else a guess.
     pub plural: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Chart {
+    /// The chart's folder or .tgz, relative to this file.
+    pub path: String,
+    /// The name of the release. Default: the resource's name.
+    pub release: Option<String>,
+    /// True, false or an expression. While it is false, the chart gives no objects.
+    pub when: Option<Value>,
+    /// Laid over the chart's own values. Any part may be an expression.
+    pub values: Option<Value>,
 }
 
 /// What kubectl calls the kind.

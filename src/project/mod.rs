@@ -2,6 +2,7 @@
 
 mod bundle;
 mod cases;
+mod charts;
 mod compiler;
 mod document;
 mod environment;
@@ -23,8 +24,9 @@ mod watches;
 
 pub use bundle::{Bundle, VARIABLES};
 pub use cases::{Case, Expected, Pattern, Suite, WrittenCase};
+pub use charts::{ChartSource, load_chart};
 pub use environment::Environment;
-pub use files::{FileSystem, MemoryFiles, read, unreadable, yaml_files};
+pub use files::{ByteFiles, Entries, EntryType, FileSystem, MemoryFiles, read, tidy_path, unreadable, yaml_files};
 pub use inputs::{GeneratedSecret, Input, InputPick};
 pub use known_kinds::{KnownKind, known_kinds};
 pub use load::{Project, VENDOR};
@@ -34,5 +36,5 @@ pub use policy::{Hook, Policy};
 pub use resources::objects_in;
 pub use rules::{Checks, Operand, Rule, Test};
 pub use served_kind::ServedKind;
-pub use sources::Source;
+pub use sources::{Content, Source};
 pub use watches::{WatchesEntry, naming_faults};

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::bundle::Bundle;
-use crate::model::json::{JsonExt, as_text};
+use crate::helm::{SettingError, set_string};
+use crate::model::json::{JsonExt, as_text, merge};
 use crate::model::yaml;
 
 #[derive(Debug, thiserror::Error)]
@@ -12,10 +13,26 @@ pub enum OverrideError {
     IntoList { key: String },
     #[error("`{key}` must be {expected}")]
     WrongType { key: String, expected: &'static str },
+    #[error(transparent)]
+    OfChart(#[from] SettingError),
 }
 
-/// One entry, as a map to lay over a spec.
-pub fn nested(key: &str, value: Value, bundle: &Bundle) -> Result<Value, OverrideError> {
+/// Adds one entry to the map that is laid over every spec.
+pub fn set(overrides: &mut Value, key: &str, value: Value, bundle: &Bundle) -> Result<(), OverrideError> {
+    match (bundle.sole_chart(), value) {
+        (None, value) => merge(overrides, &nested(key, value, bundle)?),
+        (Some(_), Value::Array(_) | Value::Object(_)) => {
+            let expected = "text, as in the Helm operator; write a list as \"{a,b}\", and a map as dotted keys";
+            return Err(OverrideError::WrongType { key: key.to_owned(), expected });
+        }
+        (Some(_), Value::Null) => set_string(overrides, key, "")?,
+        (Some(_), value) => set_string(overrides, key, &as_text(&value))?,
+    }
+    Ok(())
+}
+
+/// One entry of a bundle's, as a map of its own.
+fn nested(key: &str, value: Value, bundle: &Bundle) -> Result<Value, OverrideError> {
     let mut field = bundle.spec.as_ref().unwrap_or(&Value::Null);
     let mut default = &bundle.values;
     for name in key.split('.') {

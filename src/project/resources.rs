@@ -8,7 +8,7 @@ use super::served_kind::ServedKind;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::Scope;
 use crate::model::json::{JsonExt, map_at};
-use crate::model::names::check_name;
+use crate::model::names::is_dns_subdomain;
 use crate::model::object::{Object, is_list};
 use crate::model::path::{Segment, dotted};
 use crate::model::schema::Violation;
@@ -83,13 +83,7 @@ impl ServedKind {
             let message = format!("must be {}, which is the version in watches.yaml", self.kind.api_version);
             found.push(Violation::new(&at!["apiVersion"], message));
         }
-        if check_name(resource.name()).is_err()
-            || !resource.name().split('.').all(|part| {
-                !part.is_empty()
-                    && part == part.trim_matches('-')
-                    && part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-            })
-        {
+        if !is_dns_subdomain(resource.name()) {
             found.push(Violation::new(&at!["metadata", "name"], "must be of lower-case letters, digits, - and ."));
         }
         let declared = |key: &str| {

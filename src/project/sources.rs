@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::charts::ChartSource;
 use super::compiler::Compiler;
 use super::document::at;
 use super::manifest::{Child, Manifest};
@@ -10,13 +11,11 @@ use super::policy::Policy;
 use crate::model::diagnostic::Code;
 use crate::model::identity::Gvk;
 
-/// Something that gives objects. Today every source is a template.
-#[derive(Debug, Clone)]
+/// Something that gives objects.
 pub struct Source {
     pub name: String,
-    /// The template's path inside templates/.
-    pub file: String,
-    /// The kinds that its text spells out.
+    pub content: Content,
+    /// The kinds that a template's text spells out. Those of a chart take longer to find: see [`ChartSource::kinds`].
     pub kinds: Vec<Gvk>,
     pub after: Vec<String>,
     /// The length of the longest chain of `after` that leads to it.
@@ -25,29 +24,59 @@ pub struct Source {
     pub policy: Policy,
 }
 
+pub enum Content {
+    /// Its path inside templates/.
+    Template(String),
+    Chart(Box<ChartSource>),
+}
+
 impl Source {
+    /// The one source of a kind that a chart serves by itself. Its objects may be anywhere.
+    pub(super) fn sole(chart: ChartSource) -> Self {
+        Self {
+            name: "chart".to_owned(),
+            content: Content::Chart(Box::new(chart)),
+            kinds: Vec::new(),
+            after: Vec::new(),
+            depth: 0,
+            policy: Policy { cross_namespace: true, ..Policy::default() },
+        }
+    }
+
+    /// A template's path inside templates/.
+    pub fn template(&self) -> Option<&str> {
+        if let Content::Template(file) = &self.content { Some(file) } else { None }
+    }
+
+    pub fn chart(&self) -> Option<&ChartSource> {
+        if let Content::Chart(chart) = &self.content { Some(chart) } else { None }
+    }
+
     /// Whether it is rendered only while the resource is being deleted.
     pub fn is_hook(&self) -> bool {
         self.policy.hook.is_some()
     }
 }
 
-/// One source for each template, in an order in which each comes later than those in its `after`.
-pub fn compile(compiler: &mut Compiler, manifest: &Manifest) -> Vec<Source> {
+/// The sources, in an order in which each comes later than those in its `after`.
+pub fn compile(compiler: &mut Compiler, manifest: &Manifest, contents: Vec<(String, Content)>) -> Vec<Source> {
     for name in manifest.children.keys() {
         compiler.has_template(name, &at!["children", name.as_str()]);
     }
     policy::check_defaults(compiler, &manifest.child_defaults);
     let mut sources = Vec::new();
-    for (name, file) in compiler.templates.clone() {
+    for (name, content) in contents {
         let own = manifest.children.get(&name).cloned().flatten().unwrap_or_default();
         sources.push(Source {
             policy: policy::compile(compiler, &own, &manifest.child_defaults, &at!["children", name.as_str()]),
             after: after(compiler, &name, &own, &manifest.child_defaults),
-            kinds: compiler.jinja.spelled_kinds(&file),
+            kinds: match &content {
+                Content::Template(file) => compiler.jinja.spelled_kinds(file),
+                Content::Chart(_) => Vec::new(),
+            },
             depth: 0,
             name,
-            file,
+            content,
         });
     }
     sort(compiler, sources)

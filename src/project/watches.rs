@@ -7,22 +7,24 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::bundle::Bundle;
+use super::bundle::{Bundle, plural_fault};
+use super::charts::ChartSource;
 use super::document::{Document, at};
 use super::environment::Environment;
-use super::files::FileSystem;
+use super::files::{FileSystem, tidy_path};
+use super::manifest::Kind;
 use super::served_kind::{Patch, PatchTarget, ServedKind, namespace_pattern};
 use super::{files, overrides};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::Gvk;
-use crate::model::json::{JsonExt, merge};
+use crate::model::json::JsonExt;
 use crate::model::names::is_dns_label;
 use crate::model::path::Segment;
 use crate::model::quantity;
 use crate::model::selector::Selector;
 use crate::model::wording::suggest;
 
-/// Which bundle serves a kind.
+/// Which bundle or chart serves a kind.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(rename = "Entry")]
@@ -34,7 +36,13 @@ pub struct WatchesEntry {
     /// The kind, such as WebApp.
     kind: String,
     /// The bundle's folder, relative to this file.
-    bundle: String,
+    bundle: Option<String>,
+    /// In place of a bundle: a Helm chart's folder or .tgz, relative to this file. A resource's spec is its values.
+    chart: Option<String>,
+    /// With a chart: kinds that neither its text nor its defaults show, or whose plural yop cannot guess.
+    kinds: Option<Vec<Kind>>,
+    /// With a chart: the Helm operator's key. It changes nothing, as `lookup` always sees the cluster.
+    dry_run_option: Option<String>,
     /// Only resources with these labels are served.
     #[serde(default)]
     selector: Selector,
@@ -44,7 +52,7 @@ pub struct WatchesEntry {
     max_concurrent_reconciles: Option<NonZeroUsize>,
     /// If false, a change to a child wakes nothing.
     watch_dependent_resources: Option<bool>,
-    /// The other namespaces that children and inputs may be in. `*` matches any text. Default: any but kube-*.
+    /// The other namespaces that children and inputs may be in. `*` matches any text. Default: any but kube-*, and for a chart any.
     allowed_namespaces: Option<Vec<String>>,
     /// `vars` in templates. $VAR, ${VAR} and ${VAR:-default} are read from the environment.
     #[serde(default)]
@@ -91,7 +99,14 @@ pub fn load(
     }
     let mut watches: Vec<ServedKind> = Vec::new();
     for index in 0..document.value.list("").len() {
+        let known = problems.len();
         let Some(entry) = document.typed::<WatchesEntry>(&at![index], problems) else { continue };
+        if entry.bundle.is_none() && entry.chart.is_none() {
+            // After a key was refused, the missing one is most likely that same key.
+            let problem = document.problem(Code::MissingKey, &at![index], "the key `bundle` is missing here");
+            problems.extend((problems.len() == known).then(|| problem.help("name a `bundle`, or a Helm `chart`")));
+            continue;
+        }
         let Some(served) = compile(entry, &document, index, fs, environment, problems) else { continue };
         if watches.iter().any(|other| other.kind.same(&served.kind)) {
             let message = format!("{} is listed twice", served.kind.qualified());
@@ -121,6 +136,46 @@ pub fn naming_faults(group: &str, version: &str, kind: &str) -> impl Iterator<It
     rules.into_iter().filter(|(holds, ..)| !holds).map(|(_, key, why)| (key, why))
 }
 
+/// The bundle that an entry names, or one that stands for its chart.
+fn load_bundle(
+    entry: &WatchesEntry,
+    document: &Document,
+    index: usize,
+    fs: &dyn FileSystem,
+    problems: &mut Vec<Diagnostic>,
+) -> Option<Bundle> {
+    let has_bundle = entry.bundle.is_some();
+    for (key, is_set, why, help) in [
+        (
+            "chart",
+            has_bundle && entry.chart.is_some(),
+            "a kind has a bundle or a chart",
+            "to use both, name the chart under `charts` in bundle.yaml",
+        ),
+        ("kinds", has_bundle && entry.kinds.is_some(), "`kinds` is for a chart here", "move it to bundle.yaml"),
+        ("dryRunOption", has_bundle && entry.dry_run_option.is_some(), "`dryRunOption` is for a chart", "remove it"),
+        ("vars", !has_bundle && !entry.vars.is_empty(), "a chart cannot read `vars`", "use `overrideValues`"),
+    ] {
+        problems.extend(is_set.then(|| document.problem(Code::ConflictingKeys, &at![index, key], why).help(help)));
+    }
+    if let Some(folder) = &entry.bundle {
+        return Bundle::load(fs, tidy_path(folder), document.place(&at![index, "bundle"]), problems);
+    }
+    let mut kinds = Vec::new();
+    let mut plurals = Vec::new();
+    for (number, listed) in entry.kinds.iter().flatten().enumerate() {
+        let kind = Gvk::new(&listed.api_version, &listed.kind);
+        if let Some(plural) = &listed.plural {
+            problems.extend(plural_fault(document, &at![index, "kinds", number], plural));
+            plurals.push((kind.clone(), plural.clone()));
+        }
+        kinds.push(kind);
+    }
+    let named_at = document.place(&at![index, "chart"]);
+    let chart = ChartSource::load(fs, tidy_path(entry.chart.as_ref()?), &named_at, problems)?;
+    Some(Bundle::of_chart(chart, kinds, plurals))
+}
+
 fn compile(
     mut entry: WatchesEntry,
     document: &Document,
@@ -145,28 +200,24 @@ fn compile(
     }
     let vars = entry.vars.iter_mut().map(|(key, value)| ("vars", key, value));
     let override_values = entry.override_values.iter_mut().map(|(key, value)| ("overrideValues", key, value));
+    // As in the Helm operator, a variable that is not set is empty in a chart's values.
+    let environment = Environment { strict: environment.strict && entry.chart.is_none(), ..environment };
     for (section, key, value) in vars.chain(override_values) {
         if let Err(error) = environment.expand(value) {
             report(Code::EnvironmentVariable, &at![section, key.as_str()], &error);
         }
     }
     let mut allowed_namespaces = None;
-    match entry.allowed_namespaces.map(|globs| globs.iter().map(|glob| namespace_pattern(glob)).collect()).transpose() {
+    let globs = entry.allowed_namespaces.take().or(entry.chart.as_ref().map(|_| vec!["*".to_owned()]));
+    match globs.map(|globs| globs.iter().map(|glob| namespace_pattern(glob)).collect()).transpose() {
         Ok(patterns) => allowed_namespaces = patterns,
         Err(error) => report(Code::InvalidValue, &at!["allowedNamespaces"], &error),
     }
-    let folder = entry.bundle.trim_start_matches("./").trim_end_matches('/');
-    let place = document.place(&at![index, "bundle"]);
-    let bundle = Bundle::load(fs, if folder.is_empty() { "." } else { folder }, place, problems)?;
+    let bundle = load_bundle(&entry, document, index, fs, problems)?;
     let mut overrides = json!({});
     for (key, value) in entry.override_values {
-        match overrides::nested(&key, value, &bundle) {
-            Ok(nested) => merge(&mut overrides, &nested),
-            Err(message) => problems.push(document.problem(
-                Code::InvalidValue,
-                &at![index, "overrideValues", key.as_str()],
-                message,
-            )),
+        if let Err(error) = overrides::set(&mut overrides, &key, value, &bundle) {
+            problems.push(document.problem(Code::InvalidValue, &at![index, "overrideValues", key.as_str()], error));
         }
     }
     let mut patches = Vec::new();

@@ -84,10 +84,11 @@ pub struct Listing {
     pub scope: Option<Scope>,
 }
 
-/// The objects that an input reads.
+/// The objects that an input or a chart's `lookup` reads.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lookup {
     pub kind: Gvk,
+    /// `None` is the whole cluster.
     pub namespace: Option<String>,
     pub pick: Pick,
 }
@@ -105,6 +106,6 @@ impl Lookup {
             Pick::Name(name) => object.name() == name,
             Pick::Selector(selector) => selector.matches(object),
         };
-        is_picked && object.namespace() == self.namespace.as_deref()
+        is_picked && self.namespace.as_deref().is_none_or(|namespace| object.namespace() == Some(namespace))
     }
 }

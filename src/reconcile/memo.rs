@@ -5,11 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use super::render::{ChildVariables, Rendering, Variables, render_source};
+use jiff::Timestamp;
+
+use super::render::{Asked, ChildVariables, Lookups, Rendering, SourceOutput, Variables, render_source};
 use super::waves::Visibility;
 use crate::model::identity::Gvk;
 use crate::model::object::Object;
-use crate::project::{ServedKind, Source};
 
 /// About how much memory a rendered object takes beside its JSON.
 const OVERHEAD_BYTES: usize = 512;
@@ -26,36 +27,39 @@ struct Entry {
     children: Option<String>,
     visibility: Visibility,
     rendering: Rendering,
+    asked: Asked,
     /// The current reconcile has asked for it.
     is_in_use: bool,
 }
 
 impl Memo {
-    /// A source's rendering, which is made anew unless one of the same variables and children is known.
+    /// The rendering of the source of `lookups`. It is made anew unless one is known that read just the same.
     pub fn render(
         &mut self,
-        served: &ServedKind,
-        source: &Source,
+        lookups: Lookups,
+        now: Timestamp,
         variables: &Variables,
         children: ChildVariables,
         visibility: Visibility,
-    ) -> &mut Rendering {
+    ) -> (&mut Rendering, &Asked) {
+        let source = lookups.source;
         let is_current = |entry: &Entry| {
             entry.variables == variables.digest
                 && entry.visibility == visibility
                 && entry.children.as_ref().is_none_or(|known| *known == children.digest())
+                && entry.asked.lookups.iter().all(|(request, found)| lookups.found(request) == *found)
         };
         if !self.entries.get(&source.name).is_some_and(is_current) {
             self.entries.remove(&source.name);
         }
         let entry = self.entries.entry(source.name.clone()).or_insert_with(|| {
-            let (rendering, has_read_children) =
-                render_source(served, source, &variables.context, &children, visibility);
+            let SourceOutput { rendering, has_read_children, asked } =
+                render_source(lookups, now, &variables.context, &children, visibility);
             let children = has_read_children.then(|| children.digest());
-            Entry { variables: variables.digest.clone(), children, visibility, rendering, is_in_use: false }
+            Entry { variables: variables.digest.clone(), children, visibility, rendering, asked, is_in_use: false }
         });
         entry.is_in_use = true;
-        &mut entry.rendering
+        (&mut entry.rendering, &entry.asked)
     }
 
     /// The Secrets that any step of this reconcile has rendered. An error may quote them.

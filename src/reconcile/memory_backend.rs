@@ -13,6 +13,7 @@ use super::mode::Mode;
 use super::render::encode_string_data;
 use super::report::Report;
 use super::setup::Setup;
+use crate::helm::Capabilities;
 use crate::model::api_error::ApiError;
 use crate::model::identity::{Gvk, ObjectId, ObjectRef, Scope};
 use crate::model::json::{map_at, merge};
@@ -32,6 +33,8 @@ pub fn placeholder(length: usize) -> String {
 pub struct MemoryBackend<'a> {
     project: &'a Project,
     served: &'a ServedKind,
+    /// What charts see.
+    pub capabilities: Option<&'a Capabilities>,
     parent: ObjectId,
     objects: RefCell<BTreeMap<ObjectId, Object>>,
     version: Cell<u64>,
@@ -40,8 +43,14 @@ pub struct MemoryBackend<'a> {
 impl<'a> MemoryBackend<'a> {
     /// `given` are inputs, and the live state of children. One without a namespace is in the resource's.
     pub fn new(project: &'a Project, served: &'a ServedKind, resource: &Object, given: &[Object]) -> Self {
-        let memory =
-            Self { project, served, parent: resource.id(), objects: RefCell::default(), version: Cell::new(0) };
+        let memory = Self {
+            project,
+            served,
+            capabilities: None,
+            parent: resource.id(),
+            objects: RefCell::default(),
+            version: Cell::new(0),
+        };
         for mut object in given.iter().chain([resource]).cloned() {
             if object.namespace().is_none() && project.scope(&object.kind()) == Scope::Namespaced {
                 object.set_namespace(resource.namespace());
@@ -60,7 +69,7 @@ impl<'a> MemoryBackend<'a> {
     }
 
     pub fn reconcile(&self, mode: Mode, now: Timestamp) -> Report {
-        let setup = Setup::new(self.project, self.served, mode);
+        let setup = Setup { capabilities: self.capabilities, ..Setup::new(self.project, self.served, mode) };
         let outcome = reconcile(setup, Start::new(self.resource(), now), self).now_or_never();
         outcome.expect("memory never waits").report
     }

@@ -2,6 +2,7 @@
 
 use super::judge::Judge;
 use super::mode::Mode;
+use crate::helm::Capabilities;
 use crate::jinja::Context;
 use crate::model::identity::Namespaces;
 use crate::project::{Bundle, Project, ServedKind};
@@ -12,12 +13,14 @@ pub struct Setup<'a> {
     pub served: &'a ServedKind,
     pub mode: Mode,
     pub namespaces: &'a Namespaces,
+    /// What charts see. `None` is what Helm assumes without a cluster.
+    pub capabilities: Option<&'a Capabilities>,
 }
 
 impl<'a> Setup<'a> {
     /// For an operator that serves all namespaces.
     pub fn new(project: &'a Project, served: &'a ServedKind, mode: Mode) -> Self {
-        Self { project, served, mode, namespaces: &Namespaces::All }
+        Self { project, served, mode, namespaces: &Namespaces::All, capabilities: None }
     }
 
     pub fn bundle(self) -> &'a Bundle {

@@ -3,12 +3,11 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::preview::Preview;
+use super::preview::{Preview, PreviewedObject};
 use super::text_diff;
 use crate::jinja::Context;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::json::{JsonExt, as_text, map_at};
-use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::path::{Segment, dotted};
 use crate::model::redact::unquoted;
@@ -49,7 +48,15 @@ pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -
         }
     };
     let now = Timestamp::UNIX_EPOCH;
-    let preview = Preview { project, served, resource: &resource, given: &given, deleting: case.deleting, now };
+    let preview = Preview {
+        project,
+        served,
+        resource: &resource,
+        given: &given,
+        deleting: case.deleting,
+        now,
+        capabilities: &case.capabilities,
+    };
     match preview.objects() {
         Ok(rendered) => {
             run.error(None, true);
@@ -100,30 +107,34 @@ impl Run<'_> {
         self.miss(&["error".into()], message, String::new());
     }
 
-    fn objects(&mut self, judge: Judge, objects: &[(Mark, Object)]) {
+    fn objects(&mut self, judge: Judge, objects: &[PreviewedObject]) {
         let expect = &self.case.expect;
         let picked = |Pattern { kind, name, template }: &Pattern| -> Vec<&Object> {
-            let fits = |(mark, object): &&(Mark, Object)| {
-                let keys = [(kind, object.field("kind")), (name, object.name()), (template, &mark.source)];
+            let fits = |PreviewedObject { object, source, .. }: &&PreviewedObject| {
+                let keys = [(kind, object.field("kind")), (name, object.name()), (template, source)];
                 keys.iter().all(|(wanted, actual)| wanted.as_ref().is_none_or(|wanted| wanted == actual))
             };
-            objects.iter().filter(fits).map(|(_, object)| object).collect()
+            objects.iter().filter(fits).map(|one| &one.object).collect()
         };
         for (index, expected) in expect.objects.iter().enumerate() {
             let found = picked(&expected.pattern());
             if found.is_empty() {
-                let all: Vec<String> = objects.iter().map(|(_, object)| object.id().to_string()).collect();
+                let all: Vec<String> = objects.iter().map(|one| one.object.id().to_string()).collect();
                 let all = if all.is_empty() { "nothing".to_owned() } else { all.join(", ") };
                 self.miss(&["objects".into(), index.into()], format!("no such object; rendered: {all}"), String::new());
             }
             found.into_iter().for_each(|object| self.object(judge, index, expected, object));
         }
         for (index, pattern) in expect.absent.iter().enumerate() {
+            let place =
+                self.suite.document.place(&[self.case.index.into(), "expect".into(), "absent".into(), index.into()]);
+            let misspelt = pattern.kind.as_ref().and_then(|kind| judge.bundle.check_kind(kind, place));
+            self.trial.misses.extend(misspelt.map(|problem| Miss { problem, diff: String::new() }));
             for object in picked(pattern) {
                 self.miss(&["absent".into(), index.into()], format!("{} is rendered", object.id()), String::new());
             }
         }
-        self.trial.snapshot = expect.snapshot.then(|| yaml::to_stream(objects.iter().map(|(_, object)| object)));
+        self.trial.snapshot = expect.snapshot.then(|| yaml::to_stream(objects.iter().map(|one| &one.object)));
     }
 
     fn object(&mut self, judge: Judge, index: usize, expected: &Expected, object: &Object) {

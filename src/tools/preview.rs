@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::helm::{Capabilities, Origin};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::json::take;
 use crate::model::marks;
-use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::project::{Project, ServedKind};
 use crate::reconcile::{MemoryBackend, Mode, Report, UnknownRendering};
@@ -21,25 +21,46 @@ pub struct Preview<'a> {
     /// Preview the resource's deletion, after its children are made.
     pub deleting: bool,
     pub now: Timestamp,
+    pub capabilities: &'a Capabilities,
 }
 
 pub struct PreviewedObjects {
-    /// Each object as its source gave it, with its mark.
-    pub objects: Vec<(Mark, Object)>,
+    pub objects: Vec<PreviewedObject>,
     pub unknown: Vec<UnknownRendering>,
+    /// Some object may hold a placeholder for a generated secret.
+    pub has_generated_secrets: bool,
+    /// Some object may hold a placeholder for what a chart draws at random.
+    pub has_draws: bool,
+}
+
+/// An object as its source gave it.
+pub struct PreviewedObject {
+    pub object: Object,
+    /// The name of its template or chart.
+    pub source: String,
+    /// The file of a chart that gave it.
+    pub origin: Option<Origin>,
 }
 
 impl Preview<'_> {
     fn run(&self, resource: &Object, mode: Mode) -> Report {
-        let memory = MemoryBackend::new(self.project, self.served, resource, self.given);
-        if self.deleting {
-            memory.reconcile(Mode::PREVIEW, self.now);
-            memory.delete_resource(self.now);
+        let mut memory = MemoryBackend::new(self.project, self.served, resource, self.given);
+        memory.capabilities = Some(self.capabilities);
+        if !self.deleting {
+            return memory.reconcile(mode, self.now);
         }
-        memory.reconcile(mode, self.now)
+        let before = memory.reconcile(Mode::PREVIEW, self.now);
+        memory.delete_resource(self.now);
+        let mut report = memory.reconcile(mode, self.now);
+        // A chart's delete hooks are part of its last rendering.
+        report.charts.hooks.extend(before.charts.hooks);
+        if self.served.bundle.sole_chart().is_some() {
+            report.blockers.extend(before.blockers);
+        }
+        report
     }
 
-    /// The children, also those that would wait for others.
+    /// The children, also those that would wait for others, and then the charts' hooks.
     pub fn objects(&self) -> Result<PreviewedObjects, Vec<Diagnostic>> {
         // This shows what the templates say, whatever state the resource that was copied is in.
         let mut resource = self.resource.clone();
@@ -57,8 +78,24 @@ impl Preview<'_> {
         if !problems.is_empty() {
             return Err(problems);
         }
-        let objects = report.objects.into_iter().map(|(mark, object)| (mark, marks::unmarked(&object)));
-        Ok(PreviewedObjects { objects: objects.collect(), unknown: report.unknown })
+        let has_generated_secrets = report.objects.iter().any(|(mark, _)| !mark.secrets.is_empty());
+        let mut charts = report.charts;
+        let mut objects = Vec::from_iter(report.objects.into_iter().map(|(mark, object)| PreviewedObject {
+            origin: charts.origins.remove(&object.id()),
+            object: marks::unmarked(&object),
+            source: mark.source,
+        }));
+        for hook in charts.hooks {
+            if hook.events.iter().any(|event| event.is_deletion() == self.deleting) {
+                objects.push(PreviewedObject { object: hook.object, source: hook.source, origin: Some(hook.origin) });
+            }
+        }
+        Ok(PreviewedObjects {
+            objects,
+            unknown: report.unknown,
+            has_generated_secrets,
+            has_draws: charts.has_placeholders,
+        })
     }
 
     /// The status that `run` would write, without the hashes that only a server can give.

@@ -8,8 +8,9 @@ use std::fs;
 use modules::{Crate, Name};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 9] = ["model", "jinja", "project", "reconcile", "tools", "cluster", "operator", "host", "cli"];
-const PURE_LAYERS: usize = 5;
+const LAYERS: [&str; 10] =
+    ["model", "jinja", "helm", "project", "reconcile", "tools", "cluster", "operator", "host", "cli"];
+const PURE_LAYERS: usize = 6;
 const STAGES: [&str; 4] = ["observe", "desire", "plan", "report"];
 
 /// A runtime, a client, a file, a process, the environment, a terminal, a clock or chance.

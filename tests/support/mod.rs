@@ -3,8 +3,10 @@
 
 pub mod api;
 pub mod case;
+pub mod helm;
 pub mod invariants;
 pub mod operator;
+pub mod oracle;
 pub mod project;
 pub mod proxy;
 pub mod webhook;

@@ -45,6 +45,10 @@ pub enum Code {
     UndefinedValue,
     /// A template or an expression failed while it ran.
     TemplateFailed,
+    /// A chart is not one that Helm would load or install.
+    InvalidChart,
+    /// A chart refused its values, with `fail` or `required`, or its `kubeVersion` rules out the cluster.
+    ChartRefused,
     /// A resource or its rendering is past one of yop's limits.
     LimitExceeded,
     /// A document is not a Kubernetes object, or not one that yop may apply.

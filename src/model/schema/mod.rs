@@ -4,7 +4,7 @@ mod acceptance;
 mod cel_check;
 mod cel_types;
 mod defaults;
-mod go_pattern;
+pub mod go_pattern;
 mod immutable;
 mod simple;
 mod validate;

@@ -16,7 +16,7 @@ use super::diagnostic::Diagnostic;
 use super::text_file::TextFile;
 
 pub use error::{ScalarError, YamlError};
-pub use node::{Node, Shape, parse};
+pub use node::{Dialect, Node, Shape, parse, parse_as};
 pub use resolve::{Literal, Scalars, resolve};
 pub use scalar::plain;
 

@@ -110,8 +110,27 @@ fn explain(cause: &str) -> String {
     format!("invalid YAML: {cause}{advice}")
 }
 
+/// Whose reading of YAML to follow.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    /// kubectl's, but what is surely a slip is refused.
+    Strict,
+    /// A chart must come out as it does in Helm, slips included. Only the first document is read.
+    Helm,
+}
+
 /// Every document in `text`.
 pub fn parse(text: &str) -> Result<Vec<Node>, YamlError> {
+    parse_as(text, Dialect::Strict)
+}
+
+pub fn parse_as(text: &str, dialect: Dialect) -> Result<Vec<Node>, YamlError> {
+    let is_helm = dialect == Dialect::Helm;
+    let options = granit_parser::options! {
+        emit_comments: false,
+        block_scalar_eof_without_line_feed: is_helm,
+        bom_inside_document_as_content: is_helm,
+    };
     let offset = |mark: Marker| mark.byte_offset().unwrap_or(0);
     let between =
         |start: Marker, end: Marker, shape| Node { line: start.line(), span: offset(start)..offset(end), shape };
@@ -133,7 +152,7 @@ pub fn parse(text: &str) -> Result<Vec<Node>, YamlError> {
         if depth + levels > limits::NESTING { Err(too_deep(mark)) } else { Ok(node.clone()) }
     };
     let (mut collections, mut scalars) = (0, 0);
-    for event in Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false }) {
+    for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|cause| {
             let mark = *cause.marker();
             odd_space::near(text, mark.line())
@@ -149,6 +168,7 @@ pub fn parse(text: &str) -> Result<Vec<Node>, YamlError> {
                     ));
                 }
                 if style == ScalarStyle::Plain
+                    && !is_helm
                     && let Some(error) = odd_space::in_plain_scalar(text, offset(span.start), span.start.line())
                 {
                     return Err(error);
@@ -156,6 +176,7 @@ pub fn parse(text: &str) -> Result<Vec<Node>, YamlError> {
                 let plain = match tag.as_ref().map(|tag| (tag, tag.core_suffix())) {
                     None => style == ScalarStyle::Plain,
                     Some((_, Some(core))) => core != "str",
+                    Some((_, None)) if is_helm => false,
                     Some((tag, None)) => {
                         let message = format!(
                             "the YAML tag `{}` is not supported; quote text that starts with !",
@@ -202,6 +223,9 @@ pub fn parse(text: &str) -> Result<Vec<Node>, YamlError> {
             anchors.insert(anchor, copy(&node, 0, span.start)?);
         }
         open.last_mut().map_or(&mut documents, |open| &mut open.inner).push(node);
+        if is_helm && !documents.is_empty() {
+            break;
+        }
     }
     Ok(documents)
 }

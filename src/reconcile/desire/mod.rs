@@ -21,7 +21,7 @@ use super::waves::OpenSources;
 use keep::Keeps;
 use sources::Drafts;
 
-pub use desired::{Desired, UnknownRendering};
+pub use desired::{Desired, FromCharts, UnknownRendering};
 #[cfg(test)]
 pub use draft::Draft;
 pub use keep::Doubt;
@@ -37,7 +37,7 @@ pub fn desire<'a>(
     let keeps = Keeps::evaluate(setup, observed);
     let all = sources::render(setup, observed, open, &keeps, memo)?;
     let feeding_back = sources::feeding_back(setup, observed, &all);
-    let Drafts { mut drafts, rendered, failures, unknown } = all;
+    let Drafts { mut drafts, rendered, failures, unknown, charts } = all;
     let all_sources_rendered =
         setup.bundle().sources.iter().all(|source| source.is_hook() || rendered.contains_key(&*source.name));
     if observed.has_all_variables && matches!(observed.phase, Phase::Active | Phase::Paused) {
@@ -52,6 +52,7 @@ pub fn desire<'a>(
         failures,
         unwanted,
         unknown,
+        charts,
         rendered_secrets: memo.rendered_secrets(),
     })
 }

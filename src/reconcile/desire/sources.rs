@@ -3,23 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::desired::UnknownRendering;
+use super::desired::{ChartHook, FromCharts, UnknownRendering};
 use super::draft;
 use super::draft::Draft;
 use super::keep::{Doubt, Keeps};
 use crate::model::api_error::ApiError;
 use crate::model::diagnostic::Code;
-use crate::model::identity::{Gvk, ObjectId, ObjectRef, Scope};
+use crate::model::identity::{Gvk, ObjectId, Scope};
 use crate::model::object::Object;
 use crate::model::{limits, marks};
 use crate::project::{Policy, Source};
-use crate::reconcile::backend::{Needs, Query};
+use crate::reconcile::backend::{Freshness, Needs, Query};
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::memo::Memo;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::placement::{PlacementError, place};
 use crate::reconcile::render::{
-    ChildVariables, InputValue, Rendered, Rendering, Variables, evaluate, foresee_failure, render_source,
+    ChildVariables, InputValue, Lookups, Rendered, Rendering, Variables, evaluate, foresee_failure, render_source,
 };
 use crate::reconcile::setup::Setup;
 use crate::reconcile::waves::{OpenSources, Visibility};
@@ -30,6 +30,7 @@ pub struct Drafts<'a> {
     pub rendered: BTreeMap<&'a str, Vec<ObjectId>>,
     pub failures: Vec<(&'a str, Blocker)>,
     pub unknown: Vec<UnknownRendering>,
+    pub charts: FromCharts,
 }
 
 pub fn render<'a>(
@@ -54,7 +55,10 @@ pub fn render<'a>(
                 .extend(certain_failure(setup, observed, source, &children).map(|blocker| (&*source.name, blocker)));
             continue;
         }
-        let rendering = memo.render(setup.served, source, &observed.variables, children, *visibility);
+        let lookups = lookups(setup, observed, source);
+        let (rendering, asked) = memo.render(lookups, observed.now, &observed.variables, children, *visibility);
+        queries.extend(asked.lookups.keys().filter_map(|request| lookups.open_query(request)));
+        all.charts.has_placeholders |= asked.has_placeholders;
         let unknown = |is_shown| UnknownRendering { source: source.name.clone(), is_shown };
         match rendering {
             Rendering::Complete(_) => {}
@@ -69,12 +73,13 @@ pub fn render<'a>(
             }
         }
         let kinds = rendering.objects().iter().map(|rendered| &rendered.reference.kind);
-        queries.extend(kinds.filter(|kind| scope(setup, observed, kind).is_none()).cloned().map(Query::Scope));
+        queries.extend(kinds.filter_map(|kind| open_query(setup, observed, kind)));
         if !queries.is_empty() {
             continue;
         }
         let added = drafts_of(setup, observed, source, keeps, rendering.objects_mut())
-            .and_then(|drafts| all.add(setup, source, drafts));
+            .and_then(|drafts| all.add(setup, source, drafts))
+            .and_then(|()| all.add_from_chart(setup, observed, source, rendering.objects()));
         if let Err(blocker) = added {
             all.failures.push((&source.name, blocker));
         }
@@ -84,12 +89,25 @@ pub fn render<'a>(
     Ok(all)
 }
 
+fn lookups<'a>(setup: Setup<'a>, observed: &'a Observed, source: &'a Source) -> Lookups<'a> {
+    Lookups { setup, source, parent: observed.parent, inventory: observed.inventory, answers: observed.lookups }
+}
+
+/// What must be asked about a rendered kind. A chart may give one that `observe` had no reason to list.
+fn open_query(setup: Setup, observed: &Observed, kind: &Gvk) -> Option<Query> {
+    if observed.inventory.listing(&kind.group_kind()).is_none() {
+        return Some(Query::Children(kind.clone(), Freshness::Cached));
+    }
+    scope(setup, observed, kind).is_none().then(|| Query::Scope(kind.clone()))
+}
+
 /// Why a source that still waits is sure to fail once it may render, if it is.
 fn certain_failure(setup: Setup, observed: &Observed, source: &Source, children: &ChildVariables) -> Option<Blocker> {
     match foresee_failure(setup.served, source, &observed.variables.context, children, &observed.inputs.values) {
         Err(problem) => Some(problem.into()),
-        Ok(objects) => objects.iter().find_map(|Rendered { reference, .. }| {
-            namespace_of(setup, observed.parent, source, reference, &scope(setup, observed, &reference.kind)?).err()
+        Ok(objects) => objects.iter().find_map(|rendered| {
+            namespace_of(setup, observed.parent, source, rendered, &scope(setup, observed, &rendered.reference.kind)?)
+                .err()
         }),
     }
 }
@@ -111,7 +129,9 @@ pub fn feeding_back(setup: Setup, observed: &Observed, all: &Drafts) -> BTreeSet
     let mut would_render = Vec::new();
     for source in setup.bundle().sources.iter().filter(|source| all.rendered.contains_key(&*source.name)) {
         let children = visible_children(setup, observed, source, all);
-        let (rendering, _) = render_source(setup.served, source, &variables.context, &children, Visibility::Complete);
+        let lookups = lookups(setup, observed, source);
+        let rendering =
+            render_source(lookups, observed.now, &variables.context, &children, Visibility::Complete).rendering;
         would_render.extend(rendering.objects().iter().map(|rendered| rendered.reference.clone()));
     }
     suspects.retain(|id| would_render.iter().any(|object| id.is_of(&object.kind) && id.name == object.name));
@@ -155,15 +175,15 @@ fn drafts_of<'a>(
         None => None,
     };
     let mut drafts = Vec::new();
-    for rendered in objects {
+    for rendered in objects.iter_mut().filter(|rendered| rendered.hook.is_empty()) {
         let scope = scope(setup, observed, &rendered.reference.kind).unwrap_or(Ok(Scope::Namespaced));
-        let namespace = namespace_of(setup, observed.parent, source, &rendered.reference, &scope)?;
+        let namespace = namespace_of(setup, observed.parent, source, rendered, &scope)?;
         let id = ObjectId::new(&rendered.reference.kind, namespace.as_deref(), &rendered.reference.name);
         let hash = set_namespace_and_hash(rendered, namespace, policy);
         let nesting = setup.project.served_kind(&rendered.reference.kind).map(|_| marks::depth(observed.parent) + 1);
         if nesting > Some(limits::RESOURCE_DEPTH) && observed.inventory.child(&id).is_none() {
             let message = format!("resources would be nested more than {} deep", limits::RESOURCE_DEPTH);
-            let problem = setup.bundle().place_of(source, &id.kind).problem(Code::EndlessNesting, message);
+            let problem = rendered.place(setup.bundle(), source).problem(Code::EndlessNesting, message);
             return Err(problem.help("a kind that renders itself needs a condition that ends it").into());
         }
         drafts.push(Draft {
@@ -198,11 +218,12 @@ fn namespace_of(
     setup: Setup,
     parent: &Object,
     source: &Source,
-    object: &ObjectRef,
+    rendered: &Rendered,
     scope: &Result<Scope, ApiError>,
 ) -> Result<Option<String>, Blocker> {
+    let object = &rendered.reference;
     let problem = |code, why: &dyn fmt::Display| {
-        setup.bundle().place_of(source, &object.kind.kind).problem(code, format!("{} {why}", object.id()))
+        rendered.place(setup.bundle(), source).problem(code, format!("{} {why}", object.id()))
     };
     let assumed_scope = *scope.as_ref().unwrap_or(&Scope::Namespaced);
     let namespace =
@@ -228,6 +249,33 @@ fn namespace_of(
 }
 
 impl<'a> Drafts<'a> {
+    /// Notes the hooks among a chart's objects, and where the others came from.
+    fn add_from_chart(
+        &mut self,
+        setup: Setup,
+        observed: &Observed,
+        source: &Source,
+        objects: &[Rendered],
+    ) -> Result<(), Blocker> {
+        for rendered in objects {
+            let Some(origin) = rendered.origin.clone() else { continue };
+            if rendered.hook.is_empty() {
+                self.charts.origins.insert(rendered.object.id(), origin);
+                continue;
+            }
+            let scope = scope(setup, observed, &rendered.reference.kind).unwrap_or(Ok(Scope::Namespaced));
+            let mut object = rendered.object.clone();
+            object.set_namespace(namespace_of(setup, observed.parent, source, rendered, &scope)?.as_deref());
+            self.charts.hooks.push(ChartHook {
+                source: source.name.clone(),
+                object,
+                origin,
+                events: rendered.hook.clone(),
+            });
+        }
+        Ok(())
+    }
+
     /// Adds all objects of a source, or none of them.
     fn add(&mut self, setup: Setup, source: &'a Source, drafts: Vec<Draft<'a>>) -> Result<(), Blocker> {
         let bundle = setup.bundle();

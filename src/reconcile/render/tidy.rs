@@ -26,6 +26,24 @@ fn refuse(message: impl ToString, help: &str) -> Refusal {
 }
 
 pub fn tidy(object: &mut Object, kinds: &[Gvk]) -> Result<(), Refusal> {
+    check_head(object)?;
+    let kind = object.kind();
+    if !kinds.contains(&kind) {
+        return Err(Refusal {
+            code: Code::UndeclaredKind,
+            message: format!("no template spells out the kind {kind}"),
+            help: format!("add {{apiVersion: {}, kind: {}}} to `kinds` in bundle.yaml", kind.api_version, kind.kind),
+        });
+    }
+    prepare(object)
+}
+
+pub fn tidy_from_chart(object: &mut Object) -> Result<(), Refusal> {
+    check_head(object)?;
+    prepare(object)
+}
+
+fn check_head(object: &Object) -> Result<(), Refusal> {
     if !object.value().is_object() {
         let help = "a macro or a {% set %} block gives plain text; use render() or {% include %} for objects";
         return Err(refuse(format!("a document is {}, not an object", type_name(object.value())), help));
@@ -35,14 +53,10 @@ pub fn tidy(object: &mut Object, kinds: &[Gvk]) -> Result<(), Refusal> {
             return Err(refuse(format!("an object has no {field}"), "every object needs one, as text"));
         }
     }
-    let kind = object.kind();
-    if !kinds.contains(&kind) {
-        return Err(Refusal {
-            code: Code::UndeclaredKind,
-            message: format!("no template spells out the kind {kind}"),
-            help: format!("add {{apiVersion: {}, kind: {}}} to `kinds` in bundle.yaml", kind.api_version, kind.kind),
-        });
-    }
+    Ok(())
+}
+
+fn prepare(object: &mut Object) -> Result<(), Refusal> {
     check_name(object.name()).map_err(|error| refuse(error, "try the dns_name filter"))?;
     let id = object.id();
     let value = object.edit();

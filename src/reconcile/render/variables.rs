@@ -59,13 +59,17 @@ fn resource_context(served: &ServedKind, resource: &Object) -> Result<(Context, 
 }
 
 /// values.yaml, under the resource's spec with its defaults, under `overrideValues`.
-fn effective_spec(served: &ServedKind, resource: &Object) -> Value {
+pub fn effective_spec(served: &ServedKind, resource: &Object) -> Value {
     let mut own = Some(&resource["spec"]).filter(|spec| spec.is_object()).cloned().unwrap_or_else(|| json!({}));
     if let Some(schema) = &served.bundle.spec {
         fill_defaults(schema, &mut own);
     }
-    let mut spec = served.bundle.values.clone();
-    merge(&mut spec, &own);
+    // A chart lays the spec over its defaults itself, and needs the nulls for that.
+    let mut spec = own;
+    if served.bundle.sole_chart().is_none() {
+        let own = std::mem::replace(&mut spec, served.bundle.values.clone());
+        merge(&mut spec, &own);
+    }
     merge(&mut spec, &served.overrides);
     spec
 }

@@ -48,5 +48,6 @@ pub fn report(plan: &Plan) -> Report {
     report.objects =
         plan.in_order().map(|child| (child.desired.mark.clone(), child.desired.rendered.clone())).collect();
     report.unknown.clone_from(&desired.unknown);
+    report.charts.clone_from(&desired.charts);
     report
 }

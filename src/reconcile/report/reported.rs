@@ -11,10 +11,10 @@ use crate::model::object::Object;
 use crate::model::redact::Redactor;
 use crate::reconcile::answers::SeenOfHook;
 use crate::reconcile::blocker::{Blocker, Retry};
-use crate::reconcile::desire::UnknownRendering;
+use crate::reconcile::desire::{FromCharts, UnknownRendering};
 use crate::reconcile::event::Event;
 
-/// All text in it is redacted, except in `objects`.
+/// All text in it is redacted, except in `objects` and `charts`.
 pub struct Report {
     /// `None` if the reconcile came to no conclusion about the resource.
     pub status: Option<Value>,
@@ -33,6 +33,7 @@ pub struct Report {
     /// Each wanted child as its source gave it, in the order of the sources.
     pub objects: Vec<(Mark, Object)>,
     pub unknown: Vec<UnknownRendering>,
+    pub charts: FromCharts,
     pub redactor: Redactor,
 }
 
@@ -51,6 +52,7 @@ impl Report {
             wake_after: None,
             objects: Vec::new(),
             unknown: Vec::new(),
+            charts: FromCharts::default(),
             redactor,
         }
     }

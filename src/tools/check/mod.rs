@@ -11,13 +11,13 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::preview::Preview;
+use super::preview::{Preview, PreviewedObject};
 use super::{cases, generate};
+use crate::helm::Capabilities;
 use crate::model::diagnostic::{Code, Diagnostic, OrReport};
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::kinds;
-use crate::model::object::Object;
 use crate::model::wording::suggest;
 use crate::project::{Environment, FileSystem, Project, ServedKind, Source, known_kinds, objects_in, read, yaml_files};
 
@@ -65,7 +65,7 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
             findings.add(unjudged(&project, served, source), None);
         }
         if broken.iter().any(|problem| problem.place.file.starts_with(&bundle.path(""))) {
-            findings.notes.push(format!("{} does not load, so nothing is rendered with it", bundle.folder));
+            findings.notes.push(format!("{} does not load, so nothing is rendered with it", bundle.label()));
         } else {
             findings.add(crds::check(&project, served), None);
             findings.add(crds::refusals(served), None);
@@ -83,7 +83,7 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
 
 /// The patches for a kind that no template can render.
 fn idle_patches(served: &ServedKind) -> impl Iterator<Item = Diagnostic> {
-    let kinds = || served.bundle.kinds.iter().map(|kind| kind.kind.as_str());
+    let kinds = || served.bundle.all_kinds().into_iter().map(|kind| kind.kind.as_str());
     served.patches.iter().filter_map(move |patch| {
         let kind = patch.target.kind.as_ref().filter(|kind| !kinds().any(|known| known == *kind))?;
         let message = format!("this patch never applies, as no template can render a {kind}");
@@ -136,6 +136,16 @@ fn unjudged(project: &Project, served: &ServedKind, template: &Source) -> Option
     )
 }
 
+/// Where a resource comes from, which says whether it must render.
+#[derive(Clone, Copy, PartialEq)]
+enum Trial {
+    Example,
+    /// It must, unless a chart asks for values. A chart's CRD does not say which those are.
+    Smallest,
+    /// Whether it may fail is the case's own business, so only its objects are looked at.
+    Case,
+}
+
 /// Renders the examples, the resources of the test cases, and the smallest valid resource.
 struct Trials<'a> {
     project: &'a Project,
@@ -178,12 +188,28 @@ impl Trials<'_> {
                 }
             }
         }
-        examples.iter().for_each(|(path, resource)| self.render(path, resource, &others, true));
+        let capabilities = &Capabilities::default();
+        let now = Timestamp::UNIX_EPOCH;
+        let preview =
+            |resource| Preview { project, served, resource, given: &others, deleting: false, now, capabilities };
+        examples.iter().for_each(|(path, resource)| self.render(path, preview(resource), Trial::Example));
         match smallest::resource(served, examples.first().map(|(_, example)| example)) {
             Ok(resource) => {
                 let what = format!("the smallest valid {}, with spec {}", served.kind.kind, resource["spec"]);
                 if let Ok(resource) = served.admit(resource, "default") {
-                    self.render(&what, &resource, &others, true);
+                    self.render(
+                        &what,
+                        Preview {
+                            project,
+                            served,
+                            resource: &resource,
+                            given: &others,
+                            deleting: false,
+                            now,
+                            capabilities,
+                        },
+                        Trial::Smallest,
+                    );
                 }
             }
             Err(why) => self.findings.notes.push(format!("the smallest {} is not rendered: {why}", served.kind.kind)),
@@ -192,35 +218,61 @@ impl Trials<'_> {
             for case in &suite.cases {
                 let (serving, resource, given) = cases::stage(project, served, case);
                 if let Some(resource) = served.admit(resource, "default").ok().filter(|_| serving.kind == served.kind) {
-                    self.render(&format!("the case `{}`", case.name), &resource, &given, false);
+                    let capabilities = &case.capabilities;
+                    let preview = Preview {
+                        project,
+                        served,
+                        resource: &resource,
+                        given: &given,
+                        deleting: false,
+                        now,
+                        capabilities,
+                    };
+                    self.render(&format!("the case `{}`", case.name), preview, Trial::Case);
                 }
             }
         }
     }
 
-    /// Whether a case may fail to render is its own business, so there only the objects are looked at.
-    fn render(&mut self, what: &str, resource: &Object, given: &[Object], must_render: bool) {
-        let project = self.project;
+    fn render(&mut self, what: &str, preview: Preview, trial: Trial) {
         let served = self.served;
-        let has_hooks = served.bundle.sources.iter().any(Source::is_hook);
+        let has_hooks = served.bundle.sources.iter().any(|source| source.is_hook() || source.chart().is_some());
         self.findings.rendered += 1;
         for deleting in [false, true].into_iter().filter(|deleting| has_hooks || !deleting) {
-            let preview = Preview { project, served, resource, given, deleting, now: Timestamp::UNIX_EPOCH };
+            let preview = Preview { deleting, ..preview };
             let found: Vec<Diagnostic> = match preview.objects() {
                 Ok(rendered) => {
-                    let shapes =
-                        rendered.objects.iter().flat_map(|(mark, object)| self.shapes.rendered(served, mark, object));
+                    self.note_unforeseen_kinds(&rendered.objects);
+                    let shapes = rendered.objects.iter().flat_map(|one| self.shapes.rendered(served, one));
                     shapes.chain(nesting::endless(preview, &rendered.objects)).collect()
                 }
-                Err(found) if must_render => found,
-                Err(_) => return,
+                Err(_) if trial == Trial::Case => return,
+                Err(found) => found,
             };
+            let is_excused = trial == Trial::Smallest && served.bundle.sole_chart().is_some();
+            if let Some(refusal) = found.iter().find(|problem| is_excused && problem.code == Code::ChartRefused) {
+                self.findings.rendered -= 1;
+                return self.findings.notes.push(format!("{what} is not rendered: {}", refusal.brief()));
+            }
             if let Some(missing) = found.iter().find(|problem| problem.code == Code::MissingInput) {
                 let note = format!("{what} is not rendered: {}; add that object to examples/", missing.message);
                 self.findings.rendered -= 1;
                 return self.findings.notes.push(note);
             }
             self.findings.add(found, Some(what));
+        }
+    }
+
+    /// Notes the kinds that a chart has rendered, and for which `generate rbac` would grant nothing.
+    fn note_unforeseen_kinds(&mut self, objects: &[PreviewedObject]) {
+        let bundle = &self.served.bundle;
+        let known = bundle.all_kinds();
+        for kind in objects.iter().map(|one| one.object.kind()).filter(|kind| !known.iter().any(|one| one.same(kind))) {
+            let note = format!(
+                "{}: neither the chart's text nor its defaults show the kind {kind}; list it under `kinds`, so that `yopctl generate` grants it",
+                bundle.label()
+            );
+            self.findings.notes.extend((!self.findings.notes.contains(&note)).then_some(note));
         }
     }
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::json::map_at;
-use crate::model::marks::{self, Mark};
+use crate::model::marks;
 use crate::model::object::Object;
-use crate::tools::preview::Preview;
+use crate::tools::preview::{Preview, PreviewedObject};
 
 /// How many nested resources are rendered for one resource. They may multiply at each level.
 const BUDGET: usize = 256;
 
 /// `children` are what `top` renders.
-pub fn endless(top: Preview, children: &[(Mark, Object)]) -> Option<Diagnostic> {
+pub fn endless(top: Preview, children: &[PreviewedObject]) -> Option<Diagnostic> {
     let mut pending = samples(children, 1);
     let mut rendered = 0;
     while let Some((mut child, depth)) = pending.pop().filter(|_| rendered < BUDGET) {
@@ -36,8 +36,8 @@ pub fn endless(top: Preview, children: &[(Mark, Object)]) -> Option<Diagnostic> 
 }
 
 /// The first child of each kind from each template, so that many of one sort do not use up the budget.
-fn samples(children: &[(Mark, Object)], depth: usize) -> Vec<(Object, usize)> {
+fn samples(children: &[PreviewedObject], depth: usize) -> Vec<(Object, usize)> {
     let mut seen = BTreeSet::new();
-    let firsts = children.iter().filter(|(mark, child)| seen.insert((&mark.source, child.kind())));
-    firsts.map(|(_, child)| (child.clone(), depth)).collect()
+    let firsts = children.iter().filter(|child| seen.insert((&child.source, child.object.kind())));
+    firsts.map(|child| (child.object.clone(), depth)).collect()
 }

@@ -37,7 +37,7 @@ fn finding(
         let name = names.get(1).filter(|name| !known.contains(&name.as_str()))?;
         Some((format!("`{variable}.{name}` is not in {section}"), suggest(name, known)))
     };
-    let template = bundle.sources.iter().find(|template| Some(&template.file) == file.as_ref());
+    let template = bundle.sources.iter().find(|template| file.is_some() && template.template() == file.as_deref());
     match variable {
         "spec" => unknown_field(served, names).or_else(|| misspelt_value(served, names)),
         "inputs" => among(bundle.inputs.iter().map(|input| input.name.as_str()).collect(), "`inputs`"),

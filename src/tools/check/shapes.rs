@@ -12,8 +12,6 @@ use crate::jinja::{Spelled, UNKNOWN};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
-use crate::model::marks::Mark;
-use crate::model::object::Object;
 use crate::model::path::{Segment, dotted};
 use crate::model::schema;
 use crate::model::schema::{Violation, ViolationKind};
@@ -21,6 +19,7 @@ use crate::model::wording::suggest;
 use crate::model::yaml::Node;
 use crate::project::{Project, ServedKind, Source};
 use crate::tools::generate;
+use crate::tools::preview::PreviewedObject;
 
 pub struct Shapes<'a> {
     project: &'a Project,
@@ -43,7 +42,7 @@ impl<'a> Shapes<'a> {
     /// The unknown keys in a template's text, whichever branch they are in.
     pub fn spelled(&self, served: &ServedKind, template: &Source) -> Vec<Diagnostic> {
         let mut problems = Vec::new();
-        for Spelled { kind, node, file } in served.bundle.jinja.spelled(&template.file) {
+        for Spelled { kind, node, file } in served.bundle.spelled(template) {
             // Where branches give several kinds, a key cannot be told to belong to one of them.
             let Some(schema) = self.schema(&kind).filter(|_| node.values("kind").count() == 1) else { continue };
             unknown_keys(&schema, &node, &mut |key, help| {
@@ -56,10 +55,14 @@ impl<'a> Shapes<'a> {
         problems
     }
 
-    pub fn rendered(&self, served: &ServedKind, mark: &Mark, object: &Object) -> Vec<Diagnostic> {
+    pub fn rendered(
+        &self,
+        served: &ServedKind,
+        PreviewedObject { object, source, origin }: &PreviewedObject,
+    ) -> Vec<Diagnostic> {
         let kind = object.kind();
         let jinja = &served.bundle.jinja;
-        let Some((schema, template)) = self.schema(&kind).zip(served.bundle.source(&mark.source)) else {
+        let Some((schema, template)) = self.schema(&kind).zip(served.bundle.source(source)) else {
             return Vec::new();
         };
         let mut object = object.value().clone();
@@ -73,7 +76,7 @@ impl<'a> Shapes<'a> {
             let is_quantity = value.is_f64() && violation.kind == ViolationKind::NotIntOrString;
             !is_quantity && *value != UNKNOWN
         });
-        let spelled = if found.is_empty() { Vec::new() } else { jinja.spelled(&template.file) };
+        let spelled = if found.is_empty() { Vec::new() } else { served.bundle.spelled(template) };
         let explain = |violation: Violation| {
             let code = violation.code();
             let Violation { at, message, help, .. } = violation;
@@ -82,9 +85,10 @@ impl<'a> Shapes<'a> {
                 _ => format!("{}: {} {message}", kind.kind, dotted(&at)),
             };
             let nearest = spelled.iter().filter(|one| one.kind == kind).map(|one| (reach(&one.node, &at), &one.file));
-            let place = match nearest.rev().max_by_key(|((depth, _), _)| *depth) {
-                Some(((_, line), file)) => jinja.file(file).line(line),
-                None => served.bundle.place_of(template, object.field("kind")),
+            let place = match (nearest.rev().max_by_key(|((depth, _), _)| *depth), origin) {
+                (Some(((_, line), file)), _) => jinja.file(file).line(line),
+                (None, Some(origin)) => origin.place_of_kind(&kind.kind),
+                (None, None) => served.bundle.place_of(template, &kind.kind),
             };
             Diagnostic { code, place, message, help }
         };

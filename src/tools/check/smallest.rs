@@ -21,7 +21,7 @@ pub fn resource(served: &ServedKind, example: Option<&Object>) -> Result<Object,
     let example = example.cloned().unwrap_or_else(|| Value::Null.into());
     let spec = match served.spec_schema().filter(|schema| schema["properties"].is_object()) {
         Some(schema) => value(schema, &example["spec"]),
-        None if served.bundle.values != json!({}) => json!({}),
+        None if served.bundle.values != json!({}) || served.bundle.sole_chart().is_some() => json!({}),
         None => return Err(NoSmallest::NoSchema),
     };
     let name = Some(example.name()).filter(|name| !name.is_empty()).unwrap_or("smallest");

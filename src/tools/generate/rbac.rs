@@ -10,7 +10,7 @@ use crate::model::json::{JsonExt, drop_nulls, take};
 use crate::model::object::Object;
 use crate::model::yaml::Node;
 use crate::model::{kinds, yaml};
-use crate::project::{Project, ServedKind, VENDOR};
+use crate::project::{Bundle, Project, ServedKind, VENDOR};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const READ: [&str; 3] = ["get", "list", "watch"];
@@ -67,18 +67,27 @@ impl Grants {
     }
 }
 
+/// The kinds of a bundle's inputs, and those that its charts look up.
+fn read_kinds(bundle: &Bundle) -> impl Iterator<Item = Gvk> {
+    let looked_up = bundle.charts().flat_map(|source| source.chart.spelled_lookups());
+    bundle.inputs.iter().map(|input| input.kind.clone()).chain(looked_up)
+}
+
 /// A note for each kind whose name in RBAC rules is only a guess.
 pub fn guessed_plurals(project: &Project) -> Vec<String> {
     let bundles = project.served_kinds.iter().map(|served| &served.bundle);
-    let kinds = bundles.flat_map(|bundle| bundle.kinds.iter().chain(bundle.inputs.iter().map(|input| &input.kind)));
+    let kinds =
+        Vec::from_iter(bundles.flat_map(|bundle| bundle.all_kinds().into_iter().cloned().chain(read_kinds(bundle))));
     let note = |kind: &Gvk| {
         format!(
-            "the plural `{}` of {} is a guess; put its CRD in {VENDOR}, or give its `plural` in bundle.yaml, under `kinds` or on its input",
+            "the plural `{}` of {} is a guess; put its CRD in {VENDOR}, or give its `plural` under `kinds` or on its input",
             project.plural(kind),
             kind.qualified()
         )
     };
-    BTreeSet::from_iter(kinds.filter(|kind| project.known_plural(kind).is_none()).map(note)).into_iter().collect()
+    BTreeSet::from_iter(kinds.iter().filter(|kind| project.known_plural(kind).is_none()).map(note))
+        .into_iter()
+        .collect()
 }
 
 /// The service account with its roles and bindings, and a warning for each grant that is a guess or lets it gain more.
@@ -104,8 +113,8 @@ pub fn rbac(project: &Project, site: &Site, kept: &[Object]) -> (Vec<Value>, Vec
         on(&served.kind, "/status", &["patch"]);
         // Admission checks this before it lets an owner reference block its owner's deletion.
         on(&served.kind, "/finalizers", &["update"]);
-        served.bundle.kinds.iter().for_each(|kind| on(kind, "", &MANAGE));
-        served.bundle.inputs.iter().for_each(|input| on(&input.kind, "", &READ));
+        served.bundle.all_kinds().into_iter().for_each(|kind| on(kind, "", &MANAGE));
+        read_kinds(&served.bundle).for_each(|kind| on(&kind, "", &READ));
         grants.add("", "events", &[], served.scope() == Scope::Cluster, &["create"]);
         delegation(served, &mut grants, &mut warnings);
     }
@@ -145,20 +154,21 @@ fn role(site: &Site, name: &str, namespace: Option<&str>, rules: Vec<Value>) -> 
 /// Kubernetes lets one grant only what one holds, unless one may `escalate` or `bind`. Those two are the last resort.
 fn delegation(served: &ServedKind, grants: &mut Grants, warnings: &mut Vec<String>) {
     let bundle = &served.bundle;
-    let spelled: Vec<Spelled> =
-        bundle.sources.iter().flat_map(|template| bundle.jinja.spelled(&template.file)).collect();
+    let spelled: Vec<Spelled> = bundle.sources.iter().flat_map(|template| bundle.spelled(template)).collect();
+    // What a chart gives of a kind is not spelled out, so then nothing of that kind counts as known.
     let nodes_of = |kind: &'_ Gvk| {
-        spelled.iter().filter(|object| object.kind == *kind).map(|object| &object.node).collect::<Vec<_>>()
+        let is_known = !bundle.charts().any(|source| source.kinds().contains(kind));
+        spelled.iter().filter(|object| is_known && object.kind == *kind).map(|object| &object.node).collect::<Vec<_>>()
     };
     let mut held: Vec<(&str, &str)> = Vec::new();
     let mut last_resort = |grants: &mut Grants, verb: &str, resource: &str, cluster_wide: bool, why: &str| {
         grants.add(RBAC, resource, &[], cluster_wide, &[verb]);
         warnings.push(format!(
             "{}: {why}, so the operator gets `{verb}` on all {resource}, and could grant itself anything",
-            bundle.folder
+            bundle.label()
         ));
     };
-    for kind in bundle.kinds.iter().filter(|kind| kind.group() == RBAC && kind.kind.ends_with("Role")) {
+    for kind in bundle.all_kinds().into_iter().filter(|kind| kind.group() == RBAC && kind.kind.ends_with("Role")) {
         let nodes = nodes_of(kind);
         let cluster_wide = kind.kind == "ClusterRole";
         match nodes.iter().map(|node| literal_rules(node)).collect::<Option<Vec<_>>>().filter(|_| !nodes.is_empty()) {
@@ -180,7 +190,8 @@ fn delegation(served: &ServedKind, grants: &mut Grants, warnings: &mut Vec<Strin
             ),
         }
     }
-    for kind in bundle.kinds.iter().filter(|kind| kind.group() == RBAC && kind.kind.ends_with("RoleBinding")) {
+    for kind in bundle.all_kinds().into_iter().filter(|kind| kind.group() == RBAC && kind.kind.ends_with("RoleBinding"))
+    {
         let nodes = nodes_of(kind);
         let cluster_wide = kind.kind == "ClusterRoleBinding";
         for node in nodes.iter().copied().map(Some).chain(nodes.is_empty().then_some(None)) {

@@ -1,0 +1,28 @@
+//! A chart as a whole: its files, its subcharts and values, and the objects that it comes to.
+
+// Loading.
+mod archive;
+mod files;
+mod ignore;
+mod load;
+mod metadata;
+mod schema;
+mod schema_cost;
+
+// Rendering.
+mod builtins;
+mod member;
+mod output;
+mod render;
+mod subcharts;
+mod values;
+
+// What else can be asked of a chart.
+mod kinds;
+mod settings;
+
+pub use files::{Allowance, ChartFiles};
+pub use ignore::IgnoreRules;
+pub use load::Chart;
+pub use output::{ChartObject, HookEvent, Origin};
+pub use settings::{SettingError, set_string};

@@ -1,0 +1,101 @@
+//! One of the Helm operator's `overrideValues`: a template, whose output is set as by Helm's `--set-string`.
+
+use std::iter::Peekable;
+use std::str::Chars;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::helm::facts::Offline;
+use crate::helm::functions::Runtime;
+use crate::helm::go;
+use crate::helm::go::text::lossy;
+use crate::helm::template::Machine;
+use crate::model::json::map_at;
+
+/// These are Helm's own limits.
+const MOST_STEPS: usize = 30;
+const HIGHEST_INDEX: usize = 65_536;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SettingError {
+    #[error("{0}")]
+    Template(String),
+    #[error("a comma starts another key, which has no value here; write \\, for a comma")]
+    NoValue,
+    #[error("the list is not closed with }}")]
+    OpenList,
+    #[error("a key is at most {MOST_STEPS} names with dots between them, each of which may have an index such as [0]")]
+    BadKey,
+}
+
+/// Puts the text that `template` comes to into `values`, under a key such as `image.tag` or `hosts[0].name`.
+pub fn set_string(values: &mut Value, key: &str, template: &str) -> Result<(), SettingError> {
+    let mut facts = Offline;
+    let mut machine = Machine::new(Runtime::new(&mut facts, Timestamp::UNIX_EPOCH));
+    let output = machine.tpl(&template.to_owned().into(), go::Value::Missing);
+    let output = output.map_err(|fault| SettingError::Template(fault.message().to_owned()))?;
+    let line = format!("{key}={}", lossy(&output));
+    let mut rest = line.chars().peekable();
+    while rest.peek().is_some() {
+        let slot = slot(values, &mut rest)?;
+        *slot = value(&mut rest)?;
+    }
+    Ok(())
+}
+
+/// Reads a key with its `=`, and makes room for its value.
+fn slot<'v>(mut place: &'v mut Value, rest: &mut Peekable<Chars>) -> Result<&'v mut Value, SettingError> {
+    let mut sign = '.';
+    for _ in 0..MOST_STEPS {
+        let next = if sign == '.' {
+            let (name, next) = until(rest, &['=', '[', '.', ',']);
+            place = map_at(place, &[]).entry(name).or_insert(Value::Null);
+            next
+        } else {
+            let index = until(rest, &[']']).0.parse().ok().filter(|index| *index <= HIGHEST_INDEX);
+            let index: usize = index.ok_or(SettingError::BadKey)?;
+            let mut items = if let Value::Array(items) = place.take() { items } else { Vec::new() };
+            items.resize(items.len().max(index + 1), Value::Null);
+            *place = items.into();
+            place = &mut place[index];
+            rest.next()
+        };
+        sign = match next {
+            Some('=') => return Ok(place),
+            Some(sign @ ('.' | '[')) => sign,
+            Some(',') | None => return Err(SettingError::NoValue),
+            Some(_) => break,
+        };
+    }
+    Err(SettingError::BadKey)
+}
+
+/// Reads text, or a list such as `{a,b}`, with the comma after it.
+fn value(rest: &mut Peekable<Chars>) -> Result<Value, SettingError> {
+    if rest.next_if_eq(&'{').is_none() {
+        return Ok(until(rest, &[',']).0.into());
+    }
+    let mut items = Vec::new();
+    loop {
+        let (item, sign) = until(rest, &[',', '}']);
+        items.push(item);
+        if sign.ok_or(SettingError::OpenList)? == '}' {
+            rest.next_if_eq(&',');
+            return Ok(items.into());
+        }
+    }
+}
+
+/// The text up to one of these signs, and the sign. A backslash makes the next character plain text.
+fn until(rest: &mut Peekable<Chars>, signs: &[char]) -> (String, Option<char>) {
+    let mut text = String::new();
+    while let Some(c) = rest.next() {
+        match c {
+            '\\' => text.extend(rest.next()),
+            _ if signs.contains(&c) => return (text, Some(c)),
+            _ => text.push(c),
+        }
+    }
+    (text, None)
+}

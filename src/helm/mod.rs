@@ -1,0 +1,23 @@
+//! Helm charts, rendered as Helm 3.18 renders them.
+//!
+//! Start reading at `chart/render.rs`. Whatever a chart can learn of the world comes in through `facts.rs`.
+
+// Each imports only from those above it.
+mod fault;
+
+mod go;
+
+mod facts;
+
+mod formats;
+
+mod functions;
+
+mod template;
+
+mod chart;
+
+pub use chart::{Allowance, Chart, ChartFiles, ChartObject, HookEvent, IgnoreRules, Origin, SettingError, set_string};
+pub use facts::{
+    Capabilities, Certificate, CertificateRequest, Draw, Facts, LookupRequest, Offline, Release, Situation,
+};
