@@ -9,11 +9,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::Mutex;
 
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 use serde_json::{Value, json};
-use support::helm::{outcome, read_yaml};
+use support::helm::read_yaml;
 use support::oracle::{Rendering, Verdict};
+use support::project::stdout;
 
 /// The share of the renderings that Helm accepts which must be equal, in percent.
 const TARGET: f64 = 99.0;
@@ -75,15 +74,13 @@ fn compare_all<'a>(cases: &'a [Case], folder: &Path) -> Vec<(&'a Case, Verdict)>
     verdicts.into_inner().unwrap()
 }
 
-/// User and system time. No other child of this process may run meanwhile.
-fn cpu_milliseconds(mut command: Command) -> f64 {
-    let used = || {
-        let usage = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
-        (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1000.0
-    };
-    let before = used();
-    outcome(&mut command).unwrap();
-    used() - before
+/// User and system time, as bash measures them.
+fn cpu_milliseconds(command: Command) -> f64 {
+    let mut timed = Command::new("bash");
+    timed.args(["-c", r#"TIMEFORMAT='%3U %3S'; { time "$@" >/dev/null 2>&1; } 2>&1"#, "bash"]);
+    timed.arg(command.get_program()).args(command.get_args()).current_dir(command.get_current_dir().unwrap());
+    timed.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?)))).env("LC_ALL", "C");
+    stdout(&mut timed).split_whitespace().map(|seconds| 1000.0 * seconds.parse::<f64>().unwrap()).sum()
 }
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {

@@ -80,11 +80,12 @@ impl Preview<'_> {
         }
         let has_generated_secrets = report.objects.iter().any(|(mark, _)| !mark.secrets.is_empty());
         let mut charts = report.charts;
-        let mut objects = Vec::from_iter(report.objects.into_iter().map(|(mark, object)| PreviewedObject {
-            origin: charts.origins.remove(&object.id()),
-            object: marks::unmarked(&object),
-            source: mark.source,
-        }));
+        let mut objects = Vec::new();
+        for (mark, object) in report.objects {
+            let origin = charts.origins.remove(&object.id());
+            let object = if origin.is_some() { object } else { marks::unmarked(&object) };
+            objects.push(PreviewedObject { object, source: mark.source, origin });
+        }
         for hook in charts.hooks {
             if hook.events.iter().any(|event| event.is_deletion() == self.deleting) {
                 objects.push(PreviewedObject { object: hook.object, source: hook.source, origin: Some(hook.origin) });

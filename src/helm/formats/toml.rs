@@ -1,6 +1,7 @@
 //! TOML as Helm writes and reads it.
 
 use super::data::{Data, Unwritten, Written};
+use crate::helm::fault::Fault;
 use crate::helm::go::text::characters;
 use crate::helm::go::{List, ListType, Map, Output, Text, Time, Value};
 
@@ -9,6 +10,7 @@ pub fn write(value: &Value) -> Written<Output> {
     let mut writer = Writer { out: Output::default(), path: Vec::new() };
     match (Data::from(value), role(value)) {
         (Data::Map(entries), _) => writer.table(entries)?,
+        _ if value.is_nil() => return Err(Fault::new("cannot write nil").into()),
         (Data::Null, _) => {}
         (_, Role::Tables) => return Err(Unwritten::Unfit("toml: top-level values must be Go maps or structs")),
         _ => writer.inline(value)?,

@@ -143,6 +143,10 @@ impl Writer {
 
     /// `indent` is that of any further lines. A short key has none.
     fn text(&mut self, text: &str, indent: Option<usize>) -> Written {
+        // After a byte order mark, Helm takes every character for one.
+        if text.starts_with('\u{feff}') {
+            return self.put(&format!("\"{}\"", escaped(text, |_| false)));
+        }
         let style = style(text, self.flavour);
         let quote = match style {
             Style::Block => return self.block(text, indent.unwrap_or_default()),
@@ -174,7 +178,9 @@ impl Writer {
     fn word(&mut self, word: &str, style: Style, indent: Option<usize>) -> Written {
         match style {
             Style::SingleQuotes => self.lines(&word.replace('\'', "''"), indent.unwrap_or_default()),
-            Style::DoubleQuotes => self.put(&escaped(word, self.flavour)),
+            Style::DoubleQuotes => self.put(&escaped(word, |c| {
+                !matches!(c, '\t' | '"' | '\\') && !is_line_break(c) && is_printable(c, self.flavour)
+            })),
             _ => self.put(word),
         }
     }
@@ -206,14 +212,14 @@ impl Writer {
     }
 }
 
-fn escaped(text: &str, flavour: Flavour) -> String {
-    const NAMED: &str = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{2028}\u{2029}";
-    const NAMES: &[u8] = b"0abtnvfre\"\\NLP";
+fn escaped(text: &str, may_stay: impl Fn(char) -> bool) -> String {
+    const NAMED: &str = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{a0}\u{2028}\u{2029}";
+    const NAMES: &[u8] = b"0abtnvfre\"\\N_LP";
     let mut out = String::new();
     for c in text.chars() {
         match (NAMED.chars().position(|named| named == c), u32::from(c)) {
+            _ if may_stay(c) => out.push(c),
             (Some(index), _) => out.extend(['\\', NAMES[index].into()]),
-            _ if is_printable(c, flavour) => out.push(c),
             (None, code @ ..=0xff) => out += &format!("\\x{code:02X}"),
             (None, code @ ..=0xffff) => out += &format!("\\u{code:04X}"),
             (None, code) => out += &format!("\\U{code:08X}"),

@@ -1,10 +1,15 @@
 //! YAML as Helm reads it: only the first document, and the last of two equal keys wins.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 use crate::helm::go::number;
 use crate::model::json::as_text;
 use crate::model::yaml::{self, Dialect, Node, ScalarError, Shape, YamlError};
+
+/// Each repair has the text parsed again.
+const MOST_REPAIRS: usize = 50;
 
 /// Whether a character may not stand in YAML at all.
 pub fn is_forbidden(c: char) -> bool {
@@ -17,7 +22,26 @@ pub fn parse(text: &str) -> Result<Option<Node>, YamlError> {
         let line = 1 + text[..offset].matches('\n').count();
         return Err(YamlError { line, offset, message: "invalid YAML: this is a control character".to_owned() });
     }
-    Ok(yaml::parse_as(text, Dialect::Helm)?.pop())
+    let mut text = Cow::from(text);
+    let mut result = yaml::parse_as(&text, Dialect::Helm);
+    for _ in 0..MOST_REPAIRS {
+        let Some(repaired) = result.as_ref().err().and_then(|error| repaired(&text, error.offset)) else { break };
+        text = repaired.into();
+        result = yaml::parse_as(&text, Dialect::Helm);
+    }
+    Ok(result?.pop())
+}
+
+/// The text as YAML 1.2 wants it, if what the parser has refused at `offset` is something that Helm takes.
+fn repaired(text: &str, offset: usize) -> Option<String> {
+    let (before, rest) = text.split_at_checked(offset)?;
+    match rest.as_bytes() {
+        // A comment with no space before it, as `{{-` often leaves it.
+        [b'#', ..] if !before.ends_with(char::is_whitespace) => Some(format!("{before} {rest}")),
+        // A lone dash in brackets, as in `[cat, -]`.
+        [b'-', b',' | b']' | b'}', ..] => Some(format!("{before}'-'{}", &rest[1..])),
+        _ => None,
+    }
 }
 
 /// Text with no document is null.

@@ -35,7 +35,7 @@ pub fn style(text: &str, flavour: Flavour) -> Style {
         return if needs_escapes || text.ends_with(' ') { Style::DoubleQuotes } else { Style::Block };
     }
     let has_indented_line = has_breaks && neighbours.any(|(a, b)| is_line_break(a) && b == ' ');
-    if needs_escapes || has_indented_line || text.contains('\t') || reads_as_another_type(text, flavour) {
+    if needs_escapes || has_indented_line || text.contains('\t') || reads_as_another_type(text) {
         Style::DoubleQuotes
     } else if has_breaks || looks_like_syntax(text) {
         Style::SingleQuotes
@@ -53,9 +53,8 @@ fn looks_like_syntax(text: &str) -> bool {
         || text.contains(" #")
 }
 
-fn reads_as_another_type(text: &str, flavour: Flavour) -> bool {
-    let is_merge_key = flavour == Flavour::Pretty && text == "<<";
-    !yaml::plain(text).is_ok_and(|value| value.is_string()) || is_merge_key || is_base_60(text) || is_timestamp(text)
+fn reads_as_another_type(text: &str) -> bool {
+    !yaml::plain(text).is_ok_and(|value| value.is_string()) || is_base_60(text) || is_timestamp(text)
 }
 
 /// Such as `1:30`.

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_saphyr::granit_parser::{self, Event, Marker, Parser, ScalarStyle};
 
 use super::error::YamlError;
@@ -159,7 +161,7 @@ pub fn parse_as(text: &str, dialect: Dialect) -> Result<Vec<Node>, YamlError> {
                 .unwrap_or_else(|| error(mark, explain(&cause.info()) + &odd_space::hint(text, mark.line())))
         })?;
         let (node, anchor) = match event {
-            Event::Scalar(scalar, style, anchor, tag) => {
+            Event::Scalar(mut scalar, style, anchor, tag) => {
                 scalars += 1;
                 if scalars > limits::SCALARS {
                     return Err(error(
@@ -176,7 +178,14 @@ pub fn parse_as(text: &str, dialect: Dialect) -> Result<Vec<Node>, YamlError> {
                 let plain = match tag.as_ref().map(|tag| (tag, tag.core_suffix())) {
                     None => style == ScalarStyle::Plain,
                     Some((_, Some(core))) => core != "str",
-                    Some((_, None)) if is_helm => false,
+                    Some((tag, None)) if is_helm => {
+                        if tag.original() == "!!binary" {
+                            let bytes = BASE64_STANDARD.decode(scalar.replace(char::is_whitespace, ""));
+                            let bytes = bytes.map_err(|_| error(span.start, "this is not base64".to_owned()))?;
+                            scalar = String::from_utf8_lossy(&bytes).into_owned().into();
+                        }
+                        tag.original() == "!!merge"
+                    }
                     Some((tag, None)) => {
                         let message = format!(
                             "the YAML tag `{}` is not supported; quote text that starts with !",
