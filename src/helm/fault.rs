@@ -97,7 +97,7 @@ impl Fault {
     }
 
     /// It leaves a template for the one that called it.
-    pub fn to_caller(mut self) -> Self {
+    pub fn leave_template(mut self) -> Self {
         self.0.is_placed = false;
         self
     }

@@ -17,6 +17,9 @@ mod template;
 
 mod chart;
 
+#[cfg(test)]
+mod tests;
+
 pub use chart::{Allowance, Chart, ChartFiles, ChartObject, HookEvent, IgnoreRules, Origin, SettingError, set_string};
 pub use facts::{
     Capabilities, Certificate, CertificateRequest, Draw, Facts, LookupRequest, Offline, Release, Situation,

@@ -1,6 +1,6 @@
 //! The rules that yop has for other projects' kinds. They are data, in `known_kinds.yaml`.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use serde::Deserialize;
 
@@ -17,6 +17,7 @@ use crate::model::text_file::TextFile;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct WrittenEntry {
     groups: Vec<String>,
+    /// `None` is every kind of those groups.
     kinds: Option<Vec<String>>,
     #[serde(default)]
     when: Vec<manifest::Rule>,
@@ -24,13 +25,13 @@ struct WrittenEntry {
     #[serde(default)]
     failed: Vec<manifest::Rule>,
     holds_back: Option<bool>,
+    /// Compiling all entries would take longer than rendering a chart, and a project needs few of them.
+    #[serde(skip)]
+    compiled: OnceLock<KnownKind>,
 }
 
-/// One entry of the table.
+/// The rules of one entry of the table.
 pub struct KnownKind {
-    groups: Vec<String>,
-    /// `None` is every kind of those groups.
-    kinds: Option<Vec<String>>,
     /// The entry is only for objects of which all these hold.
     pub when: Vec<Rule>,
     pub checks: Checks,
@@ -38,37 +39,56 @@ pub struct KnownKind {
     pub holds_back: bool,
 }
 
-static TABLE: LazyLock<Vec<KnownKind>> =
-    LazyLock::new(|| compile().unwrap_or_else(|problem| panic!("the built-in table is faulty:\n{problem}")));
+static DOCUMENT: LazyLock<Document> = LazyLock::new(|| {
+    Document::parse(TextFile::new("known_kinds.yaml", include_str!("known_kinds.yaml"))).expect("the table is YAML")
+});
+static TABLE: LazyLock<Vec<WrittenEntry>> =
+    LazyLock::new(|| without_problems(|problems| DOCUMENT.typed(&[], problems).unwrap_or_default()));
 
 /// The entries for a kind, in the order in which they are tried.
 pub fn known_kinds(kind: &Gvk) -> impl Iterator<Item = &'static KnownKind> {
-    let is_in = |group: &String| match group.strip_prefix('*') {
-        Some(suffix) => kind.group().ends_with(suffix),
-        None => kind.group() == group,
-    };
-    TABLE.iter().filter(move |entry| {
-        entry.groups.iter().any(is_in) && entry.kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind.kind))
-    })
+    let entries = TABLE.iter().enumerate().filter(|(_, entry)| entry.is_for(kind));
+    entries.map(|(index, entry)| entry.compiled.get_or_init(|| without_problems(|found| entry.compile(index, found))))
 }
 
-fn compile() -> Result<Vec<KnownKind>, Diagnostic> {
-    let document = Document::parse(TextFile::new("known_kinds.yaml", include_str!("known_kinds.yaml")))?;
-    let mut problems = Vec::new();
-    let written: Vec<WrittenEntry> = document.typed(&[], &mut problems).unwrap_or_default();
-    let jinja = Templates::compile(Default::default(), &mut problems);
-    let mut compiler =
-        Compiler { document: &document, jinja, problems: &mut problems, sources: Vec::new(), literal: true };
-    let mut table = Vec::new();
-    for (index, entry) in written.into_iter().enumerate() {
-        let mut compile = |key: &str, list| rules::compile(&mut compiler, list, &at![index, key]);
-        table.push(KnownKind {
-            when: compile("when", &entry.when),
-            checks: Checks { ready: Some(compile("ready", &entry.ready)), failed: compile("failed", &entry.failed) },
-            holds_back: entry.holds_back.unwrap_or(true),
-            groups: entry.groups,
-            kinds: entry.kinds,
-        });
+impl WrittenEntry {
+    fn is_for(&self, kind: &Gvk) -> bool {
+        let is_in = |group: &String| match group.strip_prefix('*') {
+            Some(suffix) => kind.group().ends_with(suffix),
+            None => kind.group() == group,
+        };
+        self.groups.iter().any(is_in) && self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind.kind))
     }
-    problems.into_iter().next().map_or(Ok(table), Err)
+
+    fn compile(&self, index: usize, problems: &mut Vec<Diagnostic>) -> KnownKind {
+        let jinja = Templates::compile(Default::default(), problems);
+        let mut compiler = Compiler { document: &DOCUMENT, jinja, problems, sources: Vec::new(), literal: true };
+        let mut compile = |key: &str, list| rules::compile(&mut compiler, list, &at![index, key]);
+        KnownKind {
+            when: compile("when", &self.when),
+            checks: Checks { ready: Some(compile("ready", &self.ready)), failed: compile("failed", &self.failed) },
+            holds_back: self.holds_back.unwrap_or(true),
+        }
+    }
+}
+
+fn without_problems<T>(load: impl FnOnce(&mut Vec<Diagnostic>) -> T) -> T {
+    let mut problems = Vec::new();
+    let loaded = load(&mut problems);
+    assert!(problems.is_empty(), "the built-in table is faulty:\n{}", problems[0]);
+    loaded
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_entry_compiles() {
+        let mut problems = Vec::new();
+        let compiled =
+            Vec::from_iter(TABLE.iter().enumerate().map(|(index, entry)| entry.compile(index, &mut problems)));
+        assert_eq!(problems, []);
+        assert!(compiled.iter().any(|known| !known.when.is_empty()));
+    }
 }

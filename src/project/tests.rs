@@ -39,7 +39,7 @@ fn every_mistake_in_watches_yaml_is_shown_with_its_line() {
     - target: {template: aa}
       patch: [{op: put, path: /a}]
 - {group: t.example.com, version: v2, kind: App, bundle: b}
-- {group: t.example.com, version: v1, kind: Chart, chart: charts/x}
+- {group: t.example.com, version: v1, kind: Role, role: roles/x}
 - {group: example, version: v1, kind: Lost, bundle: nowhere}
 - {group: t.example.com, kind: Short, bundle: b}
 ";

@@ -1,10 +1,8 @@
 //! Past each limit comes a refusal, within caps on memory and processor time that a runaway would break.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::support::project::{Project, transcript};
+use crate::support::project::Project;
 use crate::support::{assert_has, yaml};
 
 /// Each byte of a text takes a step for each of its 5,000 places.
@@ -15,11 +13,7 @@ fn render(files: &[(&str, &str)], spec: &str) -> String {
     let resource = format!("apiVersion: t.example.com/v1\nkind: App\nmetadata: {{name: a}}\nspec: {spec}");
     let watches = ("watches.yaml", "- {group: t.example.com, version: v1, kind: App, bundle: b}");
     let project = Project::new(&[&[watches, ("a.yaml", &resource), ("b/templates/t.yaml", "")], files].concat());
-    let capped = r#"ulimit -v 1000000; ulimit -t 30; exec "$0" render a.yaml"#;
-    let mut command = Command::new("sh");
-    transcript(
-        &command.args(["-c", capped, env!("CARGO_BIN_EXE_yopctl")]).current_dir(project.path()).output().unwrap(),
-    )
+    project.capped_transcript("render a.yaml")
 }
 
 fn render_value(statements: &str, expression: &str, spec: &Value) -> String {

@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod chart_limits;
+mod charts;
 mod check;
 mod help;
 mod image;

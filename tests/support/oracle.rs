@@ -152,9 +152,10 @@ fn stage(object: &Value) -> Stage {
     }
 }
 
-/// Puts objects in the form in which the API server would get them, and in a fixed order.
+/// Puts objects in the form in which the API server would get them, each once and in a fixed order.
 fn arrange(mut objects: Vec<Value>) -> Vec<Value> {
-    objects.retain(|object| stage(object) != Stage::Never);
+    let mut seen = BTreeSet::new();
+    objects.retain(|object| stage(object) != Stage::Never && seen.insert(object.to_string()));
     objects.sort_by_cached_key(stage);
     for secret in objects.iter_mut().filter(|object| object["kind"] == "Secret") {
         // Decoded, so that one random line masks no more than itself.

@@ -89,6 +89,13 @@ impl Project {
         stdout(&mut self.command(arguments))
     }
 
+    /// All that a user sees, within caps on memory and processor time that a runaway would break.
+    pub fn capped_transcript(&self, arguments: &str) -> String {
+        let mut command = isolated("sh".as_ref(), self.path());
+        command.args(["-c", &format!(r#"ulimit -v 1000000; ulimit -t 30; exec "$0" {arguments}"#)]).arg(&self.program);
+        transcript(&command.output().unwrap())
+    }
+
     pub fn transcript(&self, arguments: &str) -> String {
         format!("$ yopctl {arguments}\n{}", transcript(&self.command(arguments).output().unwrap()))
     }

@@ -1,5 +1,6 @@
 //! The kinds that a chart's text spells, in any branch and in any subchart. A rendering may show more.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
@@ -12,8 +13,7 @@ use crate::model::object::Object;
 
 /// A key at the margin, perhaps after an action. Its value is captured if it is a plain or a quoted word.
 static HEAD: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r#"(?m-u)^(?:\{\{[[:ascii:]&&[^\n]]*\}\} *)?(apiVersion|kind):(?: *["']?([\w./-]+)["']? *(?:$|\r|#))?"#;
+    let pattern = r#"(?m-u)^(?:\{\{[\t -~]*\}\} *)?(apiVersion|kind):(?: *["']?([\w./-]+)["']? *(?:$|\r|#))?"#;
     Regex::new(pattern).expect("it is valid")
 });
 static LOOKUP: LazyLock<Regex> =
@@ -23,7 +23,7 @@ impl Chart {
     /// The kinds of its objects. Where only the version is computed, a built-in kind counts at its usual one.
     pub fn spelled_kinds(&self) -> BTreeSet<Gvk> {
         let mut found = BTreeSet::from_iter(self.all_crds().map(Object::kind));
-        for text in self.texts().iter().filter(|text| !is_only_tests(text)) {
+        for (_, text) in self.texts().filter(|(name, text)| !name.ends_with("NOTES.txt") && !is_only_tests(text)) {
             for document in text.split("\n---") {
                 let values = |key: &str| {
                     let heads = HEAD.captures_iter(document).filter(|head| &head[1] == key);
@@ -45,8 +45,11 @@ impl Chart {
 
     /// The kinds that its calls of `lookup` name.
     pub fn spelled_lookups(&self) -> BTreeSet<Gvk> {
-        let texts = self.texts();
-        texts.iter().flat_map(|text| LOOKUP.captures_iter(text)).map(|call| Gvk::new(&call[1], &call[2])).collect()
+        let mut found = BTreeSet::new();
+        for (_, text) in self.texts() {
+            found.extend(LOOKUP.captures_iter(&text).map(|call| Gvk::new(&call[1], &call[2])));
+        }
+        found
     }
 
     /// What `crds/` has here and in all subcharts.
@@ -54,10 +57,10 @@ impl Chart {
         self.family().into_iter().flat_map(|chart| chart.crds().unwrap_or_default()).map(|crd| &crd.object)
     }
 
-    fn texts(&self) -> Vec<String> {
+    /// The name and the text of each template.
+    fn texts(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
         let files = self.family().into_iter().flat_map(|chart| &chart.templates);
-        let files = files.filter(|file| !file.name.ends_with("NOTES.txt"));
-        files.map(|file| String::from_utf8_lossy(&file.source.text).into_owned()).collect()
+        files.map(|file| (file.name.as_str(), String::from_utf8_lossy(&file.source.text)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! From the text that a file comes to, to its objects and their order.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -112,6 +113,16 @@ pub fn in_install_order(mut documents: Vec<Document>) -> Vec<ChartObject> {
             hook: hook.clone(),
         }));
     }
+    objects
+}
+
+/// Subcharts often bring the very same object along. Two that differ under one name stay, and are refused later.
+pub fn without_repeats(mut objects: Vec<ChartObject>) -> Vec<ChartObject> {
+    let mut firsts = BTreeMap::new();
+    objects.retain(|ChartObject { object, .. }| match firsts.get(&object.id()) {
+        Some(first) => first != object,
+        None => firsts.insert(object.id(), object.clone()).is_none(),
+    });
     objects
 }
 

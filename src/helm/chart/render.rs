@@ -1,7 +1,7 @@
 //! One rendering of a chart, from values to objects.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
@@ -61,12 +61,15 @@ impl Chart {
         for member in root.all() {
             objects.extend_from_slice(member.chart.crds()?);
         }
+        // Helm passes over what `crds/` has if it exists by then.
+        let mut seen = BTreeSet::new();
+        objects.retain(|one| seen.insert(one.object.id()));
         let mut documents = Vec::new();
         for (name, text) in outputs.into_iter().filter(|(name, _)| !name.ends_with("NOTES.txt")) {
             documents.extend(output::documents(&text, &Origin(jobs[name].file.source.clone()))?);
         }
         objects.extend(output::in_install_order(documents));
-        Ok(objects)
+        Ok(output::without_repeats(objects))
     }
 
     fn check_situation(&self, Situation { release, capabilities, .. }: Situation) -> Result<(), Diagnostic> {

@@ -5,7 +5,7 @@ use super::call::{Body, Call, Function, function};
 use crate::helm::facts::LookupRequest;
 use crate::helm::fault::{Fault, Result};
 use crate::helm::go::text::{characters, is_printable, percent_escape};
-use crate::helm::go::{Format, IntType, Map, Numbers, Output, Value, equal, less, print, printf};
+use crate::helm::go::{Format, IntType, Map, Numbers, Output, Value, equal, less, print_to, printf};
 use crate::model::diagnostic::Code;
 
 /// Fuel for asking for an object, which may take a request.
@@ -105,7 +105,7 @@ pub fn printed(call: &mut Call, values: &[Value], spacing: Spacing) -> Result<Ou
             out.push(" ")?;
         }
         call.budget().walk(value)?;
-        print(&mut out, value, Format::PLAIN)?;
+        print_to(&mut out, value, Format::PLAIN)?;
     }
     Ok(out)
 }

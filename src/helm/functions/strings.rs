@@ -7,7 +7,7 @@ use super::call::Type::{Any, Int, Many, Str};
 use super::call::{Call, Function, function};
 use crate::helm::fault::{Fault, Result};
 use crate::helm::go::text::{characters, quote, trim_space};
-use crate::helm::go::{Format, ListType, MapType, Output, Text, Value, check_size, path, print};
+use crate::helm::go::{Format, ListType, MapType, Output, Text, Value, check_size, path, print_to};
 
 pub const TABLE: &[Function] = &[
     function("hello", &[], |_| Ok("Hello!".into())),
@@ -44,7 +44,7 @@ pub const TABLE: &[Function] = &[
         each_spaced(call, |call, value, out| {
             call.budget().walk(value)?;
             out.push("'")?;
-            print(out, value, Format::PLAIN)?;
+            print_to(out, value, Format::PLAIN)?;
             out.push("'")
         })
     }),

@@ -18,7 +18,7 @@ mod version_range;
 pub use budget::{Budget, Output, check_size};
 pub use compare::{deep_equal, equal, less};
 pub use pattern::compile_pattern;
-pub use print::{Format, print, to_text};
+pub use print::{Format, print_to, to_text};
 pub use printf::printf;
 pub use text::Text;
 pub use time::Time;

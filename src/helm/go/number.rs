@@ -26,8 +26,18 @@ pub fn parse_float(text: &str) -> Option<f64> {
     if !text.match_indices('_').all(is_between_digits) {
         return None;
     }
-    let number: f64 = text.replace('_', "").parse().ok()?;
+    let number: f64 = text.replace('_', "").parse().ok().or_else(|| parse_hex_float(text))?;
     (number.is_finite() || !text.contains(|c: char| c.is_ascii_digit())).then_some(number)
+}
+
+/// Such as `0x1.8p10`, where `p` gives a power of two.
+fn parse_hex_float(text: &str) -> Option<f64> {
+    let lower = text.strip_prefix(['+', '-']).unwrap_or(text).to_ascii_lowercase();
+    let (mantissa, exponent) = lower.strip_prefix("0x")?.split_once('p')?;
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok().filter(|_| !whole.starts_with('+'))?;
+    let size = digits as f64 * (f64::from(exponent.parse::<i32>().ok()?) - 4.0 * fraction.len() as f64).exp2();
+    Some(if text.starts_with('-') { -size } else { size })
 }
 
 /// `int64(number)` on amd64, where one that does not fit comes to the least integer.

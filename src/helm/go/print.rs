@@ -50,11 +50,11 @@ pub fn to_text(value: &Value) -> Result<Text> {
         return Ok(text.clone());
     }
     let mut out = Output::default();
-    print(&mut out, value, Format::PLAIN)?;
+    print_to(&mut out, value, Format::PLAIN)?;
     Ok(out.into_bytes().into())
 }
 
-pub fn print(out: &mut Output, value: &Value, format: Format) -> Result<()> {
+pub fn print_to(out: &mut Output, value: &Value, format: Format) -> Result<()> {
     match value {
         _ if format.verb == 'T' => text(out, value.type_name().as_bytes(), Format { verb: 's', ..format }),
         Value::Missing | Value::Nil if format.verb == 'v' => pad(out, b"<nil>", format),

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::budget::Output;
-use super::print::{Format, print};
+use super::print::{Format, print_to};
 use super::text::characters;
 use super::value::Value;
 use crate::helm::fault::Result;
@@ -40,7 +40,7 @@ pub fn printf(format: &[u8], arguments: &[Value]) -> Result<Output> {
         if !extra.is_nil() {
             out.push(format!("{}=", extra.type_name()))?;
         }
-        print(&mut out, extra, Format::PLAIN)?;
+        print_to(&mut out, extra, Format::PLAIN)?;
     }
     out.push(")")?;
     Ok(out)
@@ -77,7 +77,7 @@ impl Formatter<'_> {
             None => self.out.push(format!("%!{verb}(MISSING)")),
             Some(argument) => {
                 self.next += 1;
-                print(&mut self.out, argument, Format { verb, ..format })
+                print_to(&mut self.out, argument, Format { verb, ..format })
             }
         }
     }

@@ -180,7 +180,7 @@ fn quoted_length(text: &[u8]) -> Option<usize> {
 /// Whether it is a number is for the parser to say.
 fn number_length(text: &[u8]) -> usize {
     let goes_on = |pair: &[u8]| match pair {
-        [before, b'+' | b'-'] => b"eE".contains(before),
+        [before, b'+' | b'-'] => b"eEpP".contains(before),
         _ => pair[1].is_ascii_alphanumeric() || b"._".contains(&pair[1]),
     };
     1 + text.windows(2).take_while(|pair| goes_on(pair)).count()

@@ -11,7 +11,7 @@ use super::tree::{Command, Node, Operand, Pipeline, Template, Term};
 use crate::helm::fault::{Fault, Result, Source};
 use crate::helm::functions::{Body, Function, Runtime, Type, method};
 use crate::helm::go::text::lossy;
-use crate::helm::go::{Format, IntType, Output, RecordType, Text, Value, print};
+use crate::helm::go::{Format, IntType, Output, RecordType, Text, Value, print_to};
 use crate::model::limits;
 use crate::model::wording::shorten;
 
@@ -86,7 +86,7 @@ impl<'a> Machine<'a> {
         }
         // A tree takes many times the memory of its text.
         self.runtime.budget.spend(text.len() / 2)?;
-        let parsed = parse(&Arc::new(Source { path: None, text: text.clone() })).map_err(Fault::to_caller)?;
+        let parsed = parse(&Arc::new(Source { path: None, text: text.clone() })).map_err(Fault::leave_template)?;
         let outer = self.scopes.len();
         self.scopes.extend((!parsed.defined.is_empty()).then(Names::new));
         self.runtime.budget.spend(outer * parsed.defined.len())?;
@@ -125,7 +125,7 @@ impl<'a> Machine<'a> {
         let dot = if dot.is_nil() { Value::Missing } else { dot };
         let mut frame = Frame { source: &template.source, variables: vec![(b"$", dot.clone())] };
         let flow = self.nodes(&mut frame, &template.body, &dot, out);
-        flow.map(drop).map_err(Fault::to_caller)
+        flow.map(drop).map_err(Fault::leave_template)
     }
 
     fn deeper<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -210,7 +210,7 @@ impl<'a> Machine<'a> {
             _ => {
                 self.runtime.budget.walk(value)?;
                 let mut text = Output::default();
-                print(&mut text, value, Format::PLAIN)?;
+                print_to(&mut text, value, Format::PLAIN)?;
                 self.write(text.bytes().strip_prefix(b"&").unwrap_or(text.bytes()), out)
             }
         }

@@ -303,8 +303,9 @@ impl Parser<'_> {
                 None => Err(unknown_function(word()).at(self.lexer.source, &token.span)),
             },
             Kind::Number => {
-                let float =
-                    || number::parse_float(word()).filter(|_| word().contains(['.', 'e', 'E'])).map(Term::Float);
+                let float = || {
+                    number::parse_float(word()).filter(|_| word().contains(['.', 'e', 'E', 'p', 'P'])).map(Term::Float)
+                };
                 number::parse_int(word()).map(Term::Int).or_else(float).ok_or_else(|| error("this is not a number"))
             }
             Kind::Character => match &self.string(token)?[..] {

@@ -47,7 +47,7 @@ pub enum Code {
     TemplateFailed,
     /// A chart is not one that Helm would load or install.
     InvalidChart,
-    /// A chart refused its values, with `fail` or `required`, or its `kubeVersion` rules out the cluster.
+    /// A chart refused its values, with `fail`, `required` or its schema, or its `kubeVersion` rules out the cluster.
     ChartRefused,
     /// A resource or its rendering is past one of yop's limits.
     LimitExceeded,

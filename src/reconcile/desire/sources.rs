@@ -289,7 +289,11 @@ impl<'a> Drafts<'a> {
             let is_repeat = !seen.insert(id);
             let first = self.drafts.get(id).map(|other| other.source).or(is_repeat.then_some(&source.name));
             if let Some(first) = first {
-                let message = format!("{id} is rendered twice, first by the template {first}");
+                let sort = if bundle.source(first).and_then(Source::chart).is_some() { "chart" } else { "template" };
+                let message = match bundle.sole_chart() {
+                    Some(_) => format!("{id} is rendered twice, in two different forms"),
+                    None => format!("{id} is rendered twice, first by the {sort} {first}"),
+                };
                 let problem = bundle.place_of(source, &id.kind).problem(Code::Duplicate, message);
                 return Err(problem.help("give each object its own name").into());
             }
