@@ -1,5 +1,6 @@
 //! `yopctl render`.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -57,7 +58,8 @@ enum Format {
 pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let capabilities = Capabilities::offline(args.kube_version.as_deref(), &args.api_versions)
         .map_err(|error| CommandError::usage(format!("--kube-version: {error}")))?;
-    let project = project.load()?;
+    // The process ends with this command, and freeing a chart would take a twentieth of its time.
+    let project = ManuallyDrop::new(project.load()?);
     let given = read_objects(&args.with)?;
     let mut documents = Vec::new();
     let mut problems = Vec::new();

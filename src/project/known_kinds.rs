@@ -1,4 +1,4 @@
-//! The rules that yop has for other projects' kinds. They are data, in `known_kinds.yaml`.
+//! The rules that yop has for well-known kinds. They are data, in the two YAML files beside this one.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -11,6 +11,7 @@ use super::{manifest, rules};
 use crate::jinja::Templates;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::identity::Gvk;
+use crate::model::kinds;
 use crate::model::text_file::TextFile;
 
 #[derive(Deserialize)]
@@ -39,16 +40,20 @@ pub struct KnownKind {
     pub holds_back: bool,
 }
 
-static DOCUMENT: LazyLock<Document> = LazyLock::new(|| {
-    Document::parse(TextFile::new("known_kinds.yaml", include_str!("known_kinds.yaml"))).expect("the table is YAML")
-});
-static TABLE: LazyLock<Vec<WrittenEntry>> =
-    LazyLock::new(|| without_problems(|problems| DOCUMENT.typed(&[], problems).unwrap_or_default()));
+struct Table {
+    document: Document,
+    entries: Vec<WrittenEntry>,
+}
+
+static BUILTIN: LazyLock<Table> =
+    LazyLock::new(|| Table::read("known_builtin_kinds.yaml", include_str!("known_builtin_kinds.yaml")));
+static OTHERS: LazyLock<Table> = LazyLock::new(|| Table::read("known_kinds.yaml", include_str!("known_kinds.yaml")));
 
 /// The entries for a kind, in the order in which they are tried.
 pub fn known_kinds(kind: &Gvk) -> impl Iterator<Item = &'static KnownKind> {
-    let entries = TABLE.iter().enumerate().filter(|(_, entry)| entry.is_for(kind));
-    entries.map(|(index, entry)| entry.compiled.get_or_init(|| without_problems(|found| entry.compile(index, found))))
+    let table: &Table = if kinds::is_builtin(kind) { &BUILTIN } else { &OTHERS };
+    let entries = table.entries.iter().enumerate().filter(|(_, entry)| entry.is_for(kind));
+    entries.map(|(index, entry)| entry.compiled.get_or_init(|| without_problems(|found| table.compile(index, found))))
 }
 
 impl WrittenEntry {
@@ -59,15 +64,24 @@ impl WrittenEntry {
         };
         self.groups.iter().any(is_in) && self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind.kind))
     }
+}
+
+impl Table {
+    fn read(name: &str, text: &str) -> Self {
+        let document = Document::parse(TextFile::new(name, text)).expect("the built-in table is YAML");
+        let entries = without_problems(|problems| document.typed(&[], problems).unwrap_or_default());
+        Self { document, entries }
+    }
 
     fn compile(&self, index: usize, problems: &mut Vec<Diagnostic>) -> KnownKind {
+        let entry = &self.entries[index];
         let jinja = Templates::compile(Default::default(), problems);
-        let mut compiler = Compiler { document: &DOCUMENT, jinja, problems, sources: Vec::new(), literal: true };
+        let mut compiler = Compiler { document: &self.document, jinja, problems, sources: Vec::new(), literal: true };
         let mut compile = |key: &str, list| rules::compile(&mut compiler, list, &at![index, key]);
         KnownKind {
-            when: compile("when", &self.when),
-            checks: Checks { ready: Some(compile("ready", &self.ready)), failed: compile("failed", &self.failed) },
-            holds_back: self.holds_back.unwrap_or(true),
+            when: compile("when", &entry.when),
+            checks: Checks { ready: Some(compile("ready", &entry.ready)), failed: compile("failed", &entry.failed) },
+            holds_back: entry.holds_back.unwrap_or(true),
         }
     }
 }
@@ -84,11 +98,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_entry_compiles() {
-        let mut problems = Vec::new();
-        let compiled =
-            Vec::from_iter(TABLE.iter().enumerate().map(|(index, entry)| entry.compile(index, &mut problems)));
-        assert_eq!(problems, []);
-        assert!(compiled.iter().any(|known| !known.when.is_empty()));
+    fn every_entry_compiles_and_is_in_the_table_where_it_is_looked_for() {
+        for (table, is_builtin) in [(&BUILTIN, true), (&OTHERS, false)] {
+            assert!(!table.entries.is_empty());
+            for (index, entry) in table.entries.iter().enumerate() {
+                without_problems(|problems| table.compile(index, problems));
+                for group in &entry.groups {
+                    assert_eq!(kinds::is_builtin(&Gvk::new(format!("{group}/v1"), "Any")), is_builtin, "{group}");
+                }
+            }
+        }
     }
 }

@@ -2,97 +2,8 @@
 #
 # A healthy object must never hang. So a kind that may never get a status is left out, and an object that its owner has
 # paused is ready. "Failed" means that a person must act: what a controller retries by itself is only not ready.
-
-# Kubernetes: the status types in k8s.io/api, and APIServiceStatus in k8s.io/kube-aggregator.
-
-# This version has no conditions.
-- groups: [autoscaling]
-  kinds: [HorizontalPodAutoscaler]
-  when:
-    - {path: $.apiVersion, equals: autoscaling/v1}
-  ready: []
-- groups: [autoscaling]
-  kinds: [HorizontalPodAutoscaler]
-  holdsBack: false
-  ready:
-    - condition: AbleToScale
-    # Metrics may be missing until there is traffic, and scaling is disabled while the target has no replicas.
-    - path: &cannot-scale >-
-        $.status.conditions[?@.type=='ScalingActive' && @.status=='False' && @.reason!='ScalingDisabled'
-        && !match(@.reason, 'FailedGet.*Metric')].message
-      exists: false
-      message: {path: *cannot-scale}
-- groups: [policy]
-  kinds: [PodDisruptionBudget]
-  holdsBack: false
-  ready:
-    # A budget that allows no disruption is doing its job, so only this reason counts.
-    - path: $.status.conditions[?@.reason=='SyncFailed']
-      exists: false
-      message: {path: "$.status.conditions[?@.reason=='SyncFailed'].message"}
-    - {path: $.status.observedGeneration, exists: true, message: &unseen its controller has not seen it yet}
-- groups: [apiregistration.k8s.io]
-  kinds: [APIService]
-  holdsBack: false
-  ready:
-    - condition: Available
-- groups: [certificates.k8s.io]
-  kinds: [CertificateSigningRequest]
-  holdsBack: false
-  ready:
-    - {path: "$.status.conditions[?@.type=='Approved']", exists: true, message: it has not been approved yet}
-    - {path: $.status.certificate, exists: true, message: its signer has not issued the certificate yet}
-  failed: &denied-or-failed
-    - condition: Denied
-    - condition: Failed
-- groups: [certificates.k8s.io]
-  kinds: [PodCertificateRequest]
-  holdsBack: false
-  ready:
-    - condition: Issued
-  failed: *denied-or-failed
-- groups: [""]
-  kinds: [PersistentVolume]
-  ready:
-    # A released volume has outlived its claim, as its reclaim policy asks.
-    - {path: $.status.phase, in: [Available, Bound, Released], message: the volume is not available yet}
-  failed:
-    - {path: $.status.phase, equals: Failed, message: &phase-and-message {path: "$.status['phase','message']"}}
-# A node needs its network plugin, which may come later.
-- groups: [""]
-  kinds: [Node]
-  holdsBack: false
-  ready: &ready
-    - condition: Ready
-- groups: [flowcontrol.apiserver.k8s.io]
-  kinds: [FlowSchema]
-  holdsBack: false
-  ready:
-    - {condition: Dangling, equals: "False"}
-- groups: [networking.k8s.io]
-  kinds: [ServiceCIDR]
-  ready: *ready
-- groups: [storage.k8s.io]
-  kinds: [VolumeAttachment]
-  ready:
-    - {path: $.status.attachError.message, exists: false, message: {path: $.status.attachError.message}}
-    - {path: $.status.attached, equals: true, message: the volume is not attached yet}
-- groups: [storagemigration.k8s.io]
-  kinds: [StorageVersionMigration]
-  ready:
-    - condition: Succeeded
-  failed: &failed
-    - condition: Failed
-- groups: [resource.k8s.io]
-  kinds: [ResourcePoolStatusRequest]
-  ready:
-    - condition: Complete
-  failed: *failed
-- groups: [lifecycle.k8s.io]
-  kinds: [Eviction, EvictionRequest]
-  ready:
-    - condition: TargetEvicted
-  failed: *failed
+#
+# Kubernetes' own kinds are in known_builtin_kinds.yaml.
 
 # Gateway API: GatewayClassStatus, GatewayStatus, RouteParentStatus and PolicyStatus in apis/v1. Nothing here fails,
 # because a rejection may be about another object, such as a Secret that does not exist yet.
@@ -155,7 +66,8 @@
 # A failed issuance is retried, and a certificate stays usable while it is renewed.
 - groups: [cert-manager.io]
   kinds: [Certificate, Issuer, ClusterIssuer]
-  ready: *ready
+  ready: &ready
+    - condition: Ready
 - groups: [cert-manager.io]
   kinds: [CertificateRequest]
   ready: *ready
@@ -168,7 +80,7 @@
 - groups: [acme.cert-manager.io]
   kinds: [Order, Challenge]
   ready:
-    - {path: $.status.state, exists: true, message: *unseen}
+    - {path: $.status.state, exists: true, message: &unseen its controller has not seen it yet}
     # The state "ready" only means ready to be finalized.
     - {path: $.status.state, equals: valid, message: &state-and-reason {path: "$.status['state','reason']"}}
   failed:
@@ -431,7 +343,7 @@
 - groups: *argo
   kinds: [Rollout]
   ready:
-    - {path: $.status.phase, equals: Healthy, message: *phase-and-message}
+    - {path: $.status.phase, equals: Healthy, message: &phase-and-message {path: "$.status['phase','message']"}}
   failed:
     # It was aborted, is past its progress deadline, or has an invalid spec.
     - {path: $.status.phase, equals: Degraded, message: *phase-and-message}

@@ -1,6 +1,5 @@
 //! Runs one case of `yopctl test`, and says how the result differs from what it expects.
 
-use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::preview::{Preview, PreviewedObject};
@@ -47,16 +46,8 @@ pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -
             return run.trial;
         }
     };
-    let now = Timestamp::UNIX_EPOCH;
-    let preview = Preview {
-        project,
-        served,
-        resource: &resource,
-        given: &given,
-        deleting: case.deleting,
-        now,
-        capabilities: &case.capabilities,
-    };
+    let preview =
+        Preview { deleting: case.deleting, ..Preview::new(project, served, &resource, &given, &case.capabilities) };
     match preview.objects() {
         Ok(rendered) => {
             run.error(None, true);

@@ -42,7 +42,18 @@ pub struct PreviewedObject {
     pub origin: Option<Origin>,
 }
 
-impl Preview<'_> {
+impl<'a> Preview<'a> {
+    /// It is not of a deletion, and its time is fixed, so that it always gives the same result.
+    pub fn new(
+        project: &'a Project,
+        served: &'a ServedKind,
+        resource: &'a Object,
+        given: &'a [Object],
+        capabilities: &'a Capabilities,
+    ) -> Self {
+        Self { project, served, resource, given, deleting: false, now: Timestamp::UNIX_EPOCH, capabilities }
+    }
+
     fn run(&self, resource: &Object, mode: Mode) -> Report {
         let mut memory = MemoryBackend::new(self.project, self.served, resource, self.given);
         memory.capabilities = Some(self.capabilities);

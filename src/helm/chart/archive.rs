@@ -31,8 +31,10 @@ impl ChartFiles {
             }
             let name = inside_top_folder(&written)
                 .ok_or_else(|| invalid(format!("`{}` is not inside the chart's folder", shorten(&written, 200))))?;
-            let mut bytes = Vec::new();
-            entry.take(limits::CHART_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+            // One byte past the limit is enough to refuse the file.
+            let size = entry.size().min(limits::CHART_FILE_BYTES as u64 + 1);
+            let mut bytes = Vec::with_capacity(size as usize);
+            entry.take(size).read_to_end(&mut bytes).map_err(unreadable)?;
             chart.add(name, bytes, allowance)?;
         }
         Ok(chart)

@@ -18,7 +18,9 @@ pub fn is_forbidden(c: char) -> bool {
 
 /// The tree of the first document, if there is one.
 pub fn parse(text: &str) -> Result<Option<Node>, YamlError> {
-    if let Some(offset) = text.find(is_forbidden) {
+    // Most texts are plain ASCII, and this way of finding that out looks at many bytes at once.
+    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b'\n' | b' '..=b'~'));
+    if !is_plain && let Some(offset) = text.find(is_forbidden) {
         let line = 1 + text[..offset].matches('\n').count();
         return Err(YamlError { line, offset, message: "invalid YAML: this is a control character".to_owned() });
     }

@@ -4,8 +4,9 @@ use data_encoding::HEXLOWER;
 
 use super::budget::Output;
 use super::layout::{MONTHS, WEEKDAYS};
+use super::record::Record;
 use super::text::{Text, characters, quote};
-use super::value::{IntType, Record, Value};
+use super::value::{IntType, Value};
 use super::{duration, number};
 use crate::helm::fault::Result;
 
@@ -13,7 +14,7 @@ use crate::helm::fault::Result;
 const FLOAT_DIGITS: usize = 1_100;
 
 /// A verb with its flags, such as `%-8.3f`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Format {
     pub verb: char,
     pub width: Option<usize>,
@@ -84,6 +85,7 @@ fn inner(out: &mut Output, value: &Value, format: Format) -> Result<()> {
     match value {
         Value::Missing | Value::Nil => out.push(if format.is_source() { "interface {}(nil)" } else { "<nil>" }),
         Value::Bool(flag) if takes("vt") => pad(out, flag.to_string().as_bytes(), format),
+        Value::Int(number, _) if format == Format::PLAIN => out.push(number.to_string()),
         Value::Int(number, _) if takes("vdboOxXcqU") => integer(out, *number, format),
         Value::Float(number) if takes("veEfFgG") => float(out, *number, format),
         Value::Text(bytes) if takes("vsqxX") => text(out, bytes, format),

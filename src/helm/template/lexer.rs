@@ -1,13 +1,15 @@
 //! Cuts a template into its text and the tokens of its actions.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use bstr::ByteSlice;
+use bstr::{ByteSlice, Finder};
 
 use crate::helm::fault::{Fault, Result, Source};
 use crate::helm::go::Text;
 use crate::helm::go::text::is_letter;
+
+static OPENING: LazyLock<Finder> = LazyLock::new(|| Finder::new("{{"));
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -73,7 +75,7 @@ impl<'a> Lexer<'a> {
     /// The text up to the next action, without the white space that the actions around it trim.
     pub fn text(&mut self) -> Text {
         let rest = self.rest();
-        let (mut text, action) = rest.split_at(rest.find("{{").unwrap_or(rest.len()));
+        let (mut text, action) = rest.split_at(OPENING.find(rest).unwrap_or(rest.len()));
         self.at += text.len();
         if std::mem::take(&mut self.trims_next) {
             text = &text[text.iter().take_while(|byte| is_space(byte)).count()..];
@@ -99,7 +101,7 @@ impl<'a> Lexer<'a> {
             }
             return Ok(Vec::new());
         }
-        let mut tokens = Vec::new();
+        let mut tokens = Vec::with_capacity(16);
         let mut follows_space = false;
         loop {
             let start = self.at;

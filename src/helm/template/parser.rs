@@ -228,7 +228,7 @@ impl Parser<'_> {
             [Kind::Variable, Kind::Comma, Kind::Variable, Kind::Declare | Kind::Assign] if most == 2 => 2,
             _ => 0,
         };
-        let variables: Vec<Text> = (0..count).map(|index| self.text(self.peek(2 * index).span.clone())).collect();
+        let variables: Box<[Text]> = (0..count).map(|index| self.text(self.peek(2 * index).span.clone())).collect();
         let is_assignment = count > 0 && self.peek(2 * count - 1).kind == Kind::Assign;
         self.next += 2 * count;
         for name in &variables {
@@ -241,7 +241,7 @@ impl Parser<'_> {
         }
         let span = start..self.tokens[self.next - 1].span.end;
         self.expect(end, if end == Kind::End { "}}" } else { ")" })?;
-        Ok(Pipeline { variables, is_assignment, commands, span })
+        Ok(Pipeline { variables, is_assignment, commands: commands.into(), span })
     }
 
     fn declare(&mut self, name: &Text, at: usize) -> Result<()> {
@@ -269,7 +269,7 @@ impl Parser<'_> {
             }
             arguments.push(self.operand()?);
         }
-        Ok(Command { head, arguments })
+        Ok(Command { head, arguments: arguments.into() })
     }
 
     fn operand(&mut self) -> Result<Operand> {
@@ -283,7 +283,7 @@ impl Parser<'_> {
             let next = self.take();
             fields.push(field(self, &next));
         }
-        Ok(Operand { term, fields, span: token.span.start..self.tokens[self.next - 1].span.end })
+        Ok(Operand { term, fields: fields.into(), span: token.span.start..self.tokens[self.next - 1].span.end })
     }
 
     fn term(&mut self, token: &Token) -> Result<Term> {

@@ -1,4 +1,4 @@
-//! A parsed template.
+//! A parsed template. A chart has tens of thousands of operands, so their lists have no room to spare.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -53,23 +53,23 @@ pub enum Node {
 
 pub struct Pipeline {
     /// The variables that get its value.
-    pub variables: Vec<Text>,
+    pub variables: Box<[Text]>,
     /// `=` in place of `:=`.
     pub is_assignment: bool,
     /// Each gets the value of the one before as its last argument.
-    pub commands: Vec<Command>,
+    pub commands: Box<[Command]>,
     pub span: Range<usize>,
 }
 
 pub struct Command {
     pub head: Operand,
-    pub arguments: Vec<Operand>,
+    pub arguments: Box<[Operand]>,
 }
 
 /// A term, and the fields that are then taken from it.
 pub struct Operand {
     pub term: Term,
-    pub fields: Vec<Text>,
+    pub fields: Box<[Text]>,
     pub span: Range<usize>,
 }
 

@@ -1,4 +1,4 @@
-# Objects of the kinds in known_kinds.yaml, each with the verdict that it must get. `says` is a part of the message.
+# Objects of the known kinds, each with the verdict that it must get. `says` is a part of the message.
 
 # Kubernetes
 - {apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, verdict: ready}

@@ -8,7 +8,6 @@ mod smallest;
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::preview::{Preview, PreviewedObject};
@@ -189,27 +188,15 @@ impl Trials<'_> {
             }
         }
         let capabilities = &Capabilities::default();
-        let now = Timestamp::UNIX_EPOCH;
-        let preview =
-            |resource| Preview { project, served, resource, given: &others, deleting: false, now, capabilities };
-        examples.iter().for_each(|(path, resource)| self.render(path, preview(resource), Trial::Example));
+        for (path, resource) in &examples {
+            self.render(path, Preview::new(project, served, resource, &others, capabilities), Trial::Example);
+        }
         match smallest::resource(served, examples.first().map(|(_, example)| example)) {
             Ok(resource) => {
                 let what = format!("the smallest valid {}, with spec {}", served.kind.kind, resource["spec"]);
                 if let Ok(resource) = served.admit(resource, "default") {
-                    self.render(
-                        &what,
-                        Preview {
-                            project,
-                            served,
-                            resource: &resource,
-                            given: &others,
-                            deleting: false,
-                            now,
-                            capabilities,
-                        },
-                        Trial::Smallest,
-                    );
+                    let preview = Preview::new(project, served, &resource, &others, capabilities);
+                    self.render(&what, preview, Trial::Smallest);
                 }
             }
             Err(why) => self.findings.notes.push(format!("the smallest {} is not rendered: {why}", served.kind.kind)),
@@ -218,16 +205,7 @@ impl Trials<'_> {
             for case in &suite.cases {
                 let (serving, resource, given) = cases::stage(project, served, case);
                 if let Some(resource) = served.admit(resource, "default").ok().filter(|_| serving.kind == served.kind) {
-                    let capabilities = &case.capabilities;
-                    let preview = Preview {
-                        project,
-                        served,
-                        resource: &resource,
-                        given: &given,
-                        deleting: false,
-                        now,
-                        capabilities,
-                    };
+                    let preview = Preview::new(project, served, &resource, &given, &case.capabilities);
                     self.render(&format!("the case `{}`", case.name), preview, Trial::Case);
                 }
             }

@@ -1,6 +1,5 @@
 //! `init --chart`: a kind that a chart serves.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::scaffold::{InitError, Scaffold, entry_for, load_alone, schema_files};
@@ -68,15 +67,8 @@ fn crd(project: &Project) -> Object {
 /// A case that holds for the example.
 fn first_case(project: &Project, mut example: Object, name: &str) -> Result<String, Diagnostic> {
     example.set_namespace(Some("default"));
-    let preview = Preview {
-        project,
-        served: &project.served_kinds[0],
-        resource: &example,
-        given: &[],
-        deleting: false,
-        now: Timestamp::UNIX_EPOCH,
-        capabilities: &Capabilities::default(),
-    };
+    let capabilities = Capabilities::default();
+    let preview = Preview::new(project, &project.served_kinds[0], &example, &[], &capabilities);
     let rendered = preview.objects().map_err(|mut problems| problems.remove(0))?.objects;
     let objects =
         Vec::from_iter(rendered.iter().map(|one| json!({"kind": one.object["kind"], "name": one.object.name()})));
