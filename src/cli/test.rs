@@ -81,7 +81,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
         let help = if args.filter.is_some() {
             "leave out the filter"
         } else {
-            "write one in a bundle's tests/, as `yopctl init` does"
+            "write one in a bundle's tests/, or for a chart in tests/ beside watches.yaml, as `yopctl init` does"
         };
         return Err(CommandError::new(format!("there is no case to run\n  help: {help}")));
     }

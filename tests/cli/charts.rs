@@ -156,7 +156,10 @@ fn two_different_objects_of_one_name_are_refused_unless_both_are_in_crds() {
     assert_eq!(names(&project, ""), ["a.b.c", "a"]);
     assert_eq!(objects(&project, "")[0]["metadata"]["labels"]["note"], "first");
     project.write("c/templates/other.yaml", CONFIG.replace("values:", "other:"));
-    assert_has(project.transcript("render a.yaml"), &["exit 1", "ConfigMap", "is rendered twice"]);
+    assert_has(
+        project.transcript("render a.yaml"),
+        &["exit 1", "ConfigMap/a is rendered twice, first by c/templates/config.yaml", "c/templates/other.yaml:2"],
+    );
 }
 
 #[test]
@@ -214,8 +217,11 @@ fn check_finds_what_fails_for_any_values_and_what_fails_for_an_example() {
     project.write("examples/a.yaml", project.read("a.yaml"));
     assert_has(project.transcript("check"), &["exit 1", "give a host", "[chart-refused]"]);
     project.replace("examples/a.yaml", "size: 2", "host: a");
-    project.replace("c/templates/config.yaml", "\ndata:", "\ndate:");
-    assert_has(project.transcript("check"), &["exit 1", "c/templates/config.yaml", "[unknown-field]"]);
+    project.replace("c/templates/config.yaml", "\ndata:", "\n  data:");
+    assert_has(
+        project.transcript("check"),
+        &["exit 1", "c/templates/config.yaml", "metadata.data is not a known field"],
+    );
     project.write("c/templates/unused.yaml", "{{ if false }}\n{{ toYml . }}{{ end }}");
     assert_has(project.transcript("check"), &["exit 1", "c/templates/unused.yaml:2", "`toYaml`"]);
 }

@@ -8,11 +8,11 @@ use super::draft;
 use super::draft::Draft;
 use super::keep::{Doubt, Keeps};
 use crate::model::api_error::ApiError;
-use crate::model::diagnostic::Code;
+use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::{Gvk, ObjectId, Scope};
 use crate::model::object::Object;
 use crate::model::{limits, marks};
-use crate::project::{Policy, Source};
+use crate::project::{Bundle, Policy, Source};
 use crate::reconcile::backend::{Freshness, Needs, Query};
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::memo::Memo;
@@ -78,7 +78,7 @@ pub fn render<'a>(
             continue;
         }
         let added = drafts_of(setup, observed, source, keeps, rendering.objects_mut())
-            .and_then(|drafts| all.add(setup, source, drafts))
+            .and_then(|drafts| all.add(setup, source, drafts, rendering.objects()))
             .and_then(|()| all.add_from_chart(setup, observed, source, rendering.objects()));
         if let Err(blocker) = added {
             all.failures.push((&source.name, blocker));
@@ -203,6 +203,20 @@ fn drafts_of<'a>(
     Ok(drafts)
 }
 
+/// `first` names the source that gave the object before `source` did, among its `objects`.
+fn duplicate(bundle: &Bundle, id: &ObjectId, first: &str, source: &Source, objects: &[Rendered]) -> Diagnostic {
+    let same = objects.iter().filter(|one| one.hook.is_empty() && one.object.id() == *id);
+    let origins = Vec::from_iter(same.filter_map(|one| one.origin.as_ref()));
+    let first = match origins[..] {
+        [first, _, ..] => first.path().to_owned(),
+        _ if bundle.source(first).and_then(Source::chart).is_some() => format!("the chart {first}"),
+        _ => format!("the template {first}"),
+    };
+    let place = origins.last().map_or_else(|| bundle.place_of(source, &id.kind), |last| last.place_of_kind(&id.kind));
+    let message = format!("{id} is rendered twice, first by {first}");
+    place.problem(Code::Duplicate, message).help("give each object its own name")
+}
+
 /// Sets the object's namespace, and returns its hash. The memo keeps both for the next time.
 fn set_namespace_and_hash(rendered: &mut Rendered, namespace: Option<String>, policy: &Policy) -> String {
     if let Some((_, hash)) = rendered.placed.as_ref().filter(|(placed, _)| *placed == namespace) {
@@ -277,7 +291,13 @@ impl<'a> Drafts<'a> {
     }
 
     /// Adds all objects of a source, or none of them.
-    fn add(&mut self, setup: Setup, source: &'a Source, drafts: Vec<Draft<'a>>) -> Result<(), Blocker> {
+    fn add(
+        &mut self,
+        setup: Setup,
+        source: &'a Source,
+        drafts: Vec<Draft<'a>>,
+        objects: &[Rendered],
+    ) -> Result<(), Blocker> {
         let bundle = setup.bundle();
         if self.drafts.len() + drafts.len() > limits::CHILDREN {
             let message = format!("the resource would have more than {} children", limits::CHILDREN);
@@ -289,13 +309,7 @@ impl<'a> Drafts<'a> {
             let is_repeat = !seen.insert(id);
             let first = self.drafts.get(id).map(|other| other.source).or(is_repeat.then_some(&source.name));
             if let Some(first) = first {
-                let sort = if bundle.source(first).and_then(Source::chart).is_some() { "chart" } else { "template" };
-                let message = match bundle.sole_chart() {
-                    Some(_) => format!("{id} is rendered twice, in two different forms"),
-                    None => format!("{id} is rendered twice, first by the {sort} {first}"),
-                };
-                let problem = bundle.place_of(source, &id.kind).problem(Code::Duplicate, message);
-                return Err(problem.help("give each object its own name").into());
+                return Err(duplicate(bundle, id, first, source, objects).into());
             }
         }
         self.rendered.insert(&source.name, drafts.iter().map(|draft| draft.id.clone()).collect());

@@ -80,7 +80,8 @@ impl<'a> Shapes<'a> {
         let explain = |violation: Violation| {
             let code = violation.code();
             let Violation { at, message, help, .. } = violation;
-            let message = match at.last() {
+            // In a chart the line of the field is not known, so the message has its whole path.
+            let message = match at.last().filter(|_| origin.is_none()) {
                 Some(Segment::Key(key)) if code == Code::UnknownField => format!("{}: `{key}` {message}", kind.kind),
                 _ => format!("{}: {} {message}", kind.kind, dotted(&at)),
             };
