@@ -104,7 +104,7 @@ mod tests {
             for (index, entry) in table.entries.iter().enumerate() {
                 without_problems(|problems| table.compile(index, problems));
                 for group in &entry.groups {
-                    assert_eq!(kinds::is_builtin(&Gvk::new(format!("{group}/v1"), "Any")), is_builtin, "{group}");
+                    assert_eq!(kinds::is_builtin(&Gvk::new(&format!("{group}/v1"), "Any")), is_builtin, "{group}");
                 }
             }
         }
