@@ -30,6 +30,7 @@ const BUILTIN_GROUPS: &[&str] = &[
     "events",
     "flowcontrol.apiserver",
     "internal.apiserver",
+    "lifecycle",
     "networking",
     "node",
     "rbac.authorization",

@@ -217,10 +217,10 @@ fn check_finds_what_fails_for_any_values_and_what_fails_for_an_example() {
     project.write("examples/a.yaml", project.read("a.yaml"));
     assert_has(project.transcript("check"), &["exit 1", "give a host", "[chart-refused]"]);
     project.replace("examples/a.yaml", "size: 2", "host: a");
-    project.replace("c/templates/config.yaml", "\ndata:", "\n  data:");
+    project.replace("c/templates/config.yaml", "\ndata:", "");
     assert_has(
         project.transcript("check"),
-        &["exit 1", "c/templates/config.yaml", "metadata.data is not a known field"],
+        &["exit 1", "c/templates/config.yaml", "metadata.values is not a known field"],
     );
     project.write("c/templates/unused.yaml", "{{ if false }}\n{{ toYml . }}{{ end }}");
     assert_has(project.transcript("check"), &["exit 1", "c/templates/unused.yaml:2", "`toYaml`"]);

@@ -4,9 +4,8 @@ use data_encoding::HEXLOWER;
 
 use super::budget::Output;
 use super::layout::{MONTHS, WEEKDAYS};
-use super::record::Record;
 use super::text::{Text, characters, quote};
-use super::value::{IntType, Value};
+use super::value::{IntType, Record, Value};
 use super::{duration, number};
 use crate::helm::fault::Result;
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::record::Record;
+use super::record_type::RecordType;
 use super::text::{Text, lossy};
 use super::time::Time;
 use super::version::Version;
@@ -354,6 +354,49 @@ impl Map {
         let copy: Self =
             self.read(|entries| entries.iter().map(|(key, value)| (key.clone(), value.deep_copy())).collect());
         copy.typed(self.of)
+    }
+}
+
+/// A struct, or a pointer to one.
+pub struct Record {
+    pub of: RecordType,
+    pub fields: Vec<Field>,
+}
+
+pub struct Field {
+    pub name: &'static str,
+    /// Its tag for JSON: a key, with `,omitempty` if it is left out when empty. An embedded struct has none.
+    pub tag: &'static str,
+    pub value: Value,
+}
+
+impl RecordType {
+    /// A record of this type. Each field is its name, its tag and its value.
+    pub fn with(self, fields: impl IntoIterator<Item = (&'static str, &'static str, Value)>) -> Value {
+        let fields = fields.into_iter().map(|(name, tag, value)| Field { name, tag, value }).collect();
+        Value::Record(Rc::new(Record { of: self, fields }))
+    }
+}
+
+impl Record {
+    /// Its fields, with those of an embedded struct in its place.
+    pub fn flattened(&self) -> Vec<&Field> {
+        let mut fields = Vec::new();
+        for field in &self.fields {
+            match &field.value {
+                Value::Record(embedded) if field.tag.is_empty() => fields.extend(&embedded.fields),
+                _ => fields.push(field),
+            }
+        }
+        fields
+    }
+
+    pub fn field(&self, name: &[u8]) -> Option<&Value> {
+        self.fields.iter().find_map(|field| match &field.value {
+            value if field.name.as_bytes() == name => Some(value),
+            Value::Record(embedded) if field.tag.is_empty() => embedded.field(name),
+            _ => None,
+        })
     }
 }
 
