@@ -2,6 +2,8 @@
 THREADS ?= 12
 # `release` is the profile that `cargo install` uses.
 PROFILE ?= dev
+# Some of the tests, such as `--test cluster`. The default is all.
+TESTS ?=
 YOPCTL = cargo run --quiet --locked --
 KOPF_FOLDER = benches/workload/kopf
 CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/yop
@@ -15,11 +17,11 @@ demo:
 	cargo run --locked -- dev --apply bundles/webapp/examples/shop.yaml --once
 
 test:
-	cargo test --locked --profile $(PROFILE) -- --test-threads $(THREADS)
+	cargo test --locked --profile $(PROFILE) $(TESTS) -- --test-threads $(THREADS)
 
 # The test that is left out needs ValidatingAdmissionPolicy, which came with Kubernetes 1.30.
 test-oldest: $(CACHE)/oldest-$(OLDEST)/complete
-	KUBEBUILDER_ASSETS=$(<D)/bin cargo test --locked --profile $(PROFILE) -- --test-threads $(THREADS) \
+	KUBEBUILDER_ASSETS=$(<D)/bin cargo test --locked --profile $(PROFILE) $(TESTS) -- --test-threads $(THREADS) \
 		--skip admission_that_denies_or_hangs
 
 # This needs the git history.

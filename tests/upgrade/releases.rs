@@ -41,3 +41,10 @@ fn build(commit: &str) -> Release {
     fs::remove_dir_all(target).unwrap();
     release
 }
+
+#[test]
+fn every_earlier_release_builds_and_starts() {
+    for release in all() {
+        assert!(stdout(Command::new(release.yopctl).arg("--help")).contains("render"));
+    }
+}
