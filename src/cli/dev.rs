@@ -11,7 +11,7 @@ use tokio::time::sleep;
 use tracing::level_filters::LevelFilter;
 
 use super::files::read_file;
-use super::flags::{ClusterArgs, ProjectArgs, load, without_charts};
+use super::flags::{ClusterArgs, ProjectArgs, load};
 use super::logging::start_logging;
 use super::outcome::{CommandError, CommandResult, note, print};
 use super::signals::shutdown_signal;
@@ -84,7 +84,7 @@ fn read(project: &ProjectArgs, args: &Args, stdin: Option<&TextFile>) -> (Watche
         .iter()
         .map(|path| stdin.filter(|_| is_stdin(path)).cloned().map_or_else(|| read_file(path), Ok))
         .collect();
-    let version = load(&disk, &name, true).and_then(without_charts).and_then(|project| {
+    let version = load(&disk, &name, true).and_then(|project| {
         let mut objects = Vec::new();
         for file in &files {
             for located in objects_in(file.as_ref().map_err(Clone::clone)?)? {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use futures::{StreamExt, stream};
 
 use super::files::read_resources;
-use super::flags::{ClusterArgs, ProjectArgs, dns_label, without_charts};
+use super::flags::{ClusterArgs, ProjectArgs, dns_label};
 use super::outcome::{CommandError, CommandResult, note, print};
 use crate::cluster::{Cluster, Collection, DryRunBackend, Fleet, block_on};
 use crate::host::colors::{BOLD, GREEN, Palette, RED, YELLOW};
@@ -55,7 +55,7 @@ struct Summary {
 }
 
 pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
-    let compared = project.load().and_then(without_charts).and_then(|project| block_on(compare_all(&project, args)));
+    let compared = project.load().and_then(|project| block_on(compare_all(&project, args)));
     let summary = compared.and_then(|summary| show(&summary).map(|()| summary));
     let Summary { groups, errors, .. } = summary.map_err(|failure| CommandError { code: 2, ..failure })?;
     match (errors.is_empty(), groups.is_empty()) {

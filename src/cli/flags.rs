@@ -8,6 +8,7 @@ use crate::cluster::Cluster;
 use crate::host::disk::Disk;
 use crate::model::names::is_dns_label;
 use crate::project::{Environment, Project};
+use crate::tools;
 
 #[derive(clap::Args)]
 pub struct ProjectArgs {
@@ -39,15 +40,7 @@ pub fn environment(strict: bool) -> Environment<'static> {
 }
 
 pub fn load(disk: &Disk, name: &str, strict: bool) -> CommandResult<Project> {
-    Project::load(disk, name, environment(strict)).map_err(CommandError::problems)
-}
-
-/// For the commands that talk to a cluster.
-pub fn without_charts(project: Project) -> CommandResult<Project> {
-    let Some(path) = project.charts().next().map(|chart| chart.path.clone()) else { return Ok(project) };
-    Err(CommandError::new(format!(
-        "{path} is a Helm chart, and this version of yop cannot run one against a cluster\n  help: `yopctl render`, `check` and `test` work with it"
-    )))
+    tools::load::load(disk, name, environment(strict)).map_err(CommandError::problems)
 }
 
 #[derive(clap::Args)]

@@ -15,6 +15,7 @@ use crate::model::object::Object;
 use crate::project::Project;
 use crate::tools::generate;
 use crate::tools::generate::{GeneratedFile, HEADER, Site};
+use crate::tools::load::learn_all_kinds;
 
 /// Print or write the CRDs, the RBAC, the operator's deployment or schemas for editors
 #[derive(clap::Args)]
@@ -112,7 +113,7 @@ impl SiteArgs {
 
 pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let (disk, name) = project.open();
-    let project = || load(&disk, &name, false);
+    let project = || load(&disk, &name, false).inspect(|project| learn_all_kinds(project, &disk));
     let folders = Vec::from_iter(args.out.iter().cloned().chain([disk.root.join("deploy")]));
     let files = match &args.what {
         What::Crds => {

@@ -7,6 +7,7 @@ mod diff;
 mod files;
 mod flags;
 mod generate;
+mod helm_flags;
 mod image;
 mod init;
 mod logging;
@@ -19,6 +20,7 @@ mod test;
 
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use flags::ProjectArgs;
@@ -45,14 +47,28 @@ enum Command {
     Diff(diff::Args),
     Generate(generate::Args),
     Image(image::Args),
-    Run(run::Args),
+    #[command(mut_args = helm_flags::go_switch)]
+    Run(Box<run::Args>),
     Status(status::Args),
     Completions(completions::Args),
 }
 
+fn parse() -> Cli {
+    let mut arguments = Vec::from_iter(std::env::args_os());
+    Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+        let lacks_command = matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::MissingSubcommand);
+
+        if !lacks_command || !helm_flags::are_for_run(&arguments[1..]) {
+            error.exit();
+        }
+        arguments.insert(1, "run".into());
+        Cli::parse_from(&arguments)
+    })
+}
+
 /// Runs `yopctl` with this process's arguments.
 pub fn main() -> ExitCode {
-    let Cli { project, command } = Cli::parse();
+    let Cli { project, command } = parse();
     let result = match command {
         Command::Init(args) => init::run(&project, &args),
         Command::Render(args) => render::run(&project, &args),
@@ -62,7 +78,7 @@ pub fn main() -> ExitCode {
         Command::Dev(args) => dev::run(&project, &args),
         Command::Generate(args) => generate::run(&project, &args),
         Command::Image(args) => image::run(&project, &args),
-        Command::Run(args) => run::run(&project, args),
+        Command::Run(args) => run::run(&project, *args),
         Command::Status(args) => status::run(&args),
         Command::Completions(args) => completions::run(Cli::command(), &args),
     };

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 
-use super::flags::{ClusterArgs, ProjectArgs, dns_label, without_charts};
+use super::flags::{ClusterArgs, ProjectArgs, dns_label};
+use super::helm_flags::HelmOperatorArgs;
 use super::logging::start_logging;
 use super::outcome::{CommandError, CommandResult};
 use super::signals::shutdown_signal;
@@ -17,8 +18,10 @@ use crate::model::hash::digest;
 use crate::model::identity::Namespaces;
 use crate::model::names::dns_name;
 use crate::model::quantity::duration;
+use crate::operator::Protection;
 use crate::operator::{Election, Endpoints, Operator, OperatorOptions, serve_endpoints};
 use crate::project::Project;
+use crate::project::ServedKind;
 
 /// Run the operator
 #[derive(clap::Args)]
@@ -48,8 +51,14 @@ pub struct Args {
     #[arg(long, default_value = "16", value_name = "COUNT")]
     max_concurrent_reconciles: NonZeroUsize,
     /// Where /metrics is served; 0 is off
-    #[arg(long, default_value = ":8080", value_name = "ADDRESS")]
+    #[arg(long, alias = "metrics-addr", default_value = ":8080", value_name = "ADDRESS")]
     metrics_bind_address: String,
+    /// Serve /metrics over TLS
+    #[arg(long)]
+    metrics_secure: bool,
+    /// Serve /metrics only to a caller whose token may get that URL; needs --metrics-secure
+    #[arg(long)]
+    metrics_require_rbac: bool,
     /// Where /healthz and /readyz are served; 0 is off
     #[arg(long, default_value = ":8081", value_name = "ADDRESS")]
     health_probe_bind_address: String,
@@ -60,13 +69,15 @@ pub struct Args {
     log_level: LevelFilter,
     #[command(flatten)]
     election: ElectionArgs,
+    #[command(flatten)]
+    helm_operator: HelmOperatorArgs,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Leader election")]
 struct ElectionArgs {
     /// Reconcile only while holding a Lease, so that several replicas can run
-    #[arg(long)]
+    #[arg(long, alias = "enable-leader-election")]
     leader_elect: bool,
     /// The Lease's name; a shard adds its number [default: after the first kind and the scope]
     #[arg(long, value_name = "NAME")]
@@ -114,8 +125,22 @@ pub fn run(project: &ProjectArgs, args: Args) -> CommandResult {
             "the lease duration must be longer than the renew deadline, and that longer than the retry period",
         ));
     }
-    let project = Rc::new(without_charts(project.load()?)?);
-    start_logging(args.log_level, args.log_format == LogFormat::Json);
+    let protection = match (args.metrics_secure, args.metrics_require_rbac) {
+        (false, false) => Protection::None,
+        (true, false) => Protection::Tls,
+        (true, true) => Protection::TlsAndRbac,
+        (false, true) => {
+            return Err(CommandError::usage(
+                "--metrics-require-rbac needs --metrics-secure, or tokens would travel in plain text",
+            ));
+        }
+    };
+    let project = Rc::new(project.load()?);
+    let as_json = args.helm_operator.logs_json().unwrap_or(args.log_format == LogFormat::Json);
+    start_logging(args.helm_operator.log_level().unwrap_or(args.log_level), as_json);
+    for note in project.served_kinds.iter().flat_map(ServedKind::ignored_key_notes) {
+        tracing::warn!("{}", note);
+    }
     let partition = Partition { namespaces, shard: args.shard };
     block_on(async {
         let stop = shutdown_signal()?;
@@ -131,7 +156,7 @@ pub fn run(project: &ProjectArgs, args: Args) -> CommandResult {
         let operator = Operator::new(cluster, options, election);
         let mut servers = Vec::new();
         for (flag, address, endpoints) in [
-            ("metrics", &args.metrics_bind_address, Endpoints::Metrics),
+            ("metrics", &args.metrics_bind_address, Endpoints::Metrics(protection)),
             ("health-probe", &args.health_probe_bind_address, Endpoints::Probes),
         ] {
             if address != "0" {
@@ -170,9 +195,12 @@ fn election(
     };
     // Operators that serve different parts of one kind must not wait for each other.
     let part = format!("{} {} {}", first.kind.qualified(), first.selector, namespaces);
+    // The Helm operator once took the Lease's name from there.
+    let old_name = first.bundle.sole_chart().and_then(|_| std::env::var("OPERATOR_NAME").ok());
     let name = args
         .leader_election_id
         .clone()
+        .or(old_name)
         .unwrap_or_else(|| format!("yop-{}-{}", dns_name(&first.kind.kind, 30), &digest(part)[..8]));
     Ok(Election {
         name: partition.shard.map_or(name.clone(), |Shard { index, count }| format!("{name}-shard-{index}-of-{count}")),

@@ -10,8 +10,9 @@ use crate::host::disk::Disk;
 use crate::host::terminal::say;
 use crate::model::diagnostic::Code;
 use crate::model::wording::counted;
-use crate::project::{Case, Environment, Project, Suite, read, yaml_files};
+use crate::project::{Case, Environment, Suite, read, yaml_files};
 use crate::tools::cases::Miss;
+use crate::tools::load;
 use crate::tools::{cases, text_diff};
 
 /// Run the cases in each bundle's tests/, without a cluster
@@ -29,7 +30,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let (disk, name) = project.open();
     let load = |variables: &BTreeMap<String, String>| {
         let environment = Environment { lookup: &|name| variables.get(name).cloned(), strict: false };
-        Project::load(&disk, &name, environment).map_err(CommandError::problems)
+        load::load(&disk, &name, environment).map_err(CommandError::problems)
     };
     let project = load(&BTreeMap::new())?;
     let mut problems = Vec::new();

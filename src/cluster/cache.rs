@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::capabilities::CapabilityCache;
 use super::discovery::ApiResource;
+use super::foreseen::Foreseen;
 use super::inputs::InputCache;
 use super::objects::Cluster;
 use super::partition::Partition;
@@ -26,6 +28,8 @@ pub struct Cache {
     parents: Watches<Tracker>,
     children: Watches<Tracker>,
     pub(super) inputs: InputCache,
+    pub capabilities: CapabilityCache,
+    foreseen: Foreseen,
 }
 
 /// What the watches of parents and children share.
@@ -112,10 +116,20 @@ impl Sink for Tracker {
 
 impl Cache {
     pub fn new(cluster: Rc<Cluster>, served: &ServedKind, partition: Partition, waker: Rc<dyn Waker>) -> Self {
-        let inputs = InputCache::new(cluster.clone(), partition.clone(), waker.clone());
+        let foreseen = Foreseen::of(&served.bundle);
+        let inputs = InputCache::new(cluster.clone(), partition.clone(), waker.clone(), foreseen.clone());
+        let capabilities = CapabilityCache::new(cluster.clone(), waker.clone());
         let history = RefCell::new(History::new(&served.bundle));
         let shared = Shared { kind: served.kind.clone(), selector: served.selector.clone(), partition, waker, history };
-        Self { cluster, shared: Rc::new(shared), parents: Watches::default(), children: Watches::default(), inputs }
+        Self {
+            cluster,
+            shared: Rc::new(shared),
+            parents: Watches::default(),
+            children: Watches::default(),
+            inputs,
+            capabilities,
+            foreseen,
+        }
     }
 
     pub fn partition(&self) -> &Partition {
@@ -166,7 +180,11 @@ impl Cache {
     ) -> Result<Listing, ApiError> {
         let watches = self.watch_children(kind, only).await?;
         for watch in &watches {
-            watch.ready().await?;
+            let ready = watch.ready().await;
+            if self.foreseen.excuses(kind, &ready) {
+                self.children.stop(&watch.collection);
+            }
+            ready?;
         }
         let resource = watches.first().map(|watch| &watch.collection.resource);
         Ok(Listing {

@@ -2,17 +2,21 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use serde_json::Value;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 
+use super::capabilities;
 use super::live::{list_children, only_namespace};
 use super::objects::{Cluster, Collection};
 use super::partition::Partition;
 use super::store::Store;
+use crate::helm::Capabilities;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::{GroupKind, Gvk, ObjectId, ObjectKey, ObjectRef, Scope};
 use crate::model::json::merge;
+use crate::model::managed_fields;
 use crate::model::marks;
 use crate::model::marks::Mark;
 use crate::model::names::dns_name;
@@ -27,6 +31,7 @@ pub struct Fleet {
     /// The namespace that the comparison is limited to.
     namespace: Option<String>,
     stores: Mutex<HashMap<ListKey, Result<Store, ApiError>>>,
+    capabilities: OnceCell<Arc<Capabilities>>,
 }
 
 /// A kind, and the namespace that it was listed in.
@@ -34,7 +39,7 @@ type ListKey = (GroupKind, Option<String>);
 
 impl Fleet {
     pub fn new(namespace: Option<&str>) -> Self {
-        Self { namespace: namespace.map(str::to_owned), stores: Mutex::default() }
+        Self { namespace: namespace.map(str::to_owned), stores: Mutex::default(), capabilities: OnceCell::new() }
     }
 
     /// `are_all_local` says that the parent has no child outside its own namespace.
@@ -141,8 +146,24 @@ impl<'a> DryRunBackend<'a> {
                 merge(current.edit(), body.value());
                 Ok(Some(current))
             }
+            (Ok(Some(applied)), Write::Apply(_)) => self.after_takeover(target, &current, applied).await.map(Some),
             (result, _) => result,
         }
+    }
+
+    /// The server has not seen yop take over Helm's fields, so its answer still has those that are no longer rendered.
+    async fn after_takeover(&self, target: &ObjectRef, current: &Object, applied: Object) -> Result<Object, ApiError> {
+        let stored = self.edits.borrow().get(&target.id()).and_then(|edit| edit.before.clone());
+        let is_taken_over =
+            |stored: &Object| !managed_fields::has_our_entry(stored) && managed_fields::has_our_entry(current);
+        let Some(stored) = stored.filter(is_taken_over) else { return Ok(applied) };
+        let mut wanted = applied.clone();
+        managed_fields::drop_withdrawn(current, &mut wanted);
+        // The server puts back those that are defaults.
+        let patch = Write::Patch(json_patch::diff(stored.value(), wanted.value()));
+        let mut after = self.cluster.write(target, &patch, true).await?.unwrap_or(wanted);
+        after["metadata"]["managedFields"] = applied["metadata"]["managedFields"].clone();
+        Ok(after)
     }
 }
 
@@ -173,6 +194,14 @@ impl Backend for DryRunBackend<'_> {
 
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
         self.cluster.look_up(lookup).await
+    }
+
+    async fn capabilities(&self) -> Result<Arc<Capabilities>, ApiError> {
+        let read = async || capabilities::read(self.cluster, None).await.map(Arc::new);
+        match self.fleet {
+            Some(fleet) => fleet.capabilities.get_or_try_init(read).await.cloned(),
+            None => read().await,
+        }
     }
 
     fn random(&self, length: usize) -> Result<String, ApiError> {

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use bytes::Bytes;
 
+use super::foreseen::Foreseen;
 use super::objects::{Cluster, Collection};
 use super::partition::Partition;
 use super::trigger::{Trigger, Waker};
@@ -35,6 +36,9 @@ pub(super) struct InputCache {
     pub watches: Watches<Dispatcher>,
     subscriptions: Subscriptions,
     by_reader: RefCell<HashMap<ObjectKey, Vec<Lookup>>>,
+    foreseen: Foreseen,
+    /// The kinds that a chart may read but not watch, which is all that Helm needs.
+    unwatched: RefCell<BTreeSet<Gvk>>,
 }
 
 pub(super) struct Dispatcher {
@@ -69,15 +73,19 @@ impl Sink for Dispatcher {
         if let Some(subscription) = subscriptions.get_mut(&at(Pick::Name(object.name().to_owned()))) {
             self.invalidate(subscription);
         }
-        // Selectors sort after names, and the empty one first.
-        let selectors = subscriptions.range_mut(at(Pick::Selector(Default::default()))..);
-        for (lookup, subscription) in selectors
-            .take_while(|(lookup, _)| lookup.kind == self.kind && lookup.namespace.as_deref() == object.namespace())
-        {
-            let was_found =
-                subscription.found.as_ref().is_none_or(|found| found.iter().any(|(name, _)| name == object.name()));
-            if was_found || lookup.finds(&object) {
-                self.invalidate(subscription);
+        // A chart may list a kind in all namespaces.
+        for namespace in BTreeSet::from([None, object.namespace()]) {
+            // Selectors sort after names, and the empty one first.
+            let first = Lookup { namespace: namespace.map(str::to_owned), ..at(Pick::Selector(Default::default())) };
+            let selectors = subscriptions.range_mut(first..);
+            for (lookup, subscription) in
+                selectors.take_while(|(lookup, _)| lookup.kind == self.kind && lookup.namespace.as_deref() == namespace)
+            {
+                let was_found =
+                    subscription.found.as_ref().is_none_or(|found| found.iter().any(|(name, _)| name == object.name()));
+                if was_found || lookup.finds(&object) {
+                    self.invalidate(subscription);
+                }
             }
         }
     }
@@ -88,7 +96,7 @@ impl Sink for Dispatcher {
 }
 
 impl InputCache {
-    pub fn new(cluster: Rc<Cluster>, partition: Partition, waker: Rc<dyn Waker>) -> Self {
+    pub fn new(cluster: Rc<Cluster>, partition: Partition, waker: Rc<dyn Waker>, foreseen: Foreseen) -> Self {
         Self {
             cluster,
             partition,
@@ -96,11 +104,16 @@ impl InputCache {
             watches: Watches::default(),
             subscriptions: Rc::default(),
             by_reader: RefCell::default(),
+            foreseen,
+            unwatched: RefCell::default(),
         }
     }
 
     /// What a lookup finds. From now on a change to that wakes `reader`.
     pub async fn read(&self, reader: &ObjectKey, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
+        if self.unwatched.borrow().contains(&lookup.kind) {
+            return self.cluster.look_up(lookup).await;
+        }
         let resource = self.cluster.discovery.resource(&lookup.kind).await?;
         for collection in self.partition.collections(&resource, "", lookup.namespace.as_deref()) {
             let collection = Collection { metadata_only: true, ..collection };
@@ -109,7 +122,20 @@ impl InputCache {
                 waker: self.waker.clone(),
                 subscriptions: self.subscriptions.clone(),
             };
-            self.watches.ensure(&self.cluster, collection, sink).ready().await?;
+            let watch = self.watches.ensure(&self.cluster, collection, sink);
+            let ready = watch.ready().await;
+            if self.foreseen.excuses(&lookup.kind, &ready) {
+                self.watches.stop(&watch.collection);
+                let objects = self.cluster.look_up(lookup).await?;
+                if self.unwatched.borrow_mut().insert(lookup.kind.clone()) {
+                    tracing::warn!(
+                        "{} is read in each reconcile, and a change to one starts none; grant list and watch",
+                        lookup.kind
+                    );
+                }
+                return Ok(objects);
+            }
+            ready?;
         }
         let changes = {
             let mut subscriptions = self.subscriptions.borrow_mut();

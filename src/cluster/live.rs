@@ -1,11 +1,14 @@
 //! The back end of `yopctl run`: reads come from the cache, and writes go to the server and into the cache.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use super::cache::Cache;
+use super::chance::{self, random_text};
 use super::objects::{Cluster, Collection};
 use super::partition::Partition;
 use super::store::version_of;
+use crate::helm::{Capabilities, Certificate, CertificateRequest, Draw};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::hash::digest;
 use crate::model::identity::{Gvk, ObjectId, ObjectKey, ObjectRef, Scope};
@@ -31,12 +34,14 @@ pub struct LiveBackend<'a> {
     key: ObjectKey,
     parent: ObjectId,
     only_namespace: Option<String>,
+    /// The status is not about the spec as it is now.
+    is_edited: bool,
     trace: RefCell<Trace>,
 }
 
 /// The one namespace that all of a parent's namespaced children are in, if there is one.
 pub(super) fn only_namespace(served: &ServedKind, parent: &Object, ledger: &Ledger) -> Option<String> {
-    let may_cross = served.bundle.sources.iter().any(|source| source.policy.cross_namespace);
+    let may_cross = served.bundle.sources.iter().any(|source| source.policies().any(|policy| policy.cross_namespace));
     let has_crossed = ledger.entries().any(|(id, _)| id.namespace.as_deref() != parent.namespace());
     parent.namespace().filter(|_| !may_cross && !has_crossed).map(str::to_owned)
 }
@@ -62,21 +67,11 @@ pub(super) async fn list_children(
     Ok(listing)
 }
 
-/// Letters and digits from the operating system's generator, each as likely as any other.
-pub fn random_text(length: usize) -> Result<String, ApiError> {
-    let mut text = String::new();
-    while text.len() < length {
-        let mut bytes = [0; 256];
-        getrandom::fill(&mut bytes).map_err(|error| ApiError::new(ApiErrorKind::Transient, error.to_string()))?;
-        text.extend(bytes.into_iter().filter(u8::is_ascii_alphanumeric).map(char::from).take(length - text.len()));
-    }
-    Ok(text)
-}
-
 impl<'a> LiveBackend<'a> {
     pub fn new(cache: &'a Cache, served: &ServedKind, Start { parent, ledger, .. }: &Start) -> Self {
         let only_namespace = only_namespace(served, parent, ledger);
-        Self { cache, key: parent.key(), parent: parent.id(), only_namespace, trace: RefCell::default() }
+        let is_edited = parent["status"]["observedGeneration"].as_i64() != parent.generation();
+        Self { cache, key: parent.key(), parent: parent.id(), only_namespace, is_edited, trace: RefCell::default() }
     }
 
     /// Ends the reconcile. The parent stops following the inputs that it did not read.
@@ -113,6 +108,18 @@ impl Backend for LiveBackend<'_> {
 
     fn random(&self, length: usize) -> Result<String, ApiError> {
         random_text(length)
+    }
+
+    async fn capabilities(&self) -> Result<Arc<Capabilities>, ApiError> {
+        self.cache.capabilities.get(self.is_edited).await
+    }
+
+    async fn draw(&self, draw: &Draw) -> Result<Vec<u8>, ApiError> {
+        chance::draw(draw).await
+    }
+
+    async fn certificate(&self, request: &CertificateRequest) -> Result<Certificate, ApiError> {
+        chance::certificate(request).await
     }
 
     async fn write(&self, target: &ObjectRef, write: &Write) -> Result<Option<Object>, ApiError> {

@@ -3,12 +3,16 @@
 //! All of it runs on one thread, so state is in `Cell`s and `RefCell`s, and no borrow is held across an `await`.
 
 mod cache;
+mod capabilities;
+mod chance;
 mod client;
 mod connection;
 mod decode;
 mod discovery;
 mod dry_run;
+mod foreseen;
 mod inputs;
+mod keys;
 mod live;
 mod objects;
 mod partition;
@@ -20,10 +24,11 @@ mod verifier;
 mod watch;
 
 pub use cache::Cache;
+pub use chance::random_text;
 pub use client::is_loopback;
 pub use connection::{Labels, REQUESTS};
 pub use dry_run::{DryRunBackend, Fleet};
-pub use live::{LiveBackend, Trace, random_text};
+pub use live::{LiveBackend, Trace};
 pub use objects::{Cluster, Collection, object_path};
 pub use partition::{Partition, Shard};
 pub use runtime::{Task, backoff, block_on};

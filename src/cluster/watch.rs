@@ -140,6 +140,10 @@ impl<S: Sink + 'static> Watches<S> {
         watch
     }
 
+    pub fn stop(&self, collection: &Collection) {
+        self.0.borrow_mut().remove(&(collection.resource.kind.group_kind(), collection.namespace.clone()));
+    }
+
     /// The watch that reports on this object, if there is one.
     pub fn covering(&self, object: &Object) -> Option<Rc<Watch<S>>> {
         let watches = self.0.borrow();

@@ -2,6 +2,7 @@
 
 use data_encoding::BASE64;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::go::Version;
@@ -40,7 +41,6 @@ const OFFLINE_APIS: [(&str, &str); 22] = [
 pub struct Situation<'a> {
     pub release: Release<'a>,
     pub capabilities: &'a Capabilities,
-    pub now: Timestamp,
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +56,10 @@ pub struct Capabilities {
     pub kube_version: String,
     /// Each is `group/version` or `group/version/Kind`.
     pub api_versions: Vec<String>,
+    /// The `group/version`s that a cluster has, but whose kinds it could not tell.
+    pub undiscovered: Vec<String>,
+    /// A cluster has said this. The chart's own `crds/` then counts too, since Helm installs that first.
+    pub is_of_cluster: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -69,7 +73,7 @@ impl Default for Capabilities {
         for (group, versions) in OFFLINE_APIS {
             api_versions.extend(versions.split(' ').map(|version| format!("{group}/{version}")));
         }
-        Self { kube_version: "v1.33.0".to_owned(), api_versions }
+        Self { kube_version: "v1.33.0".to_owned(), api_versions, undiscovered: Vec::new(), is_of_cluster: false }
     }
 }
 
@@ -88,6 +92,16 @@ impl Capabilities {
 
 /// The facts that a chart asks for while it runs. An error is a message, and fails the rendering.
 pub trait Facts {
+    /// The chart starts to run the file of this name, such as `shop/templates/secret.yaml`.
+    fn start_file(&mut self, _name: &str) {}
+
+    fn now(&mut self) -> Timestamp;
+
+    /// An environment variable. Only `overrideValues` can ask for one.
+    fn variable(&self, _name: &str) -> Option<String> {
+        None
+    }
+
     /// The object, or with no name a list of them. It is `None` if there is no such object.
     fn lookup(&mut self, request: &LookupRequest) -> Result<Option<Value>, String>;
 
@@ -106,7 +120,7 @@ pub struct LookupRequest {
 }
 
 /// A random value that a chart asks for.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Draw {
     Characters(Alphabet, usize),
     Bytes(usize),
@@ -121,7 +135,7 @@ pub enum Draw {
     PrivateKey(KeyType),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Alphabet {
     Letters,
     Digits,
@@ -129,7 +143,7 @@ pub enum Alphabet {
     PrintableAscii,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KeyType {
     Rsa,
     Dsa,
@@ -137,7 +151,9 @@ pub enum KeyType {
     Ed25519,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+/// Clusters store these, so that a certificate can be renewed. Every later release must read them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub struct CertificateRequest {
     pub common_name: String,
     pub addresses: Vec<String>,
@@ -151,7 +167,7 @@ pub struct CertificateRequest {
 }
 
 /// Both are in PEM.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Certificate {
     pub cert: String,
     pub key: String,
@@ -166,7 +182,7 @@ impl Certificate {
 }
 
 /// What a preview has for a random value. It has the length and the form of a real one.
-fn placeholder_for(draw: &Draw) -> Vec<u8> {
+pub fn placeholder_for(draw: &Draw) -> Vec<u8> {
     let filler = |length| PLACEHOLDER.chars().cycle().take(length).collect::<String>();
     let text = match draw {
         Draw::Characters(Alphabet::Digits, length) => "1".repeat(*length),
@@ -196,6 +212,10 @@ pub fn is_placeholder(der: &[u8]) -> bool {
 pub struct Offline;
 
 impl Facts for Offline {
+    fn now(&mut self) -> Timestamp {
+        Timestamp::UNIX_EPOCH
+    }
+
     fn lookup(&mut self, _: &LookupRequest) -> Result<Option<Value>, String> {
         Ok(None)
     }

@@ -20,7 +20,11 @@ mod chart;
 #[cfg(test)]
 mod tests;
 
-pub use chart::{Allowance, Chart, ChartFiles, ChartObject, HookEvent, IgnoreRules, Origin, SettingError, set_string};
+pub use chart::{
+    Allowance, Chart, ChartFiles, ChartObject, ChartOutput, HOOK_ANNOTATION, Hook, HookEvent, IgnoreRules, Origin,
+    Role, SettingError, StoredRelease, install_rank, set_string,
+};
 pub use facts::{
-    Capabilities, Certificate, CertificateRequest, Draw, Facts, LookupRequest, Offline, Release, Situation,
+    Alphabet, Capabilities, Certificate, CertificateRequest, Draw, Facts, KeyType, LookupRequest, Offline, Release,
+    Situation, placeholder_for,
 };

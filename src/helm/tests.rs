@@ -1,7 +1,6 @@
 //! No text makes the parser or the engine panic, and the same facts give the same result. `tests/charts` holds the
 //! results to Helm's.
 
-use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
@@ -55,9 +54,9 @@ fn render(files: &[(&str, &[u8])]) -> Result<Vec<Value>, Diagnostic> {
         chart.add(name.to_string(), bytes.to_vec(), &mut allowance)?;
     }
     let release = Release { name: "a", namespace: "b" };
-    let situation = Situation { release, capabilities: &Capabilities::default(), now: Timestamp::UNIX_EPOCH };
+    let situation = Situation { release, capabilities: &Capabilities::default() };
     let objects = Chart::load(chart, allowance, &|_| Ok(None))?.render(&json!({"a": [1]}), situation, &mut Offline)?;
-    Ok(objects.into_iter().map(|one| one.object.into_value()).collect())
+    Ok(objects.objects.into_iter().map(|one| one.object.into_value()).collect())
 }
 
 /// A template gives the same twice, and an error names its file and can be shown.

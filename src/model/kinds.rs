@@ -56,6 +56,14 @@ const USUAL_VERSIONS: &[(&str, &[&str])] = &[
     ("storage.k8s.io/v1", &["CSIDriver", "StorageClass"]),
 ];
 
+/// The kinds whose objects add APIs to a cluster.
+pub fn api_extensions() -> [Gvk; 2] {
+    [
+        Gvk::new("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
+        Gvk::new("apiregistration.k8s.io/v1", "APIService"),
+    ]
+}
+
 /// A common built-in kind, from its name alone.
 pub fn usual_version(kind: &str) -> Option<Gvk> {
     USUAL_VERSIONS.iter().find(|(_, kinds)| kinds.contains(&kind)).map(|(version, _)| Gvk::new(version, kind))

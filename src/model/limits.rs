@@ -81,3 +81,15 @@ pub const SCHEMA_DEPTH: usize = 1_000;
 pub const SUBCHART_DEPTH: usize = 16;
 /// Subcharts of one chart at any depth, with each alias counted.
 pub const SUBCHARTS: usize = 1_000;
+/// Bytes in one revision of a release that Helm has stored, once unzipped.
+pub const RELEASE_BYTES: u64 = 32 << 20;
+/// Renderings of a chart in which its `lookup`s must come to rest.
+pub const LOOKUP_ROUNDS: usize = 5;
+/// Different calls of `lookup` in one rendering. Each is watched.
+pub const LOOKUPS: usize = 200;
+/// Random values that one rendering of a chart may draw.
+pub const DRAWS: usize = 2_000;
+/// Keys, certificates and bcrypt hashes among those. Each takes up to seconds.
+pub const SLOW_DRAWS: usize = 64;
+/// Bytes that are stored of one chart's random values, for one resource.
+pub const DRAW_BYTES: usize = 512 << 10;

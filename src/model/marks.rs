@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::hash::digest;
+use super::helm_marks;
 use super::identity::{GroupKind, Gvk, ObjectId};
 use super::json::{JsonExt, map_at, take};
 use super::names::dns_name;
@@ -31,6 +32,13 @@ pub const PAUSED: &str = "yop.dev/paused";
 pub const SKIP_CLEANUP: &str = "yop.dev/skip-cleanup";
 /// Annotation on a parent that is being deleted: its UID, once its hooks are over.
 pub const HOOKS_DONE: &str = "yop.dev/hooks-done";
+
+/// Annotation on a parent that is being deleted: the last event whose hooks in charts are over, a space, and its UID.
+pub const CHART_HOOKS_DONE: &str = "yop.dev/chart-hooks-done";
+
+/// How the keys of a secret store begin that hold what a chart has drawn at random, and how far its release has come.
+pub const DRAWS_KEY: &str = "yop.random.";
+pub const RELEASE_KEY: &str = "yop.release.";
 
 /// All that is needed to prune or tear down a child without its template or its parent's status.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -58,6 +66,9 @@ pub struct Mark {
     pub keep: bool,
     #[serde(skip_serializing_if = "is_false")]
     pub hook: bool,
+    /// It is a hook of a chart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chart_hook: Option<AfterRun>,
     /// Which run of an `update: once` child this is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
@@ -71,6 +82,14 @@ pub struct Mark {
     /// other way to learn of those.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub dependents: BTreeSet<GroupKind>,
+}
+
+/// What becomes of a chart's hook once all hooks of its event have run.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AfterRun {
+    Stays,
+    Goes,
 }
 
 /// When a child is made. Children are deleted in the reverse order.
@@ -171,9 +190,25 @@ pub fn unmarked(object: &Object) -> Object {
     object.into()
 }
 
+/// Takes what yop remembers of charts out of a Secret. Returns whether that was all of its data.
+pub fn drop_chart_keys(object: &mut Object) -> bool {
+    let is_for_chart = |key: &String| key.starts_with(DRAWS_KEY) || key.starts_with(RELEASE_KEY);
+    if !object.is_secret() || !object["data"].as_object().is_some_and(|data| data.keys().any(is_for_chart)) {
+        return false;
+    }
+    let data = map_at(object.edit(), &["data"]);
+    data.retain(|key, _| !is_for_chart(key));
+    data.is_empty()
+}
+
 /// Whether a child has the labels by which yop watches and lists it.
 pub fn has_labels(object: &Object, parent: &Object) -> bool {
     object.label(PARENT_KIND) == Some(&kind_label(&parent.kind())) && object.label(PARENT_ID).is_some()
+}
+
+/// Whether a finalizer is one that yop answers for: its own, or the Helm operator's.
+pub fn is_our_finalizer(name: &Value) -> bool {
+    name == FINALIZER || helm_marks::FINALIZERS.iter().any(|other| name == other)
 }
 
 /// How many resources are above this one.

@@ -3,6 +3,7 @@
 pub mod api_error;
 pub mod diagnostic;
 pub mod hash;
+pub mod helm_marks;
 pub mod identity;
 pub mod json;
 pub mod kinds;

@@ -25,6 +25,9 @@ pub struct Record {
     /// It is no longer rendered, so it has no part in Ready.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub leftover: bool,
+    /// It is no child of this resource, which only needs it to exist.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
     /// Which fields yop owned after its last apply, hashed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fields: Option<String>,

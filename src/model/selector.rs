@@ -47,6 +47,11 @@ pub enum SelectorError {
 }
 
 impl Selector {
+    pub fn of_labels<const N: usize>(labels: [(&str, &str); N]) -> Self {
+        let match_labels = labels.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
+        Self { match_labels, match_expressions: Vec::new() }
+    }
+
     /// Refuses what the API server would, which also keeps a value from adding terms to the selector's text.
     pub fn check(&self) -> Result<(), SelectorError> {
         let is_value = |text: &str| {

@@ -19,7 +19,7 @@ const DRAIN: Duration = Duration::from_millis(700);
 pub struct LostLease;
 
 pub struct Operator {
-    cluster: Rc<Cluster>,
+    pub(super) cluster: Rc<Cluster>,
     options: OperatorOptions,
     leader: Option<Leader>,
     /// Empty on a standby.

@@ -8,6 +8,7 @@ mod lifecycle;
 mod metrics;
 mod options;
 mod pacing;
+mod protection;
 mod queue;
 #[cfg(test)]
 mod simulation;
@@ -16,3 +17,4 @@ pub use endpoints::{Endpoints, serve_endpoints};
 pub use leader::Election;
 pub use lifecycle::Operator;
 pub use options::OperatorOptions;
+pub use protection::Protection;

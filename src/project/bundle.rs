@@ -59,8 +59,10 @@ pub struct Bundle {
     pub secrets: Vec<GeneratedSecret>,
     /// Each comes later than those in its `after`.
     pub sources: Vec<Source>,
-    /// Every kind that a template's child may have, the Secret of `secrets` included. A chart's may have others.
+    /// Every kind that a template's child may have, the Secret that stores values included. A chart's may have others.
     pub kinds: Vec<Gvk>,
+    /// Those of them that `kinds` lists.
+    listed_kinds: Vec<Gvk>,
     /// The resource names that `kinds` and `inputs` give.
     pub plurals: Vec<(Gvk, String)>,
     pub conditions: Vec<ConditionSpec>,
@@ -75,7 +77,7 @@ impl Bundle {
         self.sources.iter().find(|source| source.name == name)
     }
 
-    /// The policy of the children that are marked with this source.
+    /// The policy that the children with this source in their mark have in common.
     pub fn policy(&self, source: &str) -> &Policy {
         self.source(source).map_or(&self.default_policy, |source| &source.policy)
     }
@@ -104,7 +106,7 @@ impl Bundle {
 
     /// The chart that watches.yaml names in place of a bundle.
     pub fn sole_chart(&self) -> Option<&Chart> {
-        self.charts().find(|source| source.values.is_none()).map(|source| &source.chart)
+        self.charts().find(|source| source.is_sole()).map(|source| &source.chart)
     }
 
     /// What messages call it.
@@ -115,6 +117,11 @@ impl Bundle {
     /// `kinds`, with those that the charts are known to give.
     pub fn all_kinds(&self) -> BTreeSet<&Gvk> {
         self.kinds.iter().chain(self.charts().flat_map(ChartSource::kinds)).collect()
+    }
+
+    /// Whether a chart in it may make this kind. One that serves a kind by itself may make any.
+    pub fn lets_chart_make(&self, chart: &ChartSource, kind: &Gvk) -> bool {
+        chart.is_sole() || self.listed_kinds.iter().chain(chart.kinds()).any(|known| known.same(kind))
     }
 
     /// What stands for a bundle where watches.yaml names a chart. Its `examples/` and `tests/` are beside that file.
@@ -132,7 +139,8 @@ impl Bundle {
             inputs: Vec::new(),
             secrets: Vec::new(),
             sources: vec![Source::sole(chart)],
-            kinds,
+            listed_kinds: kinds.clone(),
+            kinds: kinds.into_iter().chain([Gvk::secret()]).collect(),
             plurals,
             conditions: Vec::new(),
             status: Vec::new(),
@@ -185,8 +193,9 @@ impl Bundle {
         check_names_and_scale(&mut compiler, &manifest, spec.as_ref(), &status);
         let spelled = sources.iter().flat_map(|source| source.kinds.iter().cloned());
         let plurals = plurals(&mut compiler, &manifest);
-        let listed = manifest.kinds.iter().map(|entry| Gvk::new(&entry.api_version, &entry.kind));
-        let mut kinds: Vec<Gvk> = spelled.chain(listed).chain(secrets.first().map(|_| Gvk::secret())).collect();
+        let listed_kinds = Vec::from_iter(manifest.kinds.iter().map(|entry| Gvk::new(&entry.api_version, &entry.kind)));
+        let has_store = !secrets.is_empty() || !manifest.charts.is_empty();
+        let mut kinds: Vec<Gvk> = spelled.chain(listed_kinds.clone()).chain(has_store.then(Gvk::secret)).collect();
         kinds.sort();
         kinds.dedup();
         Some(Self {
@@ -205,6 +214,7 @@ impl Bundle {
             secrets,
             sources,
             kinds,
+            listed_kinds,
             plurals,
             conditions,
             status,

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::io;
 use std::sync::OnceLock;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::compiler::Compiler;
@@ -14,7 +13,7 @@ use super::manifest::Manifest;
 use crate::helm::{Allowance, Capabilities, Chart, ChartFiles, IgnoreRules, Offline, Release, Situation};
 use crate::jinja::Expr;
 use crate::model::diagnostic::{Code, Diagnostic, OrReport, Place};
-use crate::model::identity::Gvk;
+use crate::model::identity::{Gvk, Scope};
 
 /// A chart, and how a resource comes to its release.
 pub struct ChartSource {
@@ -23,8 +22,13 @@ pub struct ChartSource {
     pub values: Option<Expr>,
     /// `None` is the resource's name.
     pub release: Option<Expr>,
+    /// Of a cluster-scoped resource's release.
+    pub namespace: Option<Expr>,
     pub when: Option<Expr>,
-    kinds: OnceLock<BTreeSet<Gvk>>,
+    /// What the bundle's examples render. Loading cannot tell that, so `tools::load` sets it.
+    pub example_kinds: OnceLock<BTreeSet<Gvk>>,
+    own_kinds: OnceLock<BTreeSet<Gvk>>,
+    looked_up_kinds: OnceLock<BTreeSet<Gvk>>,
 }
 
 impl ChartSource {
@@ -32,16 +36,39 @@ impl ChartSource {
     pub fn load(fs: &dyn FileSystem, path: &str, named_at: &Place, problems: &mut Vec<Diagnostic>) -> Option<Self> {
         let chart = load_chart(fs, path, named_at).or_report(problems)?;
         problems.extend(chart.faults());
-        Some(Self { chart, values: None, release: None, when: None, kinds: OnceLock::new() })
+        Some(Self {
+            chart,
+            values: None,
+            release: None,
+            namespace: None,
+            when: None,
+            example_kinds: OnceLock::new(),
+            own_kinds: OnceLock::new(),
+            looked_up_kinds: OnceLock::new(),
+        })
     }
 
-    /// The kinds that its text spells, and those that it renders with its defaults.
-    pub fn kinds(&self) -> &BTreeSet<Gvk> {
-        self.kinds.get_or_init(|| {
+    /// Whether it serves a kind by itself, as in the Helm operator.
+    pub fn is_sole(&self) -> bool {
+        self.values.is_none()
+    }
+
+    /// The kinds that its calls of `lookup` spell.
+    pub fn looked_up_kinds(&self) -> &BTreeSet<Gvk> {
+        self.looked_up_kinds.get_or_init(|| self.chart.spelled_lookups())
+    }
+
+    /// The kinds that its text spells, and those that it renders with its defaults and for the examples.
+    pub fn kinds(&self) -> impl Iterator<Item = &Gvk> {
+        self.own_kinds().iter().chain(self.example_kinds.get().into_iter().flatten())
+    }
+
+    fn own_kinds(&self) -> &BTreeSet<Gvk> {
+        self.own_kinds.get_or_init(|| {
             let release = Release { name: "release", namespace: "default" };
-            let situation = Situation { release, capabilities: &Capabilities::default(), now: Timestamp::UNIX_EPOCH };
+            let situation = Situation { release, capabilities: &Capabilities::default() };
             let rendered = self.chart.render(&json!({}), situation, &mut Offline).unwrap_or_default();
-            let kinds = rendered.iter().map(|one| one.object.kind());
+            let kinds = rendered.objects.iter().map(|one| one.object.kind());
             let kinds = kinds.filter(|kind| !kind.api_version.is_empty() && !kind.kind.is_empty());
             kinds.chain(self.chart.spelled_kinds()).collect()
         })
@@ -65,12 +92,24 @@ pub(super) fn compile(
             compiler.report(Code::InvalidValue, &at![&here; "values"], "a chart's values must be a map", help);
         }
         let release = written.release.as_deref().map(|text| compiler.expr(&Value::from(text), &at![&here; "release"]));
+        let namespace = written.namespace.as_deref().map(|text| compiler.expr(&text.into(), &at![&here; "namespace"]));
+        if namespace.is_some() && manifest.scope != Some(Scope::Cluster) {
+            let why = "a release stays in its resource's namespace";
+            compiler.report(
+                Code::ConflictingKeys,
+                &at![&here; "namespace"],
+                why,
+                "remove this, or set `scope: Cluster`",
+            );
+        }
         let when = written.when.as_ref().map(|when| compiler.flag(when, &at![&here; "when"]));
         let path =
             if written.path.starts_with('/') { written.path.clone() } else { inside(folder, tidy_path(&written.path)) };
         let named_at = compiler.document.place(&at![&here; "path"]);
         let loaded = ChartSource::load(fs, &path, &named_at, compiler.problems);
-        charts.extend(loaded.map(|chart| (name.clone(), ChartSource { values: Some(expr), release, when, ..chart })));
+        charts.extend(
+            loaded.map(|chart| (name.clone(), ChartSource { values: Some(expr), release, namespace, when, ..chart })),
+        );
     }
     charts
 }

@@ -60,6 +60,8 @@ pub struct Chart {
     pub path: String,
     /// The name of the release. Default: the resource's name.
     pub release: Option<String>,
+    /// The namespace of the release, which only a cluster-scoped kind gives. Default: default.
+    pub namespace: Option<String>,
     /// True, false or an expression. While it is false, the chart gives no objects.
     pub when: Option<Value>,
     /// Laid over the chart's own values. Any part may be an expression.
@@ -171,6 +173,45 @@ pub struct Child {
     /// How long a hook may take, counted from its start. Default: 10m.
     pub timeout: Option<String>,
     pub on_failure: Option<OnFailure>,
+    /// Settings for only some of its objects. If several entries match, the later one wins, key by key.
+    pub objects: Vec<ObjectSettings>,
+}
+
+/// Settings for the objects that match `kind` and `name`. Each key means what it does for the whole template or chart.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct ObjectSettings {
+    pub kind: Option<String>,
+    /// It may be an expression.
+    pub name: Option<String>,
+    pub ready: Option<Vec<Rule>>,
+    pub failed: Option<Vec<Rule>>,
+    pub update: Option<Update>,
+    pub once_key: Option<Value>,
+    pub ignore: Option<Vec<String>>,
+    pub prune: Option<Prune>,
+    pub owner_reference: Option<bool>,
+    pub keep: Option<Value>,
+    pub adopt: Option<bool>,
+    pub cross_namespace: Option<bool>,
+}
+
+impl From<ObjectSettings> for Child {
+    fn from(settings: ObjectSettings) -> Self {
+        Self {
+            ready: settings.ready,
+            failed: settings.failed,
+            update: settings.update,
+            once_key: settings.once_key,
+            ignore: settings.ignore,
+            prune: settings.prune,
+            owner_reference: settings.owner_reference,
+            keep: settings.keep,
+            adopt: settings.adopt,
+            cross_namespace: settings.cross_namespace,
+            ..Self::default()
+        }
+    }
 }
 
 /// What happens when the rendering of an existing child changes.
@@ -257,8 +298,12 @@ pub struct Rule {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Condition {
-    /// The template whose objects are judged.
+    /// The template or chart whose objects are judged.
     pub child: String,
+    /// Only its objects of this kind.
+    pub kind: Option<String>,
+    /// Only its objects of this name. It may be an expression.
+    pub name: Option<String>,
     /// Default: that child's verdict.
     pub rules: Option<Vec<Rule>>,
     pub reason: Option<String>,
@@ -268,8 +313,12 @@ pub struct Condition {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Field {
-    /// The template whose first object `path` is read from.
+    /// The template or chart whose first object `path` is read from.
     pub child: Option<String>,
+    /// With `child`: its first object of this kind.
+    pub kind: Option<String>,
+    /// With `child`: its first object of this name. It may be an expression.
+    pub name: Option<String>,
     pub path: Option<String>,
     /// An expression, in place of `child` and `path`.
     pub value: Option<Value>,

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::compiler::Compiler;
 use super::document::at;
 use super::manifest::Manifest;
+use super::object_settings::ObjectFilter;
 use super::rules::Rule;
 use super::{manifest, rules};
 use crate::jinja::{Expr, Templates};
@@ -17,6 +18,7 @@ use crate::model::schema::Types;
 pub struct ConditionSpec {
     pub name: String,
     pub child: String,
+    pub filter: ObjectFilter,
     pub rules: Option<Vec<Rule>>,
     pub reason: Option<Expr>,
     pub message: Option<Expr>,
@@ -34,7 +36,7 @@ pub struct StatusField {
 }
 
 pub enum FieldSource {
-    Child { template: String, path: Path },
+    Child { template: String, filter: ObjectFilter, path: Path },
     Value(Expr),
 }
 
@@ -107,6 +109,7 @@ pub fn conditions(compiler: &mut Compiler, manifest: &Manifest) -> Vec<Condition
         }
         ConditionSpec {
             child: condition.child.clone(),
+            filter: ObjectFilter::compile(compiler, &condition.kind, &condition.name, &here),
             rules: condition.rules.as_ref().map(|list| rules::compile(compiler, list, &at![&here; "rules"])),
             place: compiler.document.place(&here),
             reason,
@@ -124,12 +127,19 @@ pub fn status(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Ve
         if ["observedGeneration", "conditions", "children"].contains(&name.as_str()) {
             compiler.report(Code::InvalidValue, &here, format!("yop sets status.{name} itself"), "choose another name");
         }
+        let filter = ObjectFilter::compile(compiler, &field.kind, &field.name, &here);
         let source = match (&field.child, &field.path, &field.value) {
             (Some(template), Some(path), None) => {
                 compiler.has_template(template, &at![&here; "child"]);
-                FieldSource::Child { template: template.clone(), path: compiler.path(path, &at![&here; "path"])? }
+                FieldSource::Child {
+                    template: template.clone(),
+                    filter,
+                    path: compiler.path(path, &at![&here; "path"])?,
+                }
             }
-            (None, None, Some(value)) => FieldSource::Value(compiler.expr(value, &at![&here; "value"])),
+            (None, None, Some(value)) if filter.picks_all() => {
+                FieldSource::Value(compiler.expr(value, &at![&here; "value"]))
+            }
             _ => {
                 compiler.report(
                     Code::ConflictingKeys,

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::bundle::Bundle;
+use super::environment::Environment;
 use crate::helm::{SettingError, set_string};
 use crate::model::json::{JsonExt, as_text, merge};
 use crate::model::yaml;
@@ -18,15 +19,21 @@ pub enum OverrideError {
 }
 
 /// Adds one entry to the map that is laid over every spec.
-pub fn set(overrides: &mut Value, key: &str, value: Value, bundle: &Bundle) -> Result<(), OverrideError> {
+pub fn set(
+    overrides: &mut Value,
+    key: &str,
+    value: Value,
+    bundle: &Bundle,
+    environment: Environment,
+) -> Result<(), OverrideError> {
     match (bundle.sole_chart(), value) {
         (None, value) => merge(overrides, &nested(key, value, bundle)?),
         (Some(_), Value::Array(_) | Value::Object(_)) => {
             let expected = "text, as in the Helm operator; write a list as \"{a,b}\", and a map as dotted keys";
             return Err(OverrideError::WrongType { key: key.to_owned(), expected });
         }
-        (Some(_), Value::Null) => set_string(overrides, key, "")?,
-        (Some(_), value) => set_string(overrides, key, &as_text(&value))?,
+        (Some(_), Value::Null) => set_string(overrides, key, "", environment.lookup)?,
+        (Some(_), value) => set_string(overrides, key, &as_text(&value), environment.lookup)?,
     }
     Ok(())
 }

@@ -27,6 +27,8 @@ pub struct Policy {
     pub adopt: bool,
     pub cross_namespace: bool,
     pub hook: Option<Hook>,
+    /// It is created if it is absent, and is then judged, but never owned, changed or deleted.
+    pub is_shared: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -41,6 +43,10 @@ pub(super) fn check_defaults(compiler: &mut Compiler, defaults: &Child) {
     if defaults.hook.is_some() {
         let help = "set it on the hook's own entry in `children`";
         compiler.report(Code::ConflictingKeys, &at!["childDefaults", "hook"], "`hook` cannot be a default", help);
+    }
+    if !defaults.objects.is_empty() {
+        let help = "set it on an entry of `children`";
+        compiler.report(Code::ConflictingKeys, &at!["childDefaults", "objects"], "`objects` cannot be a default", help);
     }
     refuse_contradictions(compiler, defaults, &at!["childDefaults"]);
 }
@@ -93,6 +99,7 @@ pub(super) fn compile(compiler: &mut Compiler, own: &Child, defaults: &Child, he
         adopt: own.adopt.or(defaults.adopt).unwrap_or(false) && own.hook.is_none(),
         cross_namespace: own.cross_namespace.or(defaults.cross_namespace).unwrap_or(false),
         hook: own.hook.map(|_| Hook { timeout: timeout.unwrap_or(HOOK_TIMEOUT), on_failure }),
+        is_shared: false,
         update,
     }
 }

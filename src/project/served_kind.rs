@@ -9,11 +9,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::bundle::Bundle;
-use crate::model::diagnostic::Place;
+use crate::model::diagnostic::{Diagnostic, Place};
 use crate::model::identity::{Gvk, Scope};
 use crate::model::json::JsonExt;
 use crate::model::kinds;
 use crate::model::object::Object;
+use crate::model::redact::unquoted;
 use crate::model::selector::Selector;
 
 /// A served kind with its bundle.
@@ -31,6 +32,8 @@ pub struct ServedKind {
     pub patches: Vec<Patch>,
     /// The kind's definition in `crds/`, with the name of its file.
     pub crd: Option<(String, Object)>,
+    /// The keys of a chart's entry that yop does not know. They are worth a warning.
+    pub(super) ignored_keys: Vec<Diagnostic>,
 }
 
 impl ServedKind {
@@ -56,6 +59,18 @@ impl ServedKind {
     /// The schema that a resource's spec is held to offline: the bundle's, else the one in `crds/`.
     pub fn spec_schema(&self) -> Option<&Value> {
         self.bundle.spec.as_ref().or_else(|| self.crd_version()?.pointer("/schema/openAPIV3Schema/properties/spec"))
+    }
+
+    pub fn ignored_key_notes(&self) -> impl Iterator<Item = String> {
+        self.ignored_keys
+            .iter()
+            .map(|problem| format!("{}; it is passed over, as in the Helm operator", unquoted(&problem.for_status())))
+    }
+
+    /// Whether `allowedNamespaces` leaves none out.
+    pub fn allows_all_namespaces(&self) -> bool {
+        // No namespace has this name, so only a pattern that matches any text matches it.
+        self.allowed_namespaces.is_some() && self.allows_namespace("")
     }
 
     /// Whether a child or an input may be in this namespace when its parent is not.

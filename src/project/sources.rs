@@ -6,6 +6,7 @@ use super::charts::ChartSource;
 use super::compiler::Compiler;
 use super::document::at;
 use super::manifest::{Child, Manifest};
+use super::object_settings::{self, ObjectPolicy};
 use super::policy;
 use super::policy::Policy;
 use crate::model::diagnostic::Code;
@@ -20,8 +21,9 @@ pub struct Source {
     pub after: Vec<String>,
     /// The length of the longest chain of `after` that leads to it.
     pub depth: u32,
-    /// What each of its objects gets.
+    /// What each of its objects gets, unless `objects` says otherwise.
     pub policy: Policy,
+    pub objects: Vec<ObjectPolicy>,
 }
 
 pub enum Content {
@@ -40,6 +42,7 @@ impl Source {
             after: Vec::new(),
             depth: 0,
             policy: Policy { cross_namespace: true, ..Policy::default() },
+            objects: Vec::new(),
         }
     }
 
@@ -50,6 +53,11 @@ impl Source {
 
     pub fn chart(&self) -> Option<&ChartSource> {
         if let Content::Chart(chart) = &self.content { Some(chart) } else { None }
+    }
+
+    /// Its policy, and that of each entry of `objects`.
+    pub fn policies(&self) -> impl Iterator<Item = &Policy> {
+        [&self.policy].into_iter().chain(self.objects.iter().map(|entry| &entry.policy))
     }
 
     /// Whether it is rendered only while the resource is being deleted.
@@ -67,8 +75,15 @@ pub fn compile(compiler: &mut Compiler, manifest: &Manifest, contents: Vec<(Stri
     let mut sources = Vec::new();
     for (name, content) in contents {
         let own = manifest.children.get(&name).cloned().flatten().unwrap_or_default();
+        let here = at!["children", name.as_str()];
+        if own.hook.is_some() && matches!(content, Content::Chart(_)) {
+            let help = "give the chart's objects the annotation `helm.sh/hook: pre-delete`, or use a template";
+            compiler.report(Code::ConflictingKeys, &at![&here; "hook"], "a whole chart cannot be a hook", help);
+        }
+        let policy = policy::compile(compiler, &own, &manifest.child_defaults, &here);
         sources.push(Source {
-            policy: policy::compile(compiler, &own, &manifest.child_defaults, &at!["children", name.as_str()]),
+            objects: object_settings::compile(compiler, &own, &policy, &here),
+            policy,
             after: after(compiler, &name, &own, &manifest.child_defaults),
             kinds: match &content {
                 Content::Template(file) => compiler.jinja.spelled_kinds(file),

@@ -107,7 +107,19 @@ pub fn load(
             problems.extend((problems.len() == known).then(|| problem.help("name a `bundle`, or a Helm `chart`")));
             continue;
         }
+        // The Helm operator passes over a key that it does not know, so a project of its may well have one.
+        let mut ignored_keys = Vec::new();
+        if entry.bundle.is_none() {
+            let is_own = |problem: &Diagnostic| {
+                let keys = document.value[index].as_object().into_iter().flat_map(Map::keys);
+                keys.map(|key| document.place(&at![index, key.as_str()]).narrowed_to(key))
+                    .any(|place| place == problem.place)
+            };
+            ignored_keys
+                .extend(problems.extract_if(known.., |problem| problem.code == Code::UnknownKey && is_own(problem)));
+        }
         let Some(served) = compile(entry, &document, index, fs, environment, problems) else { continue };
+        let served = ServedKind { ignored_keys, ..served };
         if watches.iter().any(|other| other.kind.same(&served.kind)) {
             let message = format!("{} is listed twice", served.kind.qualified());
             problems.push(
@@ -216,7 +228,7 @@ fn compile(
     let bundle = load_bundle(&entry, document, index, fs, problems)?;
     let mut overrides = json!({});
     for (key, value) in entry.override_values {
-        if let Err(error) = overrides::set(&mut overrides, &key, value, &bundle) {
+        if let Err(error) = overrides::set(&mut overrides, &key, value, &bundle, environment) {
             problems.push(document.problem(Code::InvalidValue, &at![index, "overrideValues", key.as_str()], error));
         }
     }
@@ -250,5 +262,6 @@ fn compile(
         overrides,
         patches,
         crd: None,
+        ignored_keys: Vec::new(),
     })
 }

@@ -1,14 +1,18 @@
 //! What the back end has told one reconcile so far. Only the driver changes it; `observe` reads it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::backend::Drawn;
 use super::backend::{Answer, Lookup};
 use super::blocker::Blocker;
 use super::inventory::Inventory;
 use super::ledger::Ledger;
+use super::release::Deployed;
 use super::render::ResourceVariables;
+use crate::helm::Capabilities;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::ObjectId;
 use crate::model::object::Object;
@@ -29,6 +33,9 @@ pub struct Answers {
     pub inputs: BTreeMap<Lookup, Result<Vec<Object>, ApiError>>,
     /// By the name of the generated secret.
     pub random: BTreeMap<String, Result<String, ApiError>>,
+    pub capabilities: Option<Result<Arc<Capabilities>, ApiError>>,
+    pub drawn: Drawn,
+    pub deployed: BTreeMap<Lookup, Result<Deployed, ApiError>>,
 }
 
 /// What the operator has seen of a parent's deletion since it started.
@@ -72,6 +79,9 @@ impl Answers {
             inventory: Inventory::default(),
             inputs: BTreeMap::new(),
             random: BTreeMap::new(),
+            capabilities: None,
+            drawn: Drawn::default(),
+            deployed: BTreeMap::new(),
         }
     }
 
@@ -91,6 +101,16 @@ impl Answers {
             }
             Answer::Random(name, value) => {
                 self.random.insert(name, value);
+            }
+            Answer::Capabilities(found) => self.capabilities = Some(found),
+            Answer::Draw(name, value) => {
+                self.drawn.values.insert(name, value);
+            }
+            Answer::Certificate(name, certificate) => {
+                self.drawn.certificates.insert(name, certificate);
+            }
+            Answer::Deployed(lookup, found) => {
+                self.deployed.insert(lookup, found);
             }
         }
     }

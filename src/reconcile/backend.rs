@@ -1,5 +1,10 @@
 //! What a reconcile can ask of a cluster.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::release::Deployed;
+use crate::helm::{Capabilities, Certificate, CertificateRequest, Draw, placeholder_for};
 use crate::model::api_error::ApiError;
 use crate::model::identity::{Gvk, ObjectRef, Scope};
 use crate::model::object::Object;
@@ -13,6 +18,20 @@ pub trait Backend {
     async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError>;
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError>;
     fn random(&self, length: usize) -> Result<String, ApiError>;
+    /// What charts see. Without a cluster, that is what Helm assumes.
+    async fn capabilities(&self) -> Result<Arc<Capabilities>, ApiError> {
+        Ok(Arc::default())
+    }
+
+    /// A random value for a chart. A preview gets a placeholder.
+    async fn draw(&self, draw: &Draw) -> Result<Vec<u8>, ApiError> {
+        Ok(placeholder_for(draw))
+    }
+
+    async fn certificate(&self, request: &CertificateRequest) -> Result<Certificate, ApiError> {
+        Ok(Certificate::placeholder(request))
+    }
+
     /// Returns the object as the write left it, if it is still there.
     async fn write(&self, target: &ObjectRef, write: &Write) -> Result<Option<Object>, ApiError>;
 }
@@ -31,6 +50,29 @@ pub enum Query {
         name: String,
         length: usize,
     },
+    Capabilities,
+    /// A new value for the call of this name in a chart.
+    Draw(String, Draw),
+    Certificate(String, Box<CertificateRequest>),
+    /// The release in the Secrets that this finds.
+    Deployed(Lookup),
+}
+
+/// What one reconcile has had drawn for charts, by the name of the call.
+#[derive(Default)]
+pub struct Drawn {
+    pub values: BTreeMap<String, Result<Vec<u8>, ApiError>>,
+    pub certificates: BTreeMap<String, Result<Certificate, ApiError>>,
+}
+
+impl Drawn {
+    pub fn answers(&self, query: &Query) -> bool {
+        match query {
+            Query::Draw(name, _) => self.values.contains_key(name),
+            Query::Certificate(name, _) => self.certificates.contains_key(name),
+            _ => false,
+        }
+    }
 }
 
 /// What a stage must know before it can give its result.
@@ -51,6 +93,10 @@ pub enum Answer {
     Object(ObjectRef, Result<Option<Object>, ApiError>),
     Input(Lookup, Result<Vec<Object>, ApiError>),
     Random(String, Result<String, ApiError>),
+    Capabilities(Result<Arc<Capabilities>, ApiError>),
+    Draw(String, Result<Vec<u8>, ApiError>),
+    Certificate(String, Result<Certificate, ApiError>),
+    Deployed(Lookup, Result<Deployed, ApiError>),
 }
 
 impl Query {
@@ -63,6 +109,13 @@ impl Query {
             Self::Object(target) => Answer::Object(target.clone(), backend.get(&target).await),
             Self::Input(lookup) => Answer::Input(lookup.clone(), backend.input(&lookup).await),
             Self::Random { name, length } => Answer::Random(name, backend.random(length)),
+            Self::Capabilities => Answer::Capabilities(backend.capabilities().await),
+            Self::Draw(name, draw) => Answer::Draw(name, backend.draw(&draw).await),
+            Self::Certificate(name, request) => Answer::Certificate(name, backend.certificate(&request).await),
+            Self::Deployed(lookup) => {
+                let found = backend.input(&lookup).await;
+                Answer::Deployed(lookup, found.map(|secrets| Deployed::read(&secrets)))
+            }
         }
     }
 }
@@ -100,6 +153,10 @@ pub enum Pick {
 }
 
 impl Lookup {
+    pub fn of(object: &ObjectRef) -> Self {
+        Self { kind: object.kind.clone(), namespace: object.namespace.clone(), pick: Pick::Name(object.name.clone()) }
+    }
+
     /// Whether an object of its kind is one that it finds.
     pub fn finds(&self, object: &Object) -> bool {
         let is_picked = match &self.pick {

@@ -19,6 +19,8 @@ use crate::project::{Bundle, Update};
 
 /// Bytes of memos that one served kind keeps, twice over: for the resources of this round and of the one before.
 const MEMO_BYTES: usize = 1 << 20;
+/// The same where there is a chart, which gives more and takes far longer to render.
+const CHART_MEMO_BYTES: usize = 8 << 20;
 
 /// The history of every resource of one served kind.
 #[derive(Default)]
@@ -52,8 +54,11 @@ fn mixed(ours: &Value, theirs: &Value, is_theirs: impl Fn(&str) -> bool) -> Valu
 
 impl History {
     pub fn new(bundle: &Bundle) -> Self {
-        let recreated = bundle.sources.iter().filter(|source| source.policy.update == Update::Recreate);
-        Self { recreated: recreated.map(|source| source.name.clone()).collect(), ..Self::default() }
+        let recreated =
+            bundle.sources.iter().filter(|source| source.policies().any(|policy| policy.update == Update::Recreate));
+        let room = if bundle.charts().next().is_some() { CHART_MEMO_BYTES } else { MEMO_BYTES };
+        let memos = RecentMemos { room, ..RecentMemos::default() };
+        Self { recreated: recreated.map(|source| source.name.clone()).collect(), memos, ..Self::default() }
     }
 
     /// Takes note of a state of a parent that a watch reported.
@@ -162,8 +167,9 @@ impl History {
 struct RecentMemos {
     this_round: HashMap<ObjectKey, (Memo, usize)>,
     last_round: HashMap<ObjectKey, (Memo, usize)>,
-    /// The size of `this_round`.
+    /// The size of `this_round`, and the most that it may have.
     bytes: usize,
+    room: usize,
 }
 
 impl RecentMemos {
@@ -177,10 +183,10 @@ impl RecentMemos {
 
     fn put(&mut self, key: ObjectKey, mut memo: Memo) {
         let bytes = memo.compact();
-        if bytes == 0 || bytes > MEMO_BYTES {
+        if bytes == 0 || bytes > self.room {
             return;
         }
-        if self.bytes + bytes > MEMO_BYTES {
+        if self.bytes + bytes > self.room {
             self.last_round = std::mem::take(&mut self.this_round);
             self.bytes = 0;
         }

@@ -74,13 +74,13 @@ impl Inventory {
         self.live.iter().filter_map(|(id, (object, mark))| Some(LiveChild { id, object, mark: mark.as_ref()? }))
     }
 
-    /// The live children of a source: in the order of `rendered` if it has rendered, and else by name.
+    /// The live children of a source but a chart's hooks: in the order of `rendered` if it has rendered, and else by name.
     pub fn children_of(&self, source: &str, rendered: Option<&Vec<ObjectId>>) -> Vec<Object> {
         let children: Vec<LiveChild> = match rendered {
             Some(ids) => ids.iter().filter_map(|id| self.child(id)).collect(),
             None => self.children().filter(|child| child.mark.source == source).collect(),
         };
-        children.into_iter().map(|child| child.object.clone()).collect()
+        children.into_iter().filter(|child| child.mark.chart_hook.is_none()).map(|child| child.object.clone()).collect()
     }
 
     pub fn departed(&self, id: &ObjectId) -> Option<&Object> {

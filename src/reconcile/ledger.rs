@@ -39,7 +39,13 @@ impl Ledger {
             order: record.order,
             uses: record.uses,
         };
-        Self(Record::all(parent).map(entry).map(|entry| (entry.child.id(), entry)).collect())
+        Self(
+            Record::all(parent)
+                .filter(|record| !record.shared)
+                .map(entry)
+                .map(|entry| (entry.child.id(), entry))
+                .collect(),
+        )
     }
 
     pub fn get(&self, id: &ObjectId) -> Option<&LedgerEntry> {

@@ -4,13 +4,15 @@
 //! reconciles if [`super::History`] still has it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use jiff::Timestamp;
-
-use super::render::{Asked, ChildVariables, Lookups, Rendering, SourceOutput, Variables, render_source};
+use super::render::{Asked, ChartWorld, ChildVariables, Rendering, SourceOutput, Variables, render_source};
 use super::waves::Visibility;
+use crate::helm::{Capabilities, Role};
 use crate::model::identity::Gvk;
+use crate::model::json::encode;
 use crate::model::object::Object;
+use crate::project::{ServedKind, Source};
 
 /// About how much memory a rendered object takes beside its JSON.
 const OVERHEAD_BYTES: usize = 512;
@@ -26,6 +28,8 @@ struct Entry {
     /// A digest of the children that the source sees, if it read them.
     children: Option<String>,
     visibility: Visibility,
+    /// For a chart: the capabilities that it saw, and a digest of what was remembered for it.
+    world: Option<(Arc<Capabilities>, String)>,
     rendering: Rendering,
     asked: Asked,
     /// The current reconcile has asked for it.
@@ -33,30 +37,40 @@ struct Entry {
 }
 
 impl Memo {
-    /// The rendering of the source of `lookups`. It is made anew unless one is known that read just the same.
+    /// A source's rendering. It is made anew unless one is known that read just the same.
     pub fn render(
         &mut self,
-        lookups: Lookups,
-        now: Timestamp,
+        served: &ServedKind,
+        source: &Source,
+        world: Option<&ChartWorld>,
         variables: &Variables,
         children: ChildVariables,
         visibility: Visibility,
     ) -> (&mut Rendering, &Asked) {
-        let source = lookups.source;
+        let seen = world.map(|world| (world.capabilities.clone(), world.remembered.digest.clone()));
         let is_current = |entry: &Entry| {
             entry.variables == variables.digest
                 && entry.visibility == visibility
+                && entry.world == seen
                 && entry.children.as_ref().is_none_or(|known| *known == children.digest())
-                && entry.asked.lookups.iter().all(|(request, found)| lookups.found(request) == *found)
+                && world.is_none_or(|world| would_be_told_the_same(&entry.asked, world))
         };
         if !self.entries.get(&source.name).is_some_and(is_current) {
             self.entries.remove(&source.name);
         }
         let entry = self.entries.entry(source.name.clone()).or_insert_with(|| {
             let SourceOutput { rendering, has_read_children, asked } =
-                render_source(lookups, now, &variables.context, &children, visibility);
+                render_source(served, source, world, &variables.context, &children, visibility);
             let children = has_read_children.then(|| children.digest());
-            Entry { variables: variables.digest.clone(), children, visibility, rendering, asked, is_in_use: false }
+            Entry {
+                variables: variables.digest.clone(),
+                children,
+                visibility,
+                world: seen,
+                rendering,
+                asked,
+                is_in_use: false,
+            }
         });
         entry.is_in_use = true;
         (&mut entry.rendering, &entry.asked)
@@ -78,11 +92,24 @@ impl Memo {
         for entry in self.entries.values_mut() {
             entry.is_in_use = false;
             bytes += OVERHEAD_BYTES;
+            bytes +=
+                entry.asked.release.as_ref().map_or(0, |release| release.notes.len() + encode(&release.draws).len());
+            for object in entry.asked.lookups.values_mut().flatten().flat_map(|found| found.objects.values_mut()) {
+                *object = object.compact();
+                bytes += OVERHEAD_BYTES + object.json().len();
+            }
             for rendered in entry.rendering.objects_mut() {
                 rendered.object = rendered.object.compact();
-                bytes += OVERHEAD_BYTES + rendered.object.json().len();
+                // The chart holds the JSON of its `crds/` anyway.
+                bytes += OVERHEAD_BYTES
+                    + if *rendered.role() == Role::Definition { 0 } else { rendered.object.json().len() };
             }
         }
         bytes
     }
+}
+
+fn would_be_told_the_same(asked: &Asked, world: &ChartWorld) -> bool {
+    asked.lookups.iter().all(|(request, found)| world.lookups.found(request) == *found)
+        && !asked.missing.iter().any(|query| world.drawn.answers(query))
 }

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use futures::FutureExt;
 use jiff::Timestamp;
@@ -69,7 +70,7 @@ impl<'a> MemoryBackend<'a> {
     }
 
     pub fn reconcile(&self, mode: Mode, now: Timestamp) -> Report {
-        let setup = Setup { capabilities: self.capabilities, ..Setup::new(self.project, self.served, mode) };
+        let setup = Setup::new(self.project, self.served, mode);
         let outcome = reconcile(setup, Start::new(self.resource(), now), self).now_or_never();
         outcome.expect("memory never waits").report
     }
@@ -115,6 +116,10 @@ impl Backend for MemoryBackend<'_> {
 
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
         Ok(self.find(|id, object| id.is_of(&lookup.kind) && lookup.finds(object)))
+    }
+
+    async fn capabilities(&self) -> Result<Arc<Capabilities>, ApiError> {
+        Ok(Arc::new(self.capabilities.cloned().unwrap_or_default()))
     }
 
     fn random(&self, length: usize) -> Result<String, ApiError> {

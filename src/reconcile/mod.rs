@@ -16,6 +16,8 @@ mod loops;
 mod memo;
 mod mode;
 mod placement;
+mod policies;
+mod release;
 mod render;
 mod setup;
 mod waves;

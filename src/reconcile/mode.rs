@@ -1,4 +1,4 @@
-//! Every way in which the stages treat a preview differently. None of them asks which of the two modes is running.
+//! Every way in which the stages treat a preview differently. None of them asks which mode is running.
 //!
 //! Nothing happens by itself in a preview: no child turns ready, no CRD comes to be served, and no hook ends. A preview
 //! must show what would follow all the same.
@@ -8,11 +8,24 @@ use super::waves::{SourceProgress, Visibility};
 #[derive(Debug, Clone, Copy)]
 pub struct Mode {
     is_preview: bool,
+    confines_charts: bool,
 }
 
 impl Mode {
-    pub const LIVE: Self = Self { is_preview: false };
-    pub const PREVIEW: Self = Self { is_preview: true };
+    pub const LIVE: Self = Self { is_preview: false, confines_charts: true };
+    pub const PREVIEW: Self = Self { is_preview: true, confines_charts: true };
+    /// A preview of a bundle's examples, which is how the kinds that confine its charts are found.
+    pub const EXAMPLE: Self = Self { confines_charts: false, ..Self::PREVIEW };
+
+    /// Whether a chart in a bundle may make and look up only the kinds that it is known for.
+    pub(super) fn confines_charts(self) -> bool {
+        self.confines_charts
+    }
+
+    /// Whether a chart's hooks run one at a time, and its other objects wait for them. A preview shows all at once.
+    pub(super) fn waits_for_chart_hooks(self) -> bool {
+        !self.is_preview
+    }
 
     /// Whether a source may render, given how far the least advanced source in its `after` has come.
     pub(super) fn opens_source(self, after: SourceProgress) -> Option<Visibility> {

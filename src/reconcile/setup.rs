@@ -2,7 +2,8 @@
 
 use super::judge::Judge;
 use super::mode::Mode;
-use crate::helm::Capabilities;
+use crate::model::{helm_marks, marks};
+
 use crate::jinja::Context;
 use crate::model::identity::Namespaces;
 use crate::project::{Bundle, Project, ServedKind};
@@ -13,18 +14,21 @@ pub struct Setup<'a> {
     pub served: &'a ServedKind,
     pub mode: Mode,
     pub namespaces: &'a Namespaces,
-    /// What charts see. `None` is what Helm assumes without a cluster.
-    pub capabilities: Option<&'a Capabilities>,
 }
 
 impl<'a> Setup<'a> {
     /// For an operator that serves all namespaces.
     pub fn new(project: &'a Project, served: &'a ServedKind, mode: Mode) -> Self {
-        Self { project, served, mode, namespaces: &Namespaces::All, capabilities: None }
+        Self { project, served, mode, namespaces: &Namespaces::All }
     }
 
     pub fn bundle(self) -> &'a Bundle {
         &self.served.bundle
+    }
+
+    /// The finalizer that yop sets. Where a chart serves the kind it is the Helm operator's, which can then take over again.
+    pub fn finalizer(self) -> &'static str {
+        if self.bundle().sole_chart().is_some() { helm_marks::FINALIZERS[0] } else { marks::FINALIZER }
     }
 
     /// A judge whose rules see these variables.

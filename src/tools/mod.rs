@@ -6,5 +6,6 @@ pub mod check;
 pub mod diff;
 pub mod generate;
 pub mod init;
+pub mod load;
 pub mod preview;
 pub mod text_diff;

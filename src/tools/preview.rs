@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::helm::{Capabilities, Origin};
 use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::identity::Gvk;
 use crate::model::json::take;
 use crate::model::marks;
 use crate::model::object::Object;
@@ -63,8 +64,8 @@ impl<'a> Preview<'a> {
         let before = memory.reconcile(Mode::PREVIEW, self.now);
         memory.delete_resource(self.now);
         let mut report = memory.reconcile(mode, self.now);
-        // A chart's delete hooks are part of its last rendering.
-        report.charts.hooks.extend(before.charts.hooks);
+        // A chart's delete hooks are all part of its last rendering.
+        report.charts.hooks = before.charts.hooks;
         if self.served.bundle.sole_chart().is_some() {
             report.blockers.extend(before.blockers);
         }
@@ -89,10 +90,14 @@ impl<'a> Preview<'a> {
         if !problems.is_empty() {
             return Err(problems);
         }
-        let has_generated_secrets = report.objects.iter().any(|(mark, _)| !mark.secrets.is_empty());
+        let has_generated_secrets =
+            report.objects.iter().any(|(mark, _)| mark.secrets.iter().any(|name| !name.starts_with(marks::DRAWS_KEY)));
         let mut charts = report.charts;
         let mut objects = Vec::new();
-        for (mark, object) in report.objects {
+        for (mark, mut object) in report.objects {
+            if mark.chart_hook.is_some() || (mark.is_secret_store() && marks::drop_chart_keys(&mut object)) {
+                continue;
+            }
             let origin = charts.origins.remove(&object.id());
             let object = if origin.is_some() { object } else { marks::unmarked(&object) };
             objects.push(PreviewedObject { object, source: mark.source, origin });
@@ -108,6 +113,13 @@ impl<'a> Preview<'a> {
             has_generated_secrets,
             has_draws: charts.has_placeholders,
         })
+    }
+
+    /// The kind of each object and each hook, with the name of its source. No chart is confined to its kinds here.
+    pub(super) fn kinds_by_source(&self) -> Vec<(String, Gvk)> {
+        let report = self.run(self.resource, Mode::EXAMPLE);
+        let hooks = report.charts.hooks.into_iter().map(|hook| (hook.source, hook.object.kind()));
+        report.objects.into_iter().map(|(mark, object)| (mark.source, object.kind())).chain(hooks).collect()
     }
 
     /// The status that `run` would write, without the hashes that only a server can give.

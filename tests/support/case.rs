@@ -30,6 +30,20 @@ impl Case {
         Self::on(api::SHARED.clone(), files)
     }
 
+    /// A project in which the chart in `c/` serves the kind App. The files are its templates, unless they name a folder.
+    pub fn chart(files: &[(&str, &str)]) -> Self {
+        Self::chart_on(api::SHARED.clone(), files)
+    }
+
+    pub fn chart_on(api: Arc<Api>, files: &[(&str, &str)]) -> Self {
+        let watches = ("watches.yaml", "- {group: @group, version: v1, kind: App, chart: c}");
+        let case = Self::on(api, &[watches, ("c/Chart.yaml", super::helm::CHART_YAML)]);
+        for (name, text) in files {
+            case.write(&if name.contains('/') { name.to_string() } else { format!("c/templates/{name}") }, text);
+        }
+        case
+    }
+
     /// A project that serves one of the bundles in this repository.
     pub fn shipped(kind: &str, bundle: &str) -> Self {
         Self::new(&[(
@@ -369,11 +383,16 @@ impl Case {
             .collect()
     }
 
+    /// The writes to children, without those to resources and their status.
+    pub fn child_writes(&self) -> Vec<String> {
+        self.writes().into_iter().filter(|write| !write.contains(" apps/")).collect()
+    }
+
     pub fn deletes(&self) -> Vec<String> {
         self.writes().iter().filter_map(|write| Some(write.strip_prefix("delete ")?.to_owned())).collect()
     }
 }
 
 fn is_custom(kind: &str) -> bool {
-    ["App", "Part", "WebApp", "Tenant", "Database", "PostgresCluster"].contains(&kind)
+    ["App", "Part", "WebApp", "Tenant", "Database", "PostgresCluster", "Cache"].contains(&kind)
 }

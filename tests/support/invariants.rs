@@ -24,7 +24,8 @@ pub fn condition<'a>(resource: &'a Value, name: &str) -> &'a Value {
 pub fn check(resource: &Value) {
     let (status, conditions) = (&resource["status"], items(&resource["status"]["conditions"]));
     let require = |holds: bool, rule: &str| assert!(holds, "status breaks the rule that {rule}:\n{resource:#}");
-    if conditions.is_empty() {
+    // The Helm operator writes such a status.
+    if conditions.is_empty() || !status["deployedRelease"].is_null() {
         return;
     }
     let [ready, reconciling, stalled] = ["Ready", "Reconciling", "Stalled"].map(|name| condition(resource, name));
@@ -34,7 +35,8 @@ pub fn check(resource: &Value) {
     require(!text(&ready["message"]).is_empty(), "Ready has a message");
     let active = [reconciling, stalled].iter().filter(|condition| !condition.is_null()).count();
     require(active == usize::from(!is_ready), "exactly one of Ready, Reconciling and Stalled is true");
-    for one in conditions {
+    // It says which generation is deployed, which may be an earlier one.
+    for one in conditions.iter().filter(|one| one["type"] != "Deployed" || is_ready) {
         let only_while_true = ["Reconciling", "Stalled", "Paused"].contains(&text(&one["type"]));
         require(
             one["status"] == "True" || (one["status"] == "False" && !only_while_true),

@@ -52,6 +52,11 @@ impl Chart {
         found
     }
 
+    /// Whether its text asks what the cluster is or serves.
+    pub fn spells_capabilities(&self) -> bool {
+        self.texts().any(|(_, text)| text.contains(".Capabilities"))
+    }
+
     /// What `crds/` has here and in all subcharts.
     pub fn all_crds(&self) -> impl Iterator<Item = &Object> {
         self.family().into_iter().flat_map(|chart| chart.crds().unwrap_or_default()).map(|crd| &crd.object)

@@ -14,6 +14,8 @@ use crate::helm::fault::{self, Source};
 use crate::helm::go::path;
 use crate::helm::template::{Parsed, parse};
 use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::hash::digest;
+use crate::model::json::encode;
 use crate::model::limits;
 use crate::model::text_file::TextFile;
 
@@ -31,6 +33,7 @@ pub struct Chart {
     pub(super) files: ChartFiles,
     pub(super) subcharts: Vec<Chart>,
     crds: OnceLock<Result<Vec<ChartObject>, Diagnostic>>,
+    digest: OnceLock<String>,
 }
 
 pub(super) struct TemplateFile {
@@ -77,6 +80,21 @@ impl Chart {
 
     pub fn name(&self) -> &str {
         &self.metadata.name
+    }
+
+    pub fn version(&self) -> &str {
+        &self.metadata.version
+    }
+
+    /// A hash of all that a rendering can depend on. Clusters store it, so what goes into it is fixed.
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| {
+            let templates = self.templates.iter().map(|file| (&file.name, &file.source.text));
+            let files =
+                BTreeMap::from_iter(templates.chain(&self.files.files).map(|(name, text)| (name, digest(text))));
+            let subcharts = Vec::from_iter(self.subcharts.iter().map(Self::digest));
+            digest(encode(&(&self.manifest.value, &self.defaults, files, subcharts)))
+        })
     }
 
     pub fn description(&self) -> &str {
@@ -156,7 +174,18 @@ impl Loader<'_> {
         templates.retain(|file| file.is_helper() || !metadata.is_library());
         let subcharts = self.subcharts(&mut files, depth)?;
         let path = files.path.clone();
-        Ok(Chart { path, manifest, metadata, defaults, schema, templates, files, subcharts, crds: OnceLock::new() })
+        Ok(Chart {
+            path,
+            manifest,
+            metadata,
+            defaults,
+            schema,
+            templates,
+            files,
+            subcharts,
+            crds: OnceLock::new(),
+            digest: OnceLock::new(),
+        })
     }
 
     /// Takes them out of `files`.

@@ -11,6 +11,7 @@ mod schema_cost;
 
 // Rendering.
 mod builtins;
+mod hook;
 mod member;
 mod output;
 mod render;
@@ -20,9 +21,13 @@ mod values;
 // What else can be asked of a chart.
 mod kinds;
 mod settings;
+mod stored;
 
 pub use files::{Allowance, ChartFiles};
+pub use hook::{EVENTS as HOOK_ANNOTATION, Hook, HookEvent};
 pub use ignore::IgnoreRules;
 pub use load::Chart;
-pub use output::{ChartObject, HookEvent, Origin};
+pub use output::{ChartObject, Origin, Role, install_rank};
+pub use render::ChartOutput;
 pub use settings::{SettingError, set_string};
+pub use stored::StoredRelease;

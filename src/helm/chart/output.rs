@@ -6,9 +6,11 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use serde_json::Value;
 
+use super::hook::{self, Hook};
 use crate::helm::fault::Source;
 use crate::helm::formats::yaml_reader::{self, scalar_text};
 use crate::model::diagnostic::{Code, Diagnostic, Place};
+use crate::model::json::drop_nulls;
 use crate::model::json::{JsonExt, type_name};
 use crate::model::object::{Object, unlist};
 
@@ -23,25 +25,26 @@ const INSTALL_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota
 pub struct ChartObject {
     pub object: Object,
     pub origin: Origin,
-    /// When it runs. It has none unless it is a hook.
-    pub hook: Vec<HookEvent>,
+    pub role: Role,
 }
 
-/// The events at which yop runs a hook.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum HookEvent {
-    PreInstall,
-    PostInstall,
-    PreUpgrade,
-    PostUpgrade,
-    PreDelete,
-    PostDelete,
+#[derive(Debug, Clone, PartialEq)]
+pub enum Role {
+    /// It is from `crds/`.
+    Definition,
+    Ordinary,
+    Hook(Hook),
 }
 
-impl HookEvent {
-    pub fn is_deletion(self) -> bool {
-        matches!(self, Self::PreDelete | Self::PostDelete)
+impl Role {
+    pub fn hook(&self) -> Option<&Hook> {
+        if let Self::Hook(hook) = self { Some(hook) } else { None }
     }
+}
+
+/// Helm installs the kinds in the order of this.
+pub fn install_rank(kind: &str) -> (usize, &str) {
+    (INSTALL_ORDER.split(' ').position(|known| known == kind).unwrap_or(usize::MAX), kind)
 }
 
 /// The file of a chart that an object came from.
@@ -71,7 +74,7 @@ impl Origin {
 pub struct Document {
     value: Value,
     origin: Origin,
-    hook: Vec<HookEvent>,
+    role: Role,
 }
 
 /// The documents in a template's output, without the hooks that yop never runs.
@@ -79,38 +82,40 @@ pub fn documents(output: &[u8], origin: &Origin) -> Result<Vec<Document>, Diagno
     let mut documents = Vec::new();
     for value in parse(output, origin)? {
         check_head(&value).map_err(|message| origin.place_of("").problem(Code::InvalidObject, message))?;
-        let hook = match value["metadata"]["annotations"].get("helm.sh/hook") {
-            None => Vec::new(),
-            Some(names) => match hook_events(names.text("")) {
-                Some(events) if !events.is_empty() => events,
-                _ => continue,
-            },
+        let annotations = &value["metadata"]["annotations"];
+        let role = if annotations.get(hook::EVENTS).is_none() {
+            Some(Role::Ordinary)
+        } else {
+            Hook::read(annotations).map(Role::Hook)
         };
-        documents.push(Document { value, origin: origin.clone(), hook });
+        documents.extend(role.map(|role| Document { value, origin: origin.clone(), role }));
     }
     Ok(documents)
 }
 
-/// The objects of a file that is no template.
+/// The objects of a file in `crds/`.
 pub fn plain_objects(origin: &Origin) -> Result<Vec<ChartObject>, Diagnostic> {
-    let objects = parse(&origin.0.text, origin)?.into_iter().flat_map(unlist);
-    Ok(objects.map(|value| ChartObject { object: value.into(), origin: origin.clone(), hook: Vec::new() }).collect())
+    let mut documents = parse(&origin.0.text, origin)?;
+    documents.iter_mut().for_each(drop_nulls);
+    let objects = documents.into_iter().flat_map(unlist);
+    Ok(objects
+        .map(|value| ChartObject { object: value.into(), origin: origin.clone(), role: Role::Definition })
+        .collect())
 }
 
 /// Ordinary objects and then hooks, each by kind. Documents of one kind keep their order.
 pub fn in_install_order(mut documents: Vec<Document>) -> Vec<ChartObject> {
-    documents.sort_by_cached_key(|Document { value, hook, .. }| {
-        let kind = value.field("kind");
-        let rank = INSTALL_ORDER.split(' ').position(|known| known == kind).unwrap_or(usize::MAX);
-        (!hook.is_empty(), rank, kind.to_owned())
+    documents.sort_by_cached_key(|Document { value, role, .. }| {
+        let (rank, kind) = install_rank(value.field("kind"));
+        (role.hook().is_some(), rank, kind.to_owned())
     });
     let mut objects = Vec::new();
-    for Document { value, origin, hook } in documents {
+    for Document { value, origin, role } in documents {
         let items = unlist(value).into_iter();
         objects.extend(items.map(|item| ChartObject {
             object: item.into(),
             origin: origin.clone(),
-            hook: hook.clone(),
+            role: role.clone(),
         }));
     }
     objects
@@ -174,22 +179,4 @@ fn check_head(document: &Value) -> Result<(), String> {
         Some((name, value)) => Err(format!("`{name}` is {}, and must be text", type_name(value))),
         None => Ok(()),
     }
-}
-
-/// `None` if Helm does not know one of the names. Tests and rollbacks are known, but are no events of yop's.
-fn hook_events(names: &str) -> Option<Vec<HookEvent>> {
-    let mut events = Vec::new();
-    for name in names.split(',') {
-        events.push(match name.trim().to_lowercase().as_str() {
-            "pre-install" => HookEvent::PreInstall,
-            "post-install" => HookEvent::PostInstall,
-            "pre-upgrade" => HookEvent::PreUpgrade,
-            "post-upgrade" => HookEvent::PostUpgrade,
-            "pre-delete" => HookEvent::PreDelete,
-            "post-delete" => HookEvent::PostDelete,
-            "test" | "test-success" | "pre-rollback" | "post-rollback" => continue,
-            _ => return None,
-        });
-    }
-    Some(events)
 }

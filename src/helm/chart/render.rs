@@ -10,12 +10,14 @@ use super::member::Member;
 use super::output::{self, ChartObject, Origin};
 use super::values::{Nulls, with_defaults};
 use super::{builtins, subcharts};
-use crate::helm::facts::{Facts, Situation};
+use crate::helm::facts::{Capabilities, Facts, Situation};
 use crate::helm::fault::{self, Fault};
 use crate::helm::functions::Runtime;
+use crate::helm::go::text::lossy;
 use crate::helm::go::{Budget, Map, MapType, Numbers, Text, Value, VersionRange, check_size};
 use crate::helm::template::Machine;
 use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::json::JsonExt;
 use crate::model::names::is_dns_subdomain;
 
 /// Helm leaves ten characters of a label for the names that charts make from a release's.
@@ -33,29 +35,25 @@ struct Job<'c> {
 /// By the names that files have as templates, such as `shop/charts/redis/templates/service.yaml`.
 type Jobs<'c> = BTreeMap<String, Job<'c>>;
 
+/// What a chart comes to.
+#[derive(Default)]
+pub struct ChartOutput {
+    /// Those of `crds/`, then the ordinary ones in the order of an install, and then the hooks.
+    pub objects: Vec<ChartObject>,
+    /// The outermost chart's NOTES.txt.
+    pub notes: String,
+}
+
 impl Chart {
-    /// The objects of `crds/`, then the ordinary ones in the order of an install, and then the hooks.
-    pub fn render(
-        &self,
-        given: &Json,
-        situation: Situation,
-        facts: &mut dyn Facts,
-    ) -> Result<Vec<ChartObject>, Diagnostic> {
+    pub fn render(&self, given: &Json, situation: Situation, facts: &mut dyn Facts) -> Result<ChartOutput, Diagnostic> {
         self.check_situation(situation)?;
         let explain = |fault: Fault| fault.into_diagnostic(&self.path);
-        let mut runtime = Runtime::new(facts, situation.now);
+        let mut runtime = Runtime::new(facts);
+        runtime.undiscovered.clone_from(&situation.capabilities.undiscovered);
         let given = Map::from_json(given, Numbers::Integers);
         let root = subcharts::choose(self, &given, &mut runtime).map_err(explain)?;
         let values = with_defaults(&root, &given, Nulls::Delete, &mut runtime).map_err(explain)?;
         check_schemas(&root, &values, "", &mut runtime.budget)?;
-
-        let shared = [
-            ("Release", builtins::release(situation.release)),
-            ("Capabilities", builtins::capabilities(situation.capabilities)),
-        ];
-        let mut jobs = Jobs::new();
-        add_jobs(&root, root.name, values, &shared, &mut jobs);
-        let outputs = run(&jobs, Machine::new(runtime)).map_err(explain)?;
 
         let mut objects = Vec::new();
         for member in root.all() {
@@ -64,12 +62,22 @@ impl Chart {
         // Helm passes over what `crds/` has if it exists by then.
         let mut seen = BTreeSet::new();
         objects.retain(|one| seen.insert(one.object.id()));
+
+        let shared = [
+            ("Release", builtins::release(situation.release)),
+            ("Capabilities", builtins::capabilities(&with_definitions(situation.capabilities, &objects))),
+        ];
+        let mut jobs = Jobs::new();
+        add_jobs(&root, root.name, values, &shared, &mut jobs);
+        let outputs = run(&jobs, Machine::new(runtime)).map_err(explain)?;
+        let notes = outputs.get(&format!("{}/templates/NOTES.txt", root.name)).map(|text| lossy(text));
+
         let mut documents = Vec::new();
         for (name, text) in outputs.into_iter().filter(|(name, _)| !name.ends_with("NOTES.txt")) {
             documents.extend(output::documents(&text, &Origin(jobs[name].file.source.clone()))?);
         }
         objects.extend(output::in_install_order(documents));
-        Ok(output::without_repeats(objects))
+        Ok(ChartOutput { objects: output::without_repeats(objects), notes: notes.unwrap_or_default() })
     }
 
     fn check_situation(&self, Situation { release, capabilities, .. }: Situation) -> Result<(), Diagnostic> {
@@ -87,6 +95,23 @@ impl Chart {
             Diagnostic { code: Code::ChartRefused, ..self.manifest.problem(&["kubeVersion".into()], message) };
         Err(problem.help("in a preview, give the cluster's version with --kube-version, or in a test as `kubeVersion`"))
     }
+}
+
+/// What a cluster serves once it has the definitions of `crds/`.
+fn with_definitions(capabilities: &Capabilities, definitions: &[ChartObject]) -> Capabilities {
+    let mut all = capabilities.clone();
+    if !all.is_of_cluster {
+        return all;
+    }
+    for ChartObject { object: crd, .. } in definitions.iter().filter(|one| one.object.is_crd()) {
+        for version in crd.list("/spec/versions").iter().filter(|version| version["served"] == true) {
+            let api = format!("{}/{}", crd.text("/spec/group"), version.field("name"));
+            all.api_versions.extend([format!("{api}/{}", crd.text("/spec/names/kind")), api]);
+        }
+    }
+    all.api_versions.sort();
+    all.api_versions.dedup();
+    all
 }
 
 /// `prefix` leads from the top of the release's values to the member's.
@@ -148,6 +173,7 @@ fn run<'j>(jobs: &'j Jobs, mut machine: Machine) -> fault::Result<BTreeMap<&'j S
     for (name, Job { file, top, folder }) in ordered.into_iter().filter(|(_, job)| !job.file.is_helper()) {
         let template = Map::from_iter([("Name", name.as_str().into()), ("BasePath", folder.as_str().into())]);
         top.insert("Template", template.typed(MapType::Values).into());
+        machine.runtime.facts.start_file(name);
         let in_file = |fault: Fault| fault.or_at_start_of(&file.source);
         let output = machine.render(name.as_bytes(), top.clone().into()).map_err(in_file)?;
         bytes += output.len();

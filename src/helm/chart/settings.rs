@@ -2,15 +2,20 @@
 
 use std::iter::Peekable;
 use std::str::Chars;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::helm::facts::Offline;
+use crate::helm::facts::{Certificate, CertificateRequest, Draw, Facts, LookupRequest};
+use crate::helm::fault::{self, Source};
+use crate::helm::functions::ENV;
 use crate::helm::functions::Runtime;
 use crate::helm::go;
+use crate::helm::go::Text;
 use crate::helm::go::text::lossy;
 use crate::helm::template::Machine;
+use crate::helm::template::parse_with;
 use crate::model::json::map_at;
 
 /// These are Helm's own limits.
@@ -30,11 +35,8 @@ pub enum SettingError {
 }
 
 /// Puts the text that `template` comes to into `values`, under a key such as `image.tag` or `hosts[0].name`.
-pub fn set_string(values: &mut Value, key: &str, template: &str) -> Result<(), SettingError> {
-    let mut facts = Offline;
-    let mut machine = Machine::new(Runtime::new(&mut facts, Timestamp::UNIX_EPOCH));
-    let output = machine.tpl(&template.to_owned().into(), go::Value::Missing);
-    let output = output.map_err(|fault| SettingError::Template(fault.message().to_owned()))?;
+pub fn set_string(values: &mut Value, key: &str, template: &str, variables: Variables) -> Result<(), SettingError> {
+    let output = run(template, variables).map_err(|fault| SettingError::Template(fault.message().to_owned()))?;
     let line = format!("{key}={}", lossy(&output));
     let mut rest = line.chars().peekable();
     while rest.peek().is_some() {
@@ -42,6 +44,45 @@ pub fn set_string(values: &mut Value, key: &str, template: &str) -> Result<(), S
         *slot = value(&mut rest)?;
     }
     Ok(())
+}
+
+fn run(template: &str, variables: Variables) -> fault::Result<Vec<u8>> {
+    let parsed = parse_with(&Arc::new(Source { path: None, text: template.to_owned().into() }), Some(&ENV))?;
+    let mut facts = Environment(variables);
+    let mut machine = Machine::new(Runtime::new(&mut facts));
+    machine.define(&Text::new(), &parsed.main);
+    parsed.defined.iter().for_each(|(name, template)| machine.define(name, template));
+    machine.render(b"", go::Value::Missing)
+}
+
+/// Reads an environment variable.
+type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// All that a setting can learn. It is worked out anew at each start, so a random value or the time would not last.
+struct Environment<'a>(Variables<'a>);
+
+const CANNOT_LAST: &str = "this would change each time the operator starts; move it into the chart, where it is kept";
+
+impl Facts for Environment<'_> {
+    fn now(&mut self) -> Timestamp {
+        Timestamp::UNIX_EPOCH
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        self.0(name)
+    }
+
+    fn lookup(&mut self, _: &LookupRequest) -> Result<Option<Value>, String> {
+        Ok(None)
+    }
+
+    fn draw(&mut self, _: &Draw) -> Result<Vec<u8>, String> {
+        Err(CANNOT_LAST.to_owned())
+    }
+
+    fn certificate(&mut self, _: &CertificateRequest) -> Result<Certificate, String> {
+        Err(CANNOT_LAST.to_owned())
+    }
 }
 
 /// Reads a key with its `=`, and makes room for its value.

@@ -3,8 +3,6 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use jiff::Timestamp;
-
 use crate::helm::facts::Facts;
 use crate::helm::fault::{Fault, Result};
 use crate::helm::go::text::lossy;
@@ -135,15 +133,22 @@ impl Type {
 pub struct Runtime<'a> {
     pub budget: Budget,
     pub facts: &'a mut dyn Facts,
-    pub now: Timestamp,
+    /// [`Capabilities::undiscovered`](crate::helm::facts::Capabilities::undiscovered)
+    pub undiscovered: Vec<String>,
     pub(super) patterns: HashMap<Text, Result<Rc<Matcher>>>,
     /// By address, the maps that may have come to contain themselves. Only emptying those frees them.
     changed: HashMap<usize, Map>,
 }
 
 impl<'a> Runtime<'a> {
-    pub fn new(facts: &'a mut dyn Facts, now: Timestamp) -> Self {
-        Self { budget: Budget::default(), facts, now, patterns: HashMap::new(), changed: HashMap::new() }
+    pub fn new(facts: &'a mut dyn Facts) -> Self {
+        Self {
+            budget: Budget::default(),
+            facts,
+            undiscovered: Vec::new(),
+            patterns: HashMap::new(),
+            changed: HashMap::new(),
+        }
     }
 
     /// Puts a value into a map that others may share.

@@ -14,9 +14,15 @@ const DAY_LAYOUT: &str = "2006-01-02";
 const ZONE_FUEL: usize = 500;
 
 pub const TABLE: &[Function] = &[
-    function("now", &[], |call| Ok(Time::utc(call.runtime.now).into())),
-    function("date", &[Str, Any], |call| formatted(call, &Time::utc(instant(call, 1)?), &call.string(0))),
-    function("htmlDate", &[Any], |call| formatted(call, &Time::utc(instant(call, 0)?), DAY_LAYOUT)),
+    function("now", &[], |call| Ok(Time::utc(call.runtime.facts.now()).into())),
+    function("date", &[Str, Any], |call| {
+        let time = Time::utc(instant(call, 1)?);
+        formatted(call, &time, &call.string(0))
+    }),
+    function("htmlDate", &[Any], |call| {
+        let time = Time::utc(instant(call, 0)?);
+        formatted(call, &time, DAY_LAYOUT)
+    }),
     function("dateInZone date_in_zone", &[Str, Any, Str], |call| in_zone(call, &call.string(0), 1)),
     function("htmlDateInZone", &[Any, Str], |call| in_zone(call, DAY_LAYOUT, 0)),
     function("unixEpoch", &[Moment], |call| Ok(call.time(0).unix().to_string().into())),
@@ -36,7 +42,7 @@ pub const TABLE: &[Function] = &[
         }
     }),
     function("ago", &[Any], |call| {
-        let nanoseconds = between(instant(call, 0)?, call.runtime.now);
+        let nanoseconds = between(instant(call, 0)?, call.runtime.facts.now());
         let rounded = nanoseconds.checked_add(nanoseconds.signum() * SECOND / 2).map(|raised| raised / SECOND * SECOND);
         Ok(duration::to_string(rounded.unwrap_or(nanoseconds)).into())
     }),
@@ -52,13 +58,13 @@ pub const TABLE: &[Function] = &[
 ];
 
 /// A time, or seconds since 1970. Anything else, a float too, means now.
-fn instant(call: &Call, index: usize) -> Result<Timestamp> {
+fn instant(call: &mut Call, index: usize) -> Result<Timestamp> {
     match call.any(index) {
         Value::Time(time) => Ok(time.instant),
         Value::Int(seconds, IntType::Int | IntType::Int64) => {
             Timestamp::from_second(*seconds).map_err(|_| out_of_range())
         }
-        _ => Ok(call.runtime.now),
+        _ => Ok(call.runtime.facts.now()),
     }
 }
 
@@ -74,7 +80,8 @@ pub fn formatted(call: &mut Call, time: &Time, layout: &str) -> Result<Value> {
 /// The time is at `index`, and the zone follows it.
 fn in_zone(call: &mut Call, layout: &str, index: usize) -> Result<Value> {
     call.budget().spend(ZONE_FUEL)?;
-    formatted(call, &Time::in_zone(instant(call, index)?, &call.string(index + 1)), layout)
+    let time = Time::in_zone(instant(call, index)?, &call.string(index + 1));
+    formatted(call, &time, layout)
 }
 
 pub fn later(time: &Time, nanoseconds: i64) -> Result<Value> {
@@ -91,7 +98,7 @@ fn largest_unit(call: &mut Call) -> Result<Value> {
     let nanoseconds = match call.any(0) {
         Value::Text(text) => duration::parse(&lossy(text)).unwrap_or(0),
         Value::Int(nanoseconds, IntType::Int64) => *nanoseconds,
-        Value::Time(time) => between(time.instant, call.runtime.now),
+        Value::Time(time) => between(time.instant, call.runtime.facts.now()),
         _ => 0,
     };
     let size = nanoseconds.saturating_abs();

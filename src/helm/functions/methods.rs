@@ -98,6 +98,12 @@ fn by_base_name(call: &mut Call, encode: fn(Text) -> Text) -> Result<Value> {
 const API_VERSIONS: &[Function] = &[function("Has", &[Str], |call| {
     let Value::List(list) = call.any(0) else { call.unchecked() };
     call.budget().spend(list.items().len() / 16)?;
+    if let Some((api, _)) = call.string(1).rsplit_once('/')
+        && call.runtime.undiscovered.iter().any(|other| other == api)
+    {
+        let fault = Fault::new(format!("the cluster has {api}, but cannot tell its kinds just now"));
+        return Err(fault.help("mend or delete its APIService"));
+    }
     Ok(list.items().iter().any(|item| matches!(item, Value::Text(text) if text == call.text(1))).into())
 })];
 

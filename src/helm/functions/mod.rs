@@ -45,6 +45,11 @@ const TABLES: [&[Function]; 15] = [
     words::TABLE,
 ];
 
+/// Of Sprig's functions, Helm withholds this one from charts. The Helm operator's `overrideValues` has it.
+pub const ENV: Function = call::function("env", &[Type::Str], |call| {
+    Ok(call.runtime.facts.variable(&call.string(0)).unwrap_or_default().into())
+});
+
 static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
     let functions = TABLES.into_iter().flatten();
     functions.flat_map(|function| function.names.split(' ').map(move |name| (name, function))).collect()

@@ -6,5 +6,5 @@ mod parser;
 mod tree;
 
 pub use machine::Machine;
-pub use parser::parse;
+pub use parser::{parse, parse_with};
 pub use tree::Parsed;

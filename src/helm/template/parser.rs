@@ -10,13 +10,20 @@ use super::lexer::{Kind, Lexer, Token};
 use super::tree::{Command, Node, Operand, Parsed, Pipeline, Template, Term};
 use crate::helm::fault::{Fault, Result, Source};
 use crate::helm::functions;
+use crate::helm::functions::Function;
 use crate::helm::go::text::{lossy, unescape};
 use crate::helm::go::{Text, number};
 use crate::model::limits;
 use crate::model::wording::{did_you_mean, shorten};
 
 pub fn parse(source: &Arc<Source>) -> Result<Parsed> {
+    parse_with(source, None)
+}
+
+/// `extra` is a function that only this text may call.
+pub fn parse_with(source: &Arc<Source>, extra: Option<&'static Function>) -> Result<Parsed> {
     let mut parser = Parser {
+        extra,
         lexer: Lexer::new(source),
         tokens: Vec::new(),
         next: 0,
@@ -46,6 +53,7 @@ enum Closer {
 }
 
 struct Parser<'a> {
+    extra: Option<&'static Function>,
     lexer: Lexer<'a>,
     /// Those of the action that is being read. The last is its end.
     tokens: Vec<Token>,
@@ -298,7 +306,9 @@ impl Parser<'_> {
             Kind::Variable => Err(error(&format!("the variable {} is not declared here", word()))),
             Kind::Word if bytes == b"nil" => Ok(Term::Nil),
             Kind::Word if bytes == b"true" || bytes == b"false" => Ok(Term::Bool(bytes == b"true")),
-            Kind::Word => match functions::function(word()) {
+            Kind::Word => match functions::function(word())
+                .or(self.extra.map(|one| (one.names, one)).filter(|(name, _)| *name == word()))
+            {
                 Some((name, function)) => Ok(Term::Function(name, function)),
                 None => Err(unknown_function(word()).at(self.lexer.source, &token.span)),
             },

@@ -16,10 +16,11 @@ impl Controller {
 
     pub async fn run(&self) {
         tokio::select! {
-            () = self.work() => {}
-            () = self.follow() => {}
-            () = self.resync() => {}
-        }
+                   () = self.work() => {}
+                   () = self.follow() => {}
+                   () = self.resync() => {}
+        () = self.follow_capabilities() => {}
+               }
     }
 
     async fn work(&self) {
@@ -40,6 +41,13 @@ impl Controller {
             // A run of reconciles that never wait must not keep the watches, the probes and the lease from their turn.
             tokio::task::yield_now().await;
         }
+    }
+
+    async fn follow_capabilities(&self) {
+        if self.served().bundle.charts().any(|source| source.chart.spells_capabilities()) {
+            self.cache.capabilities.follow().await;
+        }
+        std::future::pending().await
     }
 
     async fn resync(&self) {

@@ -15,7 +15,7 @@ impl Controller {
         loop {
             match self.cache.cluster.discovery.resource(kind).await {
                 Ok(resource) => {
-                    tracing::info!("serving {kind} with {}", self.served().bundle.folder);
+                    tracing::info!("serving {kind} with {}", self.served().bundle.label());
                     if !resource.has_status && !self.warned_of_status.replace(true) {
                         tracing::warn!(
                             "the CRD of {kind} has no status subresource, so status is not written; add `subresources: {{status: {{}}}}`, or use `yopctl generate crds`"

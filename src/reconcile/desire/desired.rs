@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
+
+use super::draft::Draft;
 use super::object::DesiredObject;
 use super::retention::Unwanted;
 use crate::helm::{HookEvent, Origin};
 use crate::model::identity::ObjectId;
 use crate::model::object::Object;
 use crate::reconcile::blocker::Blocker;
+use crate::reconcile::release::{Draws, ReleaseRecord};
 
 pub struct Desired<'a> {
     /// Every object that should exist, as far as the open sources tell.
@@ -20,8 +24,50 @@ pub struct Desired<'a> {
     pub unwanted: Vec<Unwanted<'a>>,
     pub unknown: Vec<UnknownRendering>,
     pub charts: FromCharts,
+    /// For each chart that has rendered.
+    pub releases: BTreeMap<&'a str, DesiredRelease>,
     /// Every Secret that this reconcile has rendered so far. Messages must not show their data.
     pub rendered_secrets: Vec<Object>,
+}
+
+/// What the open sources come to, before retention and marks are settled.
+#[derive(Default)]
+pub struct Drafts<'a> {
+    pub drafts: BTreeMap<ObjectId, Draft<'a>>,
+    pub rendered: BTreeMap<&'a str, Vec<ObjectId>>,
+    pub failures: Vec<(&'a str, Blocker)>,
+    pub unknown: Vec<UnknownRendering>,
+    pub charts: FromCharts,
+    pub releases: BTreeMap<&'a str, DesiredRelease>,
+}
+
+/// Where a chart's release stands.
+#[derive(Default)]
+pub struct DesiredRelease {
+    /// What the store is to hold. There are no draws while the chart is switched off.
+    pub record: Option<ReleaseRecord>,
+    pub draws: Option<Draws>,
+    /// The hook that the chart's ordinary objects wait for.
+    pub awaited_hook: Option<ObjectId>,
+    /// The `run` of the hooks whose event is under way.
+    pub current_run: Option<String>,
+    /// A hook that has failed and is not to stay, and what status says of it.
+    pub failed_hook: Option<ObjectId>,
+    pub failure: Option<Blocker>,
+    /// When a hook is tried again, or a certificate is due.
+    pub wake_at: Option<Timestamp>,
+    pub notes: String,
+}
+
+impl DesiredRelease {
+    pub fn is_switched_off(&self) -> bool {
+        self.draws.is_none()
+    }
+
+    /// Whether no hook is left to run for the last install or upgrade.
+    pub fn is_complete(&self) -> bool {
+        self.record.as_ref().is_none_or(|record| record.owed.is_empty())
+    }
 }
 
 /// What charts give beside their ordinary objects.

@@ -1,17 +1,22 @@
 //! A wanted object before it has its mark. The files of `desire` fill it in one after another.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::ignored;
+use crate::helm::{Hook, Role};
 use crate::model::api_error::ApiError;
 use crate::model::hash::digest;
+use crate::model::helm_marks::Ownership;
 use crate::model::identity::{GroupKind, ObjectId};
 use crate::model::json::encode;
 use crate::model::object::Object;
 use crate::project::Policy;
 
+#[derive(Clone)]
 pub struct Draft<'a> {
     pub id: ObjectId,
     /// It is in its namespace, and has no marks.
@@ -23,7 +28,10 @@ pub struct Draft<'a> {
     pub depth: u32,
     /// For an object of a served kind: how many resources are above it.
     pub nesting: Option<usize>,
-    pub policy: &'a Policy,
+    pub policy: Cow<'a, Policy>,
+    pub chart: Option<ChartPart>,
+    /// For a chart's hook that is to run: which run that is.
+    pub hook_run: Option<String>,
     /// What `keep` came to. `None` leaves it to the object's kind.
     pub keep: Option<bool>,
     /// What `onceKey` came to.
@@ -34,31 +42,48 @@ pub struct Draft<'a> {
     pub scope_error: Option<ApiError>,
 }
 
+/// What an object is to its chart.
+#[derive(Clone)]
+pub struct ChartPart {
+    pub role: Role,
+    pub ownership: Arc<Ownership>,
+    /// The chart has random values in the store, which this object may hold.
+    pub may_hold_draws: bool,
+}
+
+#[derive(Clone)]
 pub struct StoreContents {
     /// [`Mark::keys`](crate::model::marks::Mark::keys)
     pub keys: Vec<String>,
     /// [`Mark::dependents`](crate::model::marks::Mark::dependents)
     pub dependents: BTreeSet<GroupKind>,
-    /// Some child has `ownerReference: false`, and must not lose its secrets to the garbage collector.
+    /// A child with `ownerReference: false`, or a chart's delete hook, must not lose its secrets to the garbage collector.
     pub is_unowned: bool,
 }
 
 impl<'a> Draft<'a> {
     /// An object that comes after nothing, and whose settings have no expression.
-    pub fn new(object: Object, source: &'a str, policy: &'a Policy) -> Self {
+    pub fn new(object: Object, source: &'a str, policy: Cow<'a, Policy>) -> Self {
         Self {
             id: object.id(),
-            hash: hash(&object, policy),
+            hash: hash(&object, &policy),
             object,
             source,
             depth: 0,
             nesting: None,
             policy,
+            chart: None,
+            hook_run: None,
             keep: None,
             once_key: None,
             store: None,
             scope_error: None,
         }
+    }
+
+    /// Its settings, if it is a chart's hook.
+    pub fn chart_hook(&self) -> Option<&Hook> {
+        self.chart.as_ref()?.role.hook()
     }
 }
 

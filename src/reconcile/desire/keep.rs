@@ -6,6 +6,9 @@ use serde_json::json;
 
 use crate::jinja::{Expr, LazyVariables};
 use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::helm_marks;
+use crate::model::object::Object;
+use crate::project::Source;
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::render::{InputValue, evaluate_flag};
@@ -28,22 +31,40 @@ impl Doubt {
     }
 }
 
-/// What `keep` comes to, by source. `None` leaves it to each object's kind.
-pub struct Keeps<'a>(BTreeMap<&'a str, Result<Option<bool>, Doubt>>);
+/// What `keep` comes to. `None` leaves it to the object's kind.
+type Keep = Result<Option<bool>, Doubt>;
 
-impl<'a> Keeps<'a> {
-    pub fn evaluate(setup: Setup<'a>, observed: &Observed) -> Self {
-        let evaluate = |keep| evaluate_one(setup, observed, keep);
-        let sources = setup.bundle().sources.iter();
-        Self(sources.filter_map(|source| Some((&*source.name, evaluate(source.policy.keep.as_ref()?)))).collect())
+pub struct Keeps<'a, 'o> {
+    setup: Setup<'a>,
+    observed: &'o Observed<'o>,
+    by_source: BTreeMap<&'a str, Keep>,
+}
+
+impl<'a, 'o> Keeps<'a, 'o> {
+    pub fn evaluate(setup: Setup<'a>, observed: &'o Observed) -> Self {
+        let of_source =
+            |source: &'a Source| Some((&*source.name, evaluate_one(setup, observed, source.policy.keep.as_ref()?)));
+        Self { setup, observed, by_source: setup.bundle().sources.iter().filter_map(of_source).collect() }
     }
 
-    pub fn of(&self, source: &str) -> Result<Option<bool>, Doubt> {
-        self.0.get(source).cloned().unwrap_or(Ok(None))
+    /// For one object of a source, as it is rendered or as it is live.
+    pub fn of(&self, source: &str, object: &Object) -> Keep {
+        let Self { setup, observed, .. } = *self;
+        let Some(found) = setup.bundle().source(source) else { return Ok(None) };
+        if found.chart().is_some() && helm_marks::asks_to_be_kept(object) {
+            return Ok(Some(true));
+        }
+        for entry in found.objects.iter().rev() {
+            let Some(keep) = &entry.policy.keep else { continue };
+            if observed.policies(setup).picks(&entry.filter, &object.id()).map_err(Doubt::Failed)? {
+                return evaluate_one(setup, observed, keep);
+            }
+        }
+        self.by_source.get(source).cloned().unwrap_or(Ok(None))
     }
 }
 
-fn evaluate_one(setup: Setup, observed: &Observed, keep: &Expr) -> Result<Option<bool>, Doubt> {
+fn evaluate_one(setup: Setup, observed: &Observed, keep: &Expr) -> Keep {
     let bundle = setup.bundle();
     if let Some(problem) = observed.resource.problem.as_ref().filter(|_| !keep.is_literal()) {
         return Err(Doubt::Failed(problem.clone()));

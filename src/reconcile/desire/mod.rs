@@ -1,11 +1,14 @@
 //! Stage 2: what should exist. It renders the open sources, and settles each object's policy and retention.
 
 mod body;
+mod chart_hooks;
+mod charts;
 mod desired;
 mod draft;
 mod ignored;
 mod keep;
 mod object;
+mod placing;
 mod retention;
 mod secret_stores;
 mod sources;
@@ -18,14 +21,14 @@ use super::observe::{Observed, Phase};
 use super::setup::Setup;
 use super::waves::OpenSources;
 
+use desired::Drafts;
 use keep::Keeps;
-use sources::Drafts;
 
 pub use desired::{Desired, FromCharts, UnknownRendering};
 #[cfg(test)]
 pub use draft::Draft;
 pub use keep::Doubt;
-pub use object::DesiredObject;
+pub use object::{DesiredObject, takeover_mark};
 pub use retention::{Retention, Unwanted, needs_finalizer};
 
 pub fn desire<'a>(
@@ -35,15 +38,14 @@ pub fn desire<'a>(
     memo: &mut Memo,
 ) -> Result<Desired<'a>, Needs> {
     let keeps = Keeps::evaluate(setup, observed);
-    let all = sources::render(setup, observed, open, &keeps, memo)?;
+    let mut all = sources::render(setup, observed, open, &keeps, memo)?;
     let feeding_back = sources::feeding_back(setup, observed, &all);
-    let Drafts { mut drafts, rendered, failures, unknown, charts } = all;
-    let all_sources_rendered =
-        setup.bundle().sources.iter().all(|source| source.is_hook() || rendered.contains_key(&*source.name));
+    let stores = secret_stores::wanted(observed, &all);
     if observed.has_all_variables && matches!(observed.phase, Phase::Active | Phase::Paused) {
-        secret_stores::add(setup, observed, &rendered, &mut drafts);
+        secret_stores::add(setup, observed, &stores, &mut all);
     }
-    let unwanted = retention::settle(setup, observed, &keeps, &mut drafts, all_sources_rendered, &feeding_back);
+    let unwanted = retention::settle(setup, observed, &keeps, &mut all, &stores, &feeding_back);
+    let Drafts { drafts, rendered, failures, unknown, charts, releases } = all;
     let secret_names: Vec<String> = observed.secrets.values.keys().cloned().collect();
     let finish = |(id, draft)| (id, DesiredObject::new(draft, observed.parent, &secret_names));
     Ok(Desired {
@@ -53,6 +55,7 @@ pub fn desire<'a>(
         unwanted,
         unknown,
         charts,
+        releases,
         rendered_secrets: memo.rendered_secrets(),
     })
 }

@@ -1,20 +1,31 @@
 //! One object that should exist, with its policy, its retention and its mark.
 
+use std::borrow::Cow;
+
+use super::draft::ChartPart;
 use super::draft::Draft;
 use super::retention::Retention;
 use super::{body, ignored, retention};
+use crate::helm::{HOOK_ANNOTATION, Role};
 use crate::model::api_error::ApiError;
 use crate::model::hash::digest;
+use crate::model::helm_marks;
 use crate::model::identity::ObjectId;
 use crate::model::json::map_at;
 use crate::model::marks;
+use crate::model::marks::AfterRun;
 use crate::model::marks::{Mark, Order};
 use crate::model::object::Object;
+use crate::project::Source;
 use crate::project::{Policy, Prune, Update};
+use crate::reconcile::observe::Observed;
+use crate::reconcile::release::draws_key;
+use crate::reconcile::setup::Setup;
 
 pub struct DesiredObject<'a> {
     pub id: ObjectId,
-    pub policy: &'a Policy,
+    pub policy: Cow<'a, Policy>,
+    pub chart: Option<ChartPart>,
     pub retention: Retention,
     pub mark: Mark,
     /// As its source gave it, in its namespace and without marks.
@@ -30,13 +41,18 @@ impl<'a> DesiredObject<'a> {
     pub fn new(draft: Draft<'a>, parent: &Object, secrets: &[String]) -> Self {
         let keep = retention::is_to_be_kept(&draft);
         let until_teardown = retention::stays_until_teardown(&draft);
-        let Draft { id, policy, .. } = draft;
+        let chart_hook = draft.chart_hook().map(|hook| {
+            if hook.goes_after_success && draft.hook_run.is_some() { AfterRun::Goes } else { AfterRun::Stays }
+        });
+        let Draft { id, policy, chart, .. } = draft;
+        let draws = chart.as_ref().filter(|part| part.may_hold_draws).map(|_| draws_key(draft.source));
         let is_hook = policy.hook.is_some();
         let may_be_owned = parent.namespace().is_none() || parent.namespace() == id.namespace.as_deref();
         let is_unowned = policy.is_unowned || draft.store.as_ref().is_some_and(|store| store.is_unowned);
         let run = match &draft.once_key {
             _ if policy.update != Update::Once => None,
             _ if is_hook => Some(Mark::hook_run(parent)),
+            _ if chart_hook.is_some() => draft.hook_run,
             Some(key) => Some(digest(key.to_string())),
             None => Some(draft.hash.clone()),
         };
@@ -56,15 +72,17 @@ impl<'a> DesiredObject<'a> {
             until_ready: policy.prune == Some(Prune::WhenReady) && !is_hook,
             keep,
             hook: is_hook,
+            chart_hook,
             run,
             // A Namespace is made before the secrets, which may have to be stored in it.
-            secrets: if id.is_foundation() { Vec::new() } else { secrets.to_vec() },
+            secrets: if id.is_foundation() { Vec::new() } else { secrets.iter().cloned().chain(draws).collect() },
             keys,
             dependents,
         };
         Self {
             id,
             policy,
+            chart,
             retention: Retention::of(&mark),
             mark,
             rendered: draft.object,
@@ -73,9 +91,27 @@ impl<'a> DesiredObject<'a> {
         }
     }
 
+    pub fn role(&self) -> Option<&Role> {
+        self.chart.as_ref().map(|part| &part.role)
+    }
+
+    /// Whether Helm would take over this live object, where a chart serves the kind as it would in the Helm operator.
+    pub fn is_helms_own(&self, live: &Object) -> bool {
+        self.chart.as_ref().filter(|part| part.ownership.sole_chart.is_some()).is_some_and(|part| match part.role {
+            Role::Hook(_) => live.annotation(HOOK_ANNOTATION).is_some(),
+            Role::Ordinary | Role::Definition => part.ownership.holds(live),
+        })
+    }
+
     /// The object as it is sent to be created.
     pub fn marked(&self, parent: &Object) -> Object {
         let mut object = self.rendered.clone();
+        if let Some(ChartPart { role, ownership, .. }) = &self.chart {
+            if *role == Role::Ordinary {
+                ownership.write(&mut object);
+            }
+            ownership.write_for_operator(&mut object, parent, self.mark.owned);
+        }
         self.mark.write(&mut object, parent);
         // A child with a mark is one deep, which needs no saying.
         if let Some(nesting) = self.nesting.filter(|nesting| *nesting > 1) {
@@ -103,6 +139,17 @@ impl<'a> DesiredObject<'a> {
     }
 }
 
+/// The mark that makes an object of Helm's release a child, until it is applied or pruned. It gives no object an owner
+/// that has none, since `keep` may yet turn out to be true.
+pub fn takeover_mark(setup: Setup, observed: &Observed, source: &Source, live: &Object) -> Mark {
+    let policy = observed.policies(setup).written(&source.name, &live.id()).unwrap_or(Cow::Borrowed(&source.policy));
+    let keep = helm_marks::asks_to_be_kept(live).then_some(true);
+    let draft = Draft { depth: source.depth, keep, ..Draft::new(live.clone(), &source.name, policy) };
+    let mark = DesiredObject::new(draft, observed.parent, &[]).mark;
+    let owned = mark.owned && !marks::owner_uids(live, observed.parent).is_empty();
+    Mark { hash: String::new(), run: None, owned, ..mark }
+}
+
 #[cfg(test)]
 mod tests {
 
@@ -125,7 +172,7 @@ mod tests {
         let once = Policy { update: Update::Once, ..Policy::default() };
         let hook =
             Policy { hook: Some(Hook { timeout: Default::default(), on_failure: Default::default() }), ..once.clone() };
-        let draft = |policy| Draft::new(secret.clone(), "t", policy);
+        let draft = |policy| Draft::new(secret.clone(), "t", Cow::Borrowed(policy));
         let dependents = [Gvk::new("v1", "PersistentVolumeClaim").group_kind()].into();
         let everything = Draft {
             keep: Some(true),
@@ -150,8 +197,8 @@ mod tests {
         let policy = Policy { ignore: ignore.to_vec(), ..Policy::default() };
         let parent = Object::from(json!({}));
         let rendered = |n: u32| json!({"spec": {"replicas": n, "containers": [{"name": "web", "image": n}]}});
-        let [first, second] =
-            [1, 2].map(|n| DesiredObject::new(Draft::new(rendered(n).into(), "t", &policy), &parent, &[]));
+        let [first, second] = [1, 2]
+            .map(|n| DesiredObject::new(Draft::new(rendered(n).into(), "t", Cow::Borrowed(&policy)), &parent, &[]));
         assert_eq!(first.mark.hash, second.mark.hash);
         let live = json!({"spec": {"replicas": 9, "containers": [{"name": "injected", "image": "i"}, {"name": "web", "image": "new"}]}});
         assert_eq!(

@@ -3,6 +3,7 @@
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::Gvk;
 use crate::model::redact::quoted;
+use crate::project::{ChartSource, Source};
 use crate::reconcile::answers::Answers;
 use crate::reconcile::backend::{Freshness, Needs, Query};
 use crate::reconcile::blocker::{Blocker, Reason};
@@ -11,9 +12,15 @@ use crate::reconcile::placement::check_watched;
 use crate::reconcile::setup::Setup;
 
 /// The kinds that the bundle names, and those that only the ledger remembers.
-pub fn kinds(setup: Setup, ledger: &Ledger) -> Vec<Gvk> {
+///
+/// A chart's kinds are listed when it renders them. A teardown renders nothing, so there they count if the ledger has none.
+pub fn kinds(setup: Setup, ledger: &Ledger, is_teardown: bool) -> Vec<Gvk> {
+    let sources = setup.bundle().sources.iter().filter(|_| is_teardown);
+    let unrecorded = sources.filter(|source| !ledger.entries().any(|(_, entry)| entry.source == source.name));
+    let of_charts = unrecorded.filter_map(Source::chart).flat_map(ChartSource::kinds);
     let mut kinds: Vec<Gvk> = Vec::new();
-    for kind in setup.bundle().kinds.iter().chain(ledger.entries().map(|(_, entry)| &entry.child.kind)) {
+    for kind in setup.bundle().kinds.iter().chain(ledger.entries().map(|(_, entry)| &entry.child.kind)).chain(of_charts)
+    {
         if !kinds.iter().any(|known| known.same(kind)) {
             kinds.push(kind.clone());
         }

@@ -4,18 +4,23 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::charts::Charts;
 use super::inputs::Inputs;
 use super::secrets::Secrets;
+use crate::helm::HookEvent;
 use crate::model::api_error::ApiError;
 use crate::model::identity::Gvk;
 use crate::model::identity::ObjectId;
 use crate::model::object::Object;
 use crate::reconcile::answers::SeenOfHook;
+use crate::reconcile::backend::Drawn;
 use crate::reconcile::backend::Lookup;
 use crate::reconcile::blocker::{Blocker, Retry};
 use crate::reconcile::inventory::Inventory;
 use crate::reconcile::ledger::Ledger;
+use crate::reconcile::policies::Policies;
 use crate::reconcile::render::{ResourceVariables, Variables};
+use crate::reconcile::setup::Setup;
 
 pub struct Observed<'a> {
     pub parent: &'a Object,
@@ -24,6 +29,8 @@ pub struct Observed<'a> {
     pub phase: Phase,
     /// The bundle has delete hooks, and they are not recorded as over.
     pub hooks_are_due: bool,
+    /// The event whose hooks in charts a deletion must run next.
+    pub chart_hooks_due: Option<HookEvent>,
     pub hooks: &'a BTreeMap<String, SeenOfHook>,
     /// [`Start::looping`](crate::reconcile::Start::looping)
     pub looping: &'a BTreeMap<ObjectId, Timestamp>,
@@ -41,12 +48,14 @@ pub struct Observed<'a> {
     pub secrets: Secrets,
     /// What sources see: the three above.
     pub variables: Variables,
-    /// `variables` has everything that the bundle asks for.
+    pub charts: Charts<'a>,
+    /// `variables` and `charts` have everything that the bundle asks for.
     pub has_all_variables: bool,
 
     /// All that was read as an input, and every value that was drawn. Messages must not show their secrets.
     pub lookups: &'a BTreeMap<Lookup, Result<Vec<Object>, ApiError>>,
     pub drawn: Vec<&'a str>,
+    pub drawn_for_charts: &'a Drawn,
 }
 
 #[derive(Debug, PartialEq)]
@@ -69,10 +78,14 @@ pub enum Deletion {
     TearDown,
 }
 
-impl Observed<'_> {
+impl<'a> Observed<'a> {
+    pub fn policies<'b>(&self, setup: Setup<'b>) -> Policies<'b, 'a> {
+        Policies { bundle: setup.bundle(), context: &self.resource.context }
+    }
+
     /// The inputs and the secrets that are not to be had.
     pub fn missing(&self) -> impl Iterator<Item = &Blocker> {
-        self.inputs.missing.iter().chain(&self.secrets.missing)
+        self.inputs.missing.iter().chain(&self.secrets.missing).chain(&self.charts.missing)
     }
 
     /// An input or a secret whose read failed for a cause that may pass at any moment.

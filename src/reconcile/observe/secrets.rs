@@ -30,7 +30,7 @@ pub struct Secrets {
 }
 
 /// A Secret that holds generated values.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SecretStore {
     /// Key to base64.
     pub data: BTreeMap<String, String>,
@@ -42,11 +42,32 @@ pub struct SecretStore {
     pub is_asked_to_stay: bool,
 }
 
+impl Secrets {
+    /// The entry for a store, which is `live` in the cluster.
+    pub(super) fn store(&mut self, answers: &Answers, id: &ObjectId, live: Option<&Object>) -> &mut SecretStore {
+        self.stores.entry(id.clone()).or_insert_with(|| SecretStore::of(live, &answers.parent))
+    }
+}
+
+impl SecretStore {
+    /// A key that the bundle no longer names stays. After a rollback, a later release must still find its values.
+    pub fn of(live: Option<&Object>, parent: &Object) -> Self {
+        let Some(live) = live else { return Self::default() };
+        let mark = Mark::of(live, parent);
+        let stored = |key: &String| Some((key.clone(), live["data"][key].as_str()?.to_owned()));
+        Self {
+            data: mark.iter().flat_map(|mark| &mark.keys).filter_map(stored).collect(),
+            is_foreign: mark.is_none() && !marks::is_handed_over(live, parent),
+            ..Self::default()
+        }
+    }
+}
+
 pub fn read(setup: Setup, answers: &Answers) -> Result<Secrets, Needs> {
     let mut secrets = Secrets::default();
     let mut queries = Vec::new();
     for secret in &setup.bundle().secrets {
-        match read_one(setup, answers, secret, &mut secrets.stores) {
+        match read_one(setup, answers, secret, &mut secrets) {
             Ok(value) => {
                 secrets.values.insert(secret.name.clone(), value);
             }
@@ -55,28 +76,14 @@ pub fn read(setup: Setup, answers: &Answers) -> Result<Secrets, Needs> {
         }
     }
     Needs::check(queries)?;
-    // A key that the bundle no longer names stays. After a rollback, a later release must still find its values.
-    for (id, store) in &mut secrets.stores {
-        let Some(live) = answers.inventory.child(id) else { continue };
-        for key in &live.mark.keys {
-            if let Some(encoded) = live.object["data"][key].as_str() {
-                store.data.entry(key.clone()).or_insert_with(|| encoded.to_owned());
-            }
-        }
-    }
     Ok(secrets)
 }
 
 /// The secret's value, which is also added to its store.
-fn read_one(
-    setup: Setup,
-    answers: &Answers,
-    secret: &GeneratedSecret,
-    stores: &mut BTreeMap<ObjectId, SecretStore>,
-) -> Result<String, Lack> {
+fn read_one(setup: Setup, answers: &Answers, secret: &GeneratedSecret, secrets: &mut Secrets) -> Result<String, Lack> {
     let parent = &answers.parent;
     let id = locate(setup, answers, secret)?;
-    let live = live_store(answers, &id)?;
+    let live = known_store(answers, &id)?;
     let stored = live.and_then(|store| store["data"][&secret.key].as_str()).filter(|encoded| !encoded.is_empty());
     let was_used = || answers.inventory.children().any(|child| child.mark.secrets.contains(&secret.name));
     let value = match stored {
@@ -88,13 +95,16 @@ fn read_one(
         None => draw(answers, secret)?,
     };
     let keep = evaluate_flag(setup.bundle(), secret.keep.as_ref(), &answers.resource.context)?;
-    let store = stores.entry(id).or_default();
+    let store = secrets.store(answers, &id, live);
     store.data.insert(secret.key.clone(), BASE64_STANDARD.encode(&value));
     store.has_unsaved_value |= stored.is_none();
-    store.is_foreign =
-        live.is_some_and(|live| Mark::of(live, parent).is_none() && !marks::is_handed_over(live, parent));
+
     store.is_asked_to_stay |= keep == Some(true);
     Ok(value)
+}
+
+pub(super) fn default_store_name(parent: &Object) -> String {
+    format!("{}-{}-secrets", parent.name(), parent.field("kind").to_lowercase())
 }
 
 fn locate(setup: Setup, answers: &Answers, secret: &GeneratedSecret) -> Result<ObjectId, Diagnostic> {
@@ -102,7 +112,7 @@ fn locate(setup: Setup, answers: &Answers, secret: &GeneratedSecret) -> Result<O
     let parent = &answers.parent;
     let problem = |code, message: String| entry_problem(bundle, code, "secrets", &secret.name, message);
     let name = evaluate_text(bundle, secret.secret_name.as_ref(), &answers.resource.context)?;
-    let name = name.unwrap_or_else(|| format!("{}-{}-secrets", parent.name(), parent.field("kind").to_lowercase()));
+    let name = name.unwrap_or_else(|| default_store_name(parent));
     let asked = evaluate_text(bundle, secret.namespace.as_ref(), &answers.resource.context)?;
     check_name(&name).map_err(|error| problem(Code::InvalidValue, error.to_string()))?;
     let namespace = place(setup, parent, asked.as_deref(), Scope::Namespaced, false)
@@ -111,7 +121,7 @@ fn locate(setup: Setup, answers: &Answers, secret: &GeneratedSecret) -> Result<O
 }
 
 /// The parent's own store is in the inventory. Any other Secret of that name is read as an input, and so is watched.
-fn live_store<'a>(answers: &'a Answers, id: &ObjectId) -> Result<Option<&'a Object>, Lack> {
+pub(super) fn known_store<'a>(answers: &'a Answers, id: &ObjectId) -> Result<Option<&'a Object>, Lack> {
     if let Some(store) = answers.inventory.object(id) {
         return Ok(Some(store));
     }
@@ -133,17 +143,28 @@ fn draw(answers: &Answers, secret: &GeneratedSecret) -> Result<String, Lack> {
     }
 }
 
-fn lost(parent: &Object, store: &ObjectId, key: &str, live: Option<&Object>) -> Lack {
+/// The command that puts a value under a key of a store, whether or not that is `live`.
+pub(super) fn command_to_supply(
+    parent: &Object,
+    store: &ObjectId,
+    key: &str,
+    value: &str,
+    live: Option<&Object>,
+) -> String {
     let name = &store.name;
     let kubectl = format!("kubectl -n {}", store.namespace.as_deref().unwrap_or_default());
-    let command = match live {
-        Some(_) => format!(r#"{kubectl} patch secret {name} -p '{{"stringData":{{"{key}":"…"}}}}'"#),
+    match live {
+        Some(_) => format!(r#"{kubectl} patch secret {name} -p '{{"stringData":{{"{key}":"{value}"}}}}'"#),
         None => format!(
-            "{kubectl} create secret generic {name} --from-literal={key}=… && {kubectl} annotate secret {name} {}={}",
+            "{kubectl} create secret generic {name} --from-literal={key}={value} && {kubectl} annotate secret {name} {}={}",
             marks::PARENT,
             parent.id().qualified()
         ),
-    };
+    }
+}
+
+fn lost(parent: &Object, store: &ObjectId, key: &str, live: Option<&Object>) -> Lack {
+    let command = command_to_supply(parent, store, key, "…", live);
     stalled(format!(
         "the key {key} of {store} is lost, and yop will not make a new value for existing data; restore the Secret, or supply the value with `{command}`"
     ))

@@ -19,11 +19,13 @@ use crate::model::redact::quoted;
 use crate::model::write::{Verb, Write};
 use crate::model::{managed_fields, marks};
 use crate::reconcile::attempts::{Action, Advice, Basis};
+use crate::reconcile::backend::Lookup;
 use crate::reconcile::backend::Query;
 use crate::reconcile::blocker::{Blocker, Reason, Retry};
 use crate::reconcile::desire::DesiredObject;
 use crate::reconcile::event::{Event, EventReason};
 use crate::reconcile::judge::Verdict;
+use crate::reconcile::observe::Observed;
 
 /// A plan with a state for each wanted object, and nothing else decided yet.
 pub fn decide_all(facts: Facts) -> Plan {
@@ -36,14 +38,16 @@ pub fn decide_all(facts: Facts) -> Plan {
         blockers: facts.observed.unlisted.clone(),
         held: BTreeMap::new(),
         hooks: facts.observed.hooks.clone(),
-        wake_at: None,
+        wake_at: desired.releases.values().filter_map(|release| release.wake_at).min(),
     };
     // A run under a name that is no longer rendered must end before its source starts another.
     let still_running = desired.unwanted.iter().filter(|unwanted| unwanted.is_running);
     let busy_sources: BTreeSet<&String> = still_running.map(|unwanted| &unwanted.child.mark.source).collect();
     let mut unjudged = BTreeMap::new();
     for (id, object) in &desired.objects {
-        match state(facts, object, busy_sources.contains(&object.mark.source)) {
+        // A hook that never ends must not keep a deletion from running its own.
+        let is_delete_hook = object.mark.chart_hook.is_some() && facts.observed.parent.is_terminating();
+        match state(facts, object, busy_sources.contains(&object.mark.source) && !is_delete_hook) {
             Ok(state) => {
                 plan.children.insert(id, PlannedChild { desired: object, state });
             }
@@ -63,6 +67,9 @@ pub fn decide_all(facts: Facts) -> Plan {
 fn state(facts: Facts, desired: &DesiredObject, has_earlier_run: bool) -> Result<ChildState, Diagnostic> {
     let Facts { setup, observed, attempts, .. } = facts;
     let DesiredObject { id, policy, .. } = desired;
+    if policy.is_shared && desired.scope_error.is_none() {
+        return shared(facts, desired);
+    }
     if let Some(error) = desired.scope_error.as_ref().or(listing_error(facts, desired)) {
         return Ok(failed("apply", id, error));
     }
@@ -111,6 +118,23 @@ fn state(facts: Facts, desired: &DesiredObject, has_earlier_run: bool) -> Result
     })
 }
 
+/// The state of an object that only has to exist. It is no child, so it is read and watched as an input is.
+fn shared(facts: Facts, desired: &DesiredObject) -> Result<ChildState, Diagnostic> {
+    let Observed { inventory, lookups, .. } = facts.observed;
+    let lookup = Lookup::of(&desired.rendered.reference());
+    let live = match (inventory.object(&desired.id), lookups.get(&lookup)) {
+        (Some(just_read), _) => Some(just_read),
+        (None, None) => return Ok(ChildState::Asking(Query::Input(lookup))),
+        (None, Some(Err(error))) => return Ok(failed("read", &desired.id, error)),
+        (None, Some(Ok(found))) => found.first(),
+    };
+    Ok(match live {
+        None => attempt(facts, desired, None, Write::Create(desired.rendered.clone()), None),
+        Some(_) if facts.setup.mode.trusts_rendered_crds() => ChildState::Applied(Verdict::Ready),
+        Some(live) => ChildState::Applied(facts.judge().child(live, &desired.policy)?),
+    })
+}
+
 /// The state of a live child that needs no apply.
 fn settled(facts: Facts, desired: &DesiredObject, live: &Object) -> Result<ChildState, Diagnostic> {
     if let Some(doubt) = outcome::doubt(desired, live) {
@@ -122,7 +146,7 @@ fn settled(facts: Facts, desired: &DesiredObject, live: &Object) -> Result<Child
     {
         return Ok(attempt(facts, desired, Some(live), write, None));
     }
-    Ok(ChildState::Applied(match facts.judge().child(live, desired.policy)? {
+    Ok(ChildState::Applied(match facts.judge().child(live, &desired.policy)? {
         Verdict::Failed(why) if desired.mark.run.is_some() => {
             Verdict::Failed(format!("{why}; delete it to run it again"))
         }

@@ -7,7 +7,9 @@ use super::facts::Facts;
 use super::planned::{Flow, Plan, Progress};
 use super::state::{ChildState, Wait};
 use super::writes::{add_finalizer, remove_finalizer, request_child_writes, request_rereads};
+use super::{chart_hooks, takeover};
 use super::{gates, holds, removal};
+use crate::model::helm_marks;
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::desire::needs_finalizer;
 use crate::reconcile::observe::Phase;
@@ -30,8 +32,13 @@ pub fn converge(plan: &mut Plan) -> Flow {
         gates::hold_all(plan, &Wait::FailedSource);
         return Continue(());
     }
+    plan.blockers.extend(plan.facts.desired.releases.values().filter_map(|release| release.failure.clone()));
     if observed.phase == Phase::Paused {
         gates::hold_all(plan, &Wait::Paused);
+        return Continue(());
+    }
+    if takeover::claim(plan)? == Progress::Blocked {
+        gates::hold_all(plan, &Wait::Takeover);
         return Continue(());
     }
     if wants_finalizer && add_finalizer(plan)? == Progress::Blocked {
@@ -39,6 +46,7 @@ pub fn converge(plan: &mut Plan) -> Flow {
         return Continue(());
     }
     request_child_writes(plan)?;
+    chart_hooks::remove_spent(plan)?;
 
     // Nothing is pruned on a partial result. The second test adds the secret stores that no source renders.
     let all_applied = plan.all_sources_are_applied() && plan.children.values().all(|child| child.state.is_applied());
@@ -62,6 +70,7 @@ fn wants_finalizer(plan: &Plan) -> bool {
     // The scope of a kind that is not served is only a guess.
     let mut wanted = plan.children.values().filter(|child| !matches!(child.state, ChildState::Unserved(_)));
     setup.bundle().sources.iter().any(|source| source.is_hook() || !source.after.is_empty())
+        || (setup.bundle().sole_chart().is_some() && helm_marks::is_set(observed.parent, helm_marks::UNINSTALL_WAIT))
         || wanted.any(|child| needs_finalizer(&child.desired.mark))
         || observed.inventory.children().any(|child| needs_finalizer(child.mark))
 }

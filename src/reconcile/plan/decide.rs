@@ -129,7 +129,7 @@ fn conflict(situation: &Situation, live: &Object) -> Option<Conflict> {
         Some(owner) => {
             Some(Conflict::OtherController { kind: owner.field("kind").into(), name: owner.field("name").into() })
         }
-        None if desired.policy.adopt || marks::is_handed_over(live, parent) => None,
+        None if desired.policy.adopt || marks::is_handed_over(live, parent) || desired.is_helms_own(live) => None,
         None => Some(Conflict::Unmarked { parent: parent.id().qualified() }),
     }
 }
@@ -138,12 +138,14 @@ fn conflict(situation: &Situation, live: &Object) -> Option<Conflict> {
 /// or if only `onceKey` tells runs apart.
 fn live_run(situation: &Situation, live: &Object) -> Option<String> {
     let desired = situation.desired;
-    if let Some(mark) = situation.mark {
+    // A child that was taken over with Helm's release has a mark, but has yet to be compared with a rendering.
+    let is_taken_over = |mark: &Mark| desired.chart.is_some() && mark.run.is_none() && mark.hash.is_empty();
+    if let Some(mark) = situation.mark.filter(|mark| !is_taken_over(mark)) {
         return mark.run.clone();
     }
     let wanted = desired.mark.run.clone()?;
     let counts_as_wanted = desired.policy.once_key.is_some() || is_within(&desired.rendered["spec"], &live["spec"]);
-    Some(if counts_as_wanted { wanted } else { "adopted".to_owned() })
+    Some(if counts_as_wanted && desired.mark.chart_hook.is_none() { wanted } else { "adopted".to_owned() })
 }
 
 /// The patch that brings the mark and the owner reference up to date, if they are not. The object's contents stay, and
@@ -238,7 +240,11 @@ mod tests {
             Policy { update, adopt: has("adopt"), prune: has("no-prune").then_some(Prune::Never), ..Policy::default() };
         let render = |parent: &Object, name: &str, n: u32, keep: bool| {
             let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "n", "name": name}, "data": {"n": n}});
-            DesiredObject::new(Draft { keep: Some(keep), ..Draft::new(object.into(), "t", &policy) }, parent, &[])
+            DesiredObject::new(
+                Draft { keep: Some(keep), ..Draft::new(object.into(), "t", std::borrow::Cow::Borrowed(&policy)) },
+                parent,
+                &[],
+            )
         };
         let parent = resource("a", "uid");
         let mut desired = render(&parent, "c", if has("changed") { 2 } else { 1 }, has("keep") || has("newly-kept"));

@@ -1,5 +1,7 @@
 //! What a plan rests on.
 
+use std::borrow::Cow;
+
 use crate::model::identity::ObjectId;
 
 use crate::model::marks::Mark;
@@ -30,8 +32,13 @@ impl<'a> Facts<'a> {
         self.setup.judge(&self.observed.variables.context)
     }
 
-    pub fn policy(self, mark: &Mark) -> &'a Policy {
-        self.setup.bundle().policy(&mark.source)
+    pub fn policy(self, id: &ObjectId, mark: &Mark) -> Cow<'a, Policy> {
+        self.observed.policies(self.setup).of_child(id, mark)
+    }
+
+    /// The policy of a child that only the ledger knows.
+    pub fn recorded_policy(self, id: &ObjectId, source: &str) -> Cow<'a, Policy> {
+        self.policy(id, &Mark { source: source.to_owned(), ..Mark::default() })
     }
 
     /// Which fields yop owned after its last apply to a child.
@@ -55,6 +62,8 @@ impl<'a> Facts<'a> {
         let parent = self.observed.parent;
         match marks::owner_uids(object, parent)[..] {
             [] if mark.hook => mark.run == Some(Mark::hook_run(parent)),
+            // Its `run` is made from the parent's UID.
+            [] if mark.chart_hook.is_some() => true,
             [] => {
                 self.attempts.applied(id).is_some() || self.observed.ledger.get(id).is_some_and(|entry| entry.existed)
             }
@@ -87,7 +96,7 @@ impl<'a> Facts<'a> {
         let going = self.observed.inventory.child(id).filter(|child| child.object.is_terminating());
         let going = going.filter(|child| self.is_own(id, child.object, child.mark));
         let (object, mark) = going.map(|child| (child.object, child.mark.clone())).or_else(|| self.departed_run(id))?;
-        match self.judge().child(&object.as_if_staying(), self.policy(&mark)) {
+        match self.judge().child(&object.as_if_staying(), &self.policy(id, &mark)) {
             Ok(Verdict::Failed(why)) => Some(why),
             _ => None,
         }
@@ -99,7 +108,7 @@ impl<'a> Facts<'a> {
         let is_lost = |(id, entry): &(&ObjectId, &LedgerEntry)| {
             let is_gone =
                 inventory.object(id).map_or(inventory.is_fully_listed(&id.group_kind()), Object::is_terminating);
-            is_gone && entry.existed && self.setup.bundle().policy(&entry.source).update != Update::Once
+            is_gone && entry.existed && self.recorded_policy(id, &entry.source).update != Update::Once
         };
         let entries = ledger.entries().filter(|_| *hooks_are_due && parent.is_terminating());
         entries.filter(is_lost).map(|(id, _)| id).collect()
@@ -107,6 +116,6 @@ impl<'a> Facts<'a> {
 
     fn run_if_succeeded(self, object: &Object, mark: &Mark) -> Option<String> {
         let run = mark.run.as_ref()?;
-        self.judge().has_succeeded(&object.as_if_staying(), self.policy(mark)).then(|| run.clone())
+        self.judge().has_succeeded(&object.as_if_staying(), &self.policy(&object.id(), mark)).then(|| run.clone())
     }
 }

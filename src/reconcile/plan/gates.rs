@@ -5,6 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::facts::Facts;
 use super::planned::{Flow, Next, Plan, PlannedChild};
 use super::state::{ChildState, Wait};
+use crate::helm::{Role, install_rank};
 use crate::reconcile::desire::DesiredObject;
 use crate::reconcile::observe::{Observed, Phase};
 use crate::reconcile::setup::Setup;
@@ -55,7 +56,12 @@ fn progress(plan: &Plan, source: &str) -> SourceProgress {
         _ if plan.facts.attempts.applied(&child.desired.id).is_some() => SourceProgress::JustApplied,
         _ => SourceProgress::Ready,
     };
-    children.map(of_child).min().unwrap_or(SourceProgress::Ready)
+    let has_failed_hook = plan.facts.desired.releases.get(source).is_some_and(|release| release.failure.is_some());
+    children
+        .map(of_child)
+        .chain(has_failed_hook.then_some(SourceProgress::NotReady))
+        .min()
+        .unwrap_or(SourceProgress::Ready)
 }
 
 /// Keeps the order that holds without `after`: Namespaces and CRDs first, then secret stores, then the rest.
@@ -82,6 +88,49 @@ pub fn hold_for_prerequisites(plan: &mut Plan) {
     for (id, wait) in held {
         plan.children.entry(id).and_modify(|child| child.state = ChildState::Waiting(wait));
     }
+}
+
+/// Keeps Helm's order within each chart: `crds/`, the hooks that come first, and then kind after kind.
+pub fn hold_in_install_order(plan: &mut Plan) {
+    let mut held = Vec::new();
+    for (source, release) in &plan.facts.desired.releases {
+        let mut children = Vec::from_iter(plan.children_of(source).into_iter().flatten());
+        children.sort_by_key(|child| install_rank(&child.desired.id.kind));
+        let has_role = |child: &PlannedChild, role| child.desired.role() == Some(&role);
+        let definition = children.iter().find(|child| has_role(child, Role::Definition) && !child.state.is_ready());
+        // A kind that is not served holds nothing back, as what serves it may come later in the order.
+        let first = children.iter().find(|child| {
+            has_role(child, Role::Ordinary)
+                && !child.state.is_applied()
+                && !matches!(child.state, ChildState::Unserved(_))
+        });
+        for child in children.iter().filter(|child| is_held_to_order(plan, child)) {
+            let id = &child.desired.id;
+            let is_ordinary = has_role(child, Role::Ordinary);
+            let earlier = first.filter(|first| {
+                is_ordinary && first.desired.id.kind != id.kind && matches!(child.state, ChildState::Pending(_))
+            });
+            match (
+                definition.or(earlier),
+                release.awaited_hook.as_ref().filter(|_| is_ordinary && definition.is_none()),
+            ) {
+                (_, Some(hook)) => held.push((id, Wait::Hook(hook.clone()))),
+                (Some(other), None) => held.push((id, Wait::Prerequisite(other.desired.id.clone()))),
+                (None, None) => {}
+            }
+        }
+    }
+    for (id, wait) in held {
+        plan.children.entry(id).and_modify(|child| child.state = ChildState::Waiting(wait));
+    }
+}
+
+/// What others need first keeps its own order, and the repair of what has not changed waits for nothing.
+fn is_held_to_order(plan: &Plan, PlannedChild { desired, state }: &PlannedChild) -> bool {
+    let is_repair =
+        plan.facts.observed.inventory.child(&desired.id).is_some_and(|live| live.mark.hash == desired.mark.hash);
+    let comes_first = desired.policy.is_shared || desired.id.is_namespace() || desired.mark.is_secret_store();
+    matches!(state, ChildState::Pending(_) | ChildState::Unserved(_)) && !comes_first && !is_repair
 }
 
 /// Puts off every write, for this reason.

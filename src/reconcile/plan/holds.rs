@@ -54,11 +54,11 @@ pub fn report_loops(plan: &mut Plan) {
 /// `prune: when-ready` may have come in the very release that stopped rendering the child, or that renamed its template.
 fn waits_for_ready(facts: Facts, child: LiveChild) -> bool {
     let bundle = facts.setup.bundle();
-    let asks = |source: &Source| source.policy.prune == Some(Prune::WhenReady);
+    let asks = |source: &Source| source.policies().any(|policy| policy.prune == Some(Prune::WhenReady));
     let may_be_successor = |source: &Source| source.kinds.iter().any(|kind| child.id.is_of(kind));
     child.mark.until_ready
         || match bundle.source(&child.mark.source) {
-            Some(source) => asks(source),
+            Some(_) => facts.policy(child.id, child.mark).prune == Some(Prune::WhenReady),
             None => bundle.sources.iter().any(|source| asks(source) && may_be_successor(source)),
         }
 }
@@ -69,7 +69,7 @@ fn users<'a>(plan: &Plan<'a>) -> Vec<(&'a ObjectId, Option<BTreeSet<String>>)> {
     let mut users = Vec::new();
     for child in facts.observed.inventory.children() {
         let Some(planned) = plan.children.get(child.id) else { continue };
-        let policy = facts.policy(child.mark);
+        let policy = &facts.policy(child.id, child.mark);
         if is_rolling(facts, child.object, policy) {
             users.push((child.id, used_by_old_pods(facts, child)));
         } else if has_pods(facts, child) {
@@ -95,7 +95,7 @@ fn users<'a>(plan: &Plan<'a>) -> Vec<(&'a ObjectId, Option<BTreeSet<String>>)> {
 fn has_pods(facts: Facts, child: LiveChild) -> bool {
     let ends = child.id.is("batch", "Job") || child.mark.run.is_some();
     workload::pod_spec(child.object).is_some()
-        && (!ends || facts.judge().is_running(child.object, facts.policy(child.mark)))
+        && (!ends || facts.judge().is_running(child.object, &facts.policy(child.id, child.mark)))
 }
 
 /// Another operator's kind does not count its old pods. It may have some from a change until it is ready.
@@ -115,7 +115,7 @@ fn is_rolling(facts: Facts, object: &Object, policy: &Policy) -> bool {
 /// For a child that is rolling: what its templates have named since it last was not. `None` if that is not known, as
 /// after a crash between the apply and the write of the ledger.
 pub fn used_by_old_pods(facts: Facts, child: LiveChild) -> Option<BTreeSet<String>> {
-    let policy = facts.policy(child.mark);
+    let policy = &facts.policy(child.id, child.mark);
     let before = facts.attempts.before_apply(child.id);
     let mut names = match facts.observed.ledger.get(child.id).and_then(|entry| entry.uses.clone()) {
         Some(names) => names,

@@ -150,7 +150,7 @@ fn state(plan: &Plan, hook: &str, on_failure: OnFailure, is_late: bool) -> HookS
         started(facts, hook).filter(|child| !plan.children.contains_key(child.id)).collect();
     for LiveChild { id, object, mark } in &unrendered {
         if facts.succeeded_run(id) != mark.run {
-            let verdict = facts.judge().child(object, facts.policy(mark));
+            let verdict = facts.judge().child(object, &facts.policy(id, mark));
             blockers.extend(
                 verdict.map_or_else(|problem| Some(problem.into()), |verdict| ChildState::Applied(verdict).blocker(id)),
             );
@@ -224,7 +224,7 @@ fn with_likely_cause(failure: &Blocker, observed: &Observed) -> Blocker {
 }
 
 /// Finds out whether the namespace is being deleted, with no right to read namespaces: a dry run is refused then.
-fn probe_namespace(Facts { setup, observed, attempts, .. }: Facts) -> Flow {
+pub fn probe_namespace(Facts { setup, observed, attempts, .. }: Facts) -> Flow {
     let namespaced = setup.bundle().kinds.iter().filter(|kind| setup.project.scope(kind) == Scope::Namespaced);
     let kind = namespaced.max_by_key(|kind| kinds::is_builtin(kind));
     let (Some(kind), Some(namespace)) = (kind, observed.parent.namespace()) else { return Continue(()) };

@@ -1,5 +1,6 @@
 //! Stage 3: one decision for each object, and what the reconcile does next.
 
+mod chart_hooks;
 mod child;
 mod converge;
 mod decide;
@@ -14,6 +15,7 @@ mod planned;
 mod refusal;
 mod removal;
 mod state;
+mod takeover;
 mod teardown;
 #[cfg(test)]
 mod tests;

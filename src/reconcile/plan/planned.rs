@@ -11,7 +11,7 @@ use crate::model::identity::ObjectId;
 use crate::reconcile::answers::SeenOfHook;
 use crate::reconcile::attempts::Action;
 use crate::reconcile::backend::Query;
-use crate::reconcile::blocker::Blocker;
+use crate::reconcile::blocker::{Blocker, Retry};
 use crate::reconcile::desire::DesiredObject;
 use crate::reconcile::waves::OpenSources;
 
@@ -95,6 +95,9 @@ impl<'a> Plan<'a> {
 impl PlannedChild<'_> {
     /// What this child's state means for its parent.
     pub fn blocker(&self) -> Option<Blocker> {
-        self.state.blocker(&self.desired.id)
+        let blocker = self.state.blocker(&self.desired.id)?;
+        // The operator may have no permission to watch what it only shares.
+        let is_unwatched = self.desired.policy.is_shared && self.state.is_applied();
+        Some(if is_unwatched { blocker.retry(Retry::Soon) } else { blocker })
     }
 }

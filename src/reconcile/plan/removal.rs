@@ -6,8 +6,10 @@ use std::ops::ControlFlow::Continue;
 use super::delete::{Purpose, delete};
 use super::planned::{Flow, Plan, Progress};
 use super::writes::request_writes;
+use crate::model::kinds;
 use crate::model::redact::quoted;
 use crate::model::write::Write;
+use crate::project::Source;
 use crate::reconcile::attempts::Action;
 use crate::reconcile::desire::{Doubt, Unwanted};
 use crate::reconcile::event::EventReason;
@@ -62,8 +64,13 @@ pub fn delete_next<'a>(plan: &mut Plan<'a>, purpose: Purpose) -> Flow<Vec<LiveCh
         }
         deletes.extend(delete(child.object, parent, *retention, purpose).map(|write| (*child, write)));
     }
+    let bundle = plan.facts.setup.bundle();
+    // A chart often brings the controller that must clear the finalizers of its custom resources.
+    let is_custom_of_chart = |child: &LiveChild| {
+        !kinds::is_builtin(&child.object.kind()) && bundle.source(&child.mark.source).and_then(Source::chart).is_some()
+    };
     // A hook's pods may hold a volume, so hooks go before all else.
-    let rank = |child: &LiveChild| (child.mark.hook, child.mark.order);
+    let rank = |child: &LiveChild| (child.mark.hook, child.mark.order, is_custom_of_chart(child));
     let first = deletes.iter().map(|(child, _)| rank(child)).max();
     deletes.retain(|(child, _)| Some(rank(child)) == first);
     let awaited = deletes.iter().map(|(child, _)| *child).collect();

@@ -36,9 +36,13 @@ pub enum Wait {
     EarlierRun,
     #[error("is left from an earlier resource of this name, and will be made anew once it is gone")]
     Predecessor,
-    /// Its Namespace, its CRD, or a secret store.
+    /// Its Namespace, its CRD, a secret store, or what its chart installs before it.
     #[error("waits for {0}")]
     Prerequisite(ObjectId),
+    #[error("waits for the hook {0}")]
+    Hook(ObjectId),
+    #[error("waits for Helm's release to be taken over")]
+    Takeover,
     #[error("waits for its kind to be served")]
     KindToBeServed,
     #[error("waits for the finalizer")]
@@ -87,7 +91,12 @@ impl ChildState {
 
     /// Whether this child only waits for something else, so that it is not the cause of a delay.
     pub fn is_secondary(&self) -> bool {
-        matches!(self, Self::Waiting(Wait::Prerequisite(_) | Wait::KindToBeServed | Wait::Finalizer))
+        matches!(
+            self,
+            Self::Waiting(
+                Wait::Prerequisite(_) | Wait::Hook(_) | Wait::Takeover | Wait::KindToBeServed | Wait::Finalizer
+            )
+        )
     }
 
     /// What the child's own entry in status says: mostly, why it is not ready.
@@ -122,6 +131,8 @@ pub enum Hold {
     UntilReady,
     #[error("no pod of {0} uses it")]
     InUse(ObjectId),
+    #[error("the post-delete hooks are over")]
+    UntilHooksEnd,
     #[error("the next try, because it is made and pruned in a loop")]
     Looping(Timestamp),
 }

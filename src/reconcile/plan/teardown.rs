@@ -5,7 +5,9 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::delete::Purpose;
 use super::planned::{Flow, Next, Plan, Progress};
 use super::writes::{need, remove_finalizer};
+use super::{chart_hooks, takeover};
 use super::{hooks, removal};
+use crate::helm::HookEvent;
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::marks;
@@ -47,14 +49,22 @@ fn dismantle(plan: &mut Plan) -> Flow {
     if was_orphaned(&plan.facts.desired.unwanted) {
         return remove_finalizer(plan);
     }
-    if removal::mark_kept(plan)? == Progress::Blocked
+    // Without these facts it is not known which hooks are due, or what Helm has left.
+    if let Some(blocker) = plan.facts.observed.charts.missing.first() {
+        plan.blockers.push(chart_hooks::with_way_out(blocker.clone()));
+        return Continue(());
+    }
+    if takeover::claim(plan)? == Progress::Blocked
+        || removal::mark_kept(plan)? == Progress::Blocked
         || hooks::run(plan)? == Progress::Blocked
         || hooks::wait_for_dropped(plan) == Progress::Blocked
+        || chart_hooks::run_for_deletion(plan, HookEvent::PreDelete)? == Progress::Blocked
     {
         return Continue(());
     }
+    plan.held = chart_hooks::needed_after_deletion(plan);
     let awaited = removal::delete_next(plan, Purpose::Teardown)?;
-    if awaited.is_empty() {
+    if awaited.is_empty() && chart_hooks::run_for_deletion(plan, HookEvent::PostDelete)? == Progress::Done {
         return remove_finalizer(plan);
     }
     plan.blockers.extend(awaited.into_iter().map(wait_for));

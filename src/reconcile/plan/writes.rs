@@ -37,6 +37,7 @@ pub fn request_rereads(plan: &Plan) -> Flow {
 /// Asks for the children's writes that need not wait for another.
 pub fn request_child_writes(plan: &mut Plan) -> Flow {
     gates::hold_for_prerequisites(plan);
+    gates::hold_in_install_order(plan);
     let action = |child: &PlannedChild| match &child.state {
         ChildState::Pending(action) => Some(Action::clone(action)),
         _ => None,
@@ -84,11 +85,15 @@ pub fn remove_finalizer(plan: &mut Plan) -> Flow {
 
 fn set_finalizer(plan: &mut Plan, wanted: bool) -> Flow<Progress> {
     let parent = plan.facts.observed.parent;
-    if parent.has_finalizer(marks::FINALIZER) == wanted {
+    let own = plan.facts.setup.finalizer();
+    let (present, others): (Vec<&Value>, Vec<&Value>) =
+        parent.list("/metadata/finalizers").iter().partition(|name| marks::is_our_finalizer(name));
+    // None can be added to a resource that is being deleted, and any of them holds it.
+    let is_as_wanted = if wanted { present == [own] || parent.is_terminating() } else { present.is_empty() };
+    if is_as_wanted {
         return Continue(Progress::Done);
     }
-    let others = parent.list("/metadata/finalizers").iter().filter(|name| *name != marks::FINALIZER);
-    let finalizers: Value = others.cloned().chain(wanted.then(|| marks::FINALIZER.into())).collect();
-    let attempt = format!("{} the finalizer {}", if wanted { "add" } else { "remove" }, marks::FINALIZER);
+    let finalizers: Value = others.into_iter().cloned().chain(wanted.then(|| own.into())).collect();
+    let attempt = format!("{} the finalizer {own}", if wanted { "add" } else { "remove" });
     request_parent_edit(plan, &attempt, Vec::new(), |parent| parent["metadata"]["finalizers"] = finalizers)
 }

@@ -1,50 +1,110 @@
-//! Answers a chart's `lookup` from what the reconcile has read.
+//! Answers a chart's `lookup` from what the reconcile has read, and keeps it within what the chart may read.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
 use crate::helm::LookupRequest;
-use crate::model::api_error::ApiError;
-use crate::model::identity::{Gvk, Scope};
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::identity::{Gvk, ObjectId, Scope};
+use crate::model::json::{is_within, take};
+use crate::model::marks::{self, Mark};
 use crate::model::names::check_name;
 use crate::model::object::Object;
 use crate::model::selector::Selector;
-use crate::project::Source;
+use crate::project::{ChartSource, Source};
 use crate::reconcile::backend::{Lookup, Pick, Query};
+use crate::reconcile::blocker::{Blocker, Retry};
 use crate::reconcile::inventory::Inventory;
 use crate::reconcile::placement::place;
 use crate::reconcile::setup::Setup;
 
-/// The objects that a call found, or why it fails.
-pub type Found = Result<Vec<Object>, String>;
+/// What a call reads, and the objects that are there.
+#[derive(Clone, Default, PartialEq)]
+pub struct Found {
+    /// `None` if no object can be meant, or none is known yet.
+    pub lookup: Option<Lookup>,
+    pub is_namespaced: bool,
+    pub objects: BTreeMap<ObjectId, Object>,
+}
 
-/// What one source can look up.
-#[derive(Clone, Copy)]
+/// Why a call fails.
+#[derive(Clone, PartialEq)]
+pub struct LookupError {
+    pub message: String,
+    pub retry: Retry,
+}
+
+/// What one chart can look up.
 pub struct Lookups<'a> {
     pub setup: Setup<'a>,
     pub source: &'a Source,
+    pub chart: &'a ChartSource,
     pub parent: &'a Object,
     pub inventory: &'a Inventory,
     pub answers: &'a BTreeMap<Lookup, Result<Vec<Object>, ApiError>>,
+    /// What is about to be written for other sources, and the secret stores.
+    pub others: Vec<Object>,
 }
 
 impl Lookups<'_> {
     /// A call that has no answer yet finds nothing. Most find nothing in the end, so the rendering is likely to stand.
-    pub fn found(&self, request: &LookupRequest) -> Found {
-        self.answer(request).unwrap_or(Ok(Vec::new()))
+    pub fn found(&self, request: &LookupRequest) -> Result<Found, LookupError> {
+        let lookup = match self.resolve(request) {
+            Ok(Ok(Some(lookup))) => lookup,
+            Ok(Err(error)) => return Err(error),
+            Ok(Ok(None)) | Err(_) => return Ok(Found::default()),
+        };
+        let mut objects = BTreeMap::new();
+        if !self.is_for_child(&lookup) {
+            let answer = self.answers.get(&lookup).cloned().unwrap_or(Ok(Vec::new()));
+            let answer = answer.map_err(|error| failed(&lookup.kind, &error))?;
+            objects.extend(answer.into_iter().map(|object| (object.id(), object)));
+        }
+        // What this reconcile has just written is newer than any answer.
+        let is_found = |object: &&Object| object.kind() == lookup.kind && lookup.finds(object);
+        let children = self.inventory.children().filter(|child| child.id.is_of(&lookup.kind));
+        objects.extend(children.map(|child| child.object).filter(is_found).map(|child| (child.id(), child.clone())));
+        objects.values_mut().for_each(hide_bookkeeping);
+        for other in self.others.iter().filter(is_found) {
+            let mut object = as_written(objects.get(&other.id()), other);
+            marks::drop_chart_keys(&mut object);
+            objects.insert(other.id(), object);
+        }
+        let is_namespaced = self.inventory.scope(&lookup.kind) == Some(&Ok(Scope::Namespaced));
+        Ok(Found { lookup: Some(lookup), is_namespaced, objects })
     }
 
     /// What must be asked before a rendering with this call counts.
     pub fn open_query(&self, request: &LookupRequest) -> Option<Query> {
-        self.answer(request).err()
+        match self.resolve(request) {
+            Err(query) => Some(query),
+            Ok(lookup) => {
+                let is_open = |lookup: &Lookup| !self.is_for_child(lookup) && !self.answers.contains_key(lookup);
+                lookup.ok()?.filter(is_open).map(Query::Input)
+            }
+        }
     }
 
-    fn answer(&self, request: &LookupRequest) -> Result<Found, Query> {
+    /// A child is watched as such, so reading it costs no request.
+    fn is_for_child(&self, lookup: &Lookup) -> bool {
+        let Pick::Name(name) = &lookup.pick else { return false };
+        let child = self.inventory.child(&ObjectId::new(&lookup.kind, lookup.namespace.as_deref(), name));
+        child.is_some_and(|child| child.object.kind() == lookup.kind)
+    }
+
+    /// The outer error is what must be asked first.
+    fn resolve(&self, request: &LookupRequest) -> Result<Result<Option<Lookup>, LookupError>, Query> {
+        let refuse = |message| Ok(Err(LookupError { message, retry: Retry::Never }));
         let kind = Gvk::new(&request.api_version, &request.kind);
+        if !self.may_read(&kind) {
+            return refuse(format!(
+                "the chart may not look up {kind}; if it should, list that under `kinds` in bundle.yaml"
+            ));
+        }
         let scope = match self.inventory.scope(&kind) {
             None => return Err(Query::Scope(kind)),
-            Some(Err(error)) => return Ok(Err(format!("cannot look up {kind}: {error}"))),
+            Some(Err(error)) => return Ok(Err(failed(&kind, error))),
             Some(Ok(scope)) => *scope,
         };
         let namespace = Some(request.namespace.as_str()).filter(|name| !name.is_empty() && scope == Scope::Namespaced);
@@ -53,27 +113,79 @@ impl Lookups<'_> {
             name if check_name(name).is_ok() && (namespace.is_some() || scope == Scope::Cluster) => {
                 Pick::Name(name.into())
             }
-            _ => return Ok(Ok(Vec::new())),
+            _ => return Ok(Ok(None)),
         };
         // A list of all namespaces reaches as far as a cluster-scoped object does.
         let reach = if namespace.is_some() { Scope::Namespaced } else { Scope::Cluster };
-        let lookup = match place(self.setup, self.parent, namespace, reach, self.source.policy.cross_namespace) {
-            Ok(namespace) => Lookup { kind, namespace, pick },
-            Err(error) => return Ok(Err(format!("the {} that it reads {error}", kind.kind))),
+        let namespace = match place(self.setup, self.parent, namespace, reach, self.source.policy.cross_namespace) {
+            Ok(namespace) => namespace,
+            Err(error) => return refuse(format!("the {} that it reads {error}", kind.kind)),
         };
-        match self.answers.get(&lookup) {
-            None => Err(Query::Input(lookup)),
-            Some(found) => Ok(found.clone().map_err(|error| format!("cannot look up {}: {error}", lookup.kind))),
+        if namespace.is_none() && scope == Scope::Namespaced && !self.setup.served.allows_all_namespaces() {
+            return refuse(format!(
+                "it reads each {} of every namespace, which `allowedNamespaces` in watches.yaml does not allow",
+                kind.kind
+            ));
         }
+        Ok(Ok(Some(Lookup { kind, namespace, pick })))
+    }
+
+    fn may_read(&self, kind: &Gvk) -> bool {
+        !self.setup.mode.confines_charts()
+            || self.chart.is_sole()
+            || self.chart.looked_up_kinds().iter().any(|spelled| spelled.same(kind))
+            || self.setup.bundle().lets_chart_make(self.chart, kind)
     }
 }
 
-/// What `lookup` returns. A list with no items is none, as in `helm template`.
-pub fn as_result(request: &LookupRequest, objects: &[Object]) -> Option<Value> {
-    let first = objects.first()?;
+fn failed(kind: &Gvk, error: &ApiError) -> LookupError {
+    let advice = if error.kind == ApiErrorKind::Forbidden {
+        "; `yopctl generate rbac` prints what the operator needs"
+    } else {
+        ""
+    };
+    let retry = Blocker::request_failed("", error).retry;
+    LookupError { message: format!("cannot look up {kind}: {error}{advice}"), retry }
+}
+
+/// A chart that copied what changes with each of yop's writes would never settle. And no chart may read what is
+/// remembered for another.
+fn hide_bookkeeping(object: &mut Object) {
+    if Mark::read(object).is_some() {
+        *object = marks::unmarked(object);
+        for field in ["resourceVersion", "managedFields"] {
+            take(object.edit(), "/metadata", field);
+        }
+    }
+    marks::drop_chart_keys(object);
+}
+
+/// An object as it will be once `rendered` is applied, as far as that can be told. What the server has added stays.
+pub fn as_written(live: Option<&Object>, rendered: &Object) -> Object {
+    fn lay(live: &mut Value, rendered: &Value) {
+        match (live, rendered) {
+            (live, _) if is_within(rendered, live) => {}
+            (Value::Object(theirs), Value::Object(ours)) => {
+                ours.iter().for_each(|(key, value)| lay(theirs.entry(key).or_insert(Value::Null), value));
+            }
+            (Value::Array(theirs), Value::Array(ours)) if theirs.len() == ours.len() => {
+                theirs.iter_mut().zip(ours).for_each(|(item, value)| lay(item, value));
+            }
+            (live, _) => live.clone_from(rendered),
+        }
+    }
+    let Some(mut object) = live.cloned() else { return rendered.clone() };
+    lay(object.edit(), rendered.value());
+    object
+}
+
+/// What `lookup` returns. Without a cluster a list with no items is none, as in `helm template`.
+pub fn as_result(request: &LookupRequest, objects: &BTreeMap<ObjectId, Object>, has_cluster: bool) -> Option<Value> {
     if !request.name.is_empty() {
-        return Some(first.value().clone());
+        return objects.values().next().map(|object| object.value().clone());
     }
     let kind = format!("{}List", request.kind);
-    Some(json!({"apiVersion": request.api_version, "kind": kind, "metadata": {}, "items": objects}))
+    let items = Vec::from_iter(objects.values());
+    (has_cluster || !items.is_empty())
+        .then(|| json!({"apiVersion": request.api_version, "kind": kind, "metadata": {}, "items": items}))
 }

@@ -2,66 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-
-use super::chart::{Asked, ChartFacts, render_chart};
-use super::lookups::Lookups;
-use super::tidy::{tidy, tidy_from_chart};
+use super::chart::{Asked, ChartWorld, render_chart};
+use super::rendered::{Rendered, Rendering, patch};
+use super::tidy::tidy;
 use super::variables::{ChildVariables, InputValue, input_variables};
-use crate::helm::{ChartObject, HookEvent, Origin};
 use crate::jinja::Context;
-use crate::model::diagnostic::{Code, Diagnostic, Place};
-use crate::model::identity::ObjectRef;
+use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::json::{JsonExt, drop_nulls};
 use crate::model::object::{Object, unlist};
-use crate::project::{Bundle, Content, ServedKind, Source};
+use crate::project::{ServedKind, Source};
 use crate::reconcile::waves::Visibility;
-
-pub enum Rendering {
-    Complete(Vec<Rendered>),
-    /// In a preview: the objects hold values that are known only after apply.
-    WithUnknownValues(Vec<Rendered>),
-    /// In a preview: even which objects there are is known only after apply.
-    Unknown,
-    Failed(Diagnostic),
-}
-
-/// An object that is patched and checked, but not marked.
-pub struct Rendered {
-    /// With the namespace that the source gave it, if any.
-    pub reference: ObjectRef,
-    pub object: Object,
-    /// The file of a chart that gave it.
-    pub origin: Option<Origin>,
-    /// When it runs, if it is a chart's hook.
-    pub hook: Vec<HookEvent>,
-    /// The namespace that `object` was last put in, and its hash there. `desire` fills this in, to hash it only once.
-    pub placed: Option<(Option<String>, String)>,
-}
-
-impl Rendered {
-    /// Where problems with it are shown.
-    pub fn place(&self, bundle: &Bundle, source: &Source) -> Place {
-        let kind = &self.reference.kind.kind;
-        self.origin.as_ref().map_or_else(|| bundle.place_of(source, kind), |origin| origin.place_of_kind(kind))
-    }
-}
-
-impl Rendering {
-    pub fn objects(&self) -> &[Rendered] {
-        match self {
-            Self::Complete(objects) | Self::WithUnknownValues(objects) => objects,
-            Self::Unknown | Self::Failed(_) => &[],
-        }
-    }
-
-    pub fn objects_mut(&mut self) -> &mut [Rendered] {
-        match self {
-            Self::Complete(objects) | Self::WithUnknownValues(objects) => objects,
-            Self::Unknown | Self::Failed(_) => &mut [],
-        }
-    }
-}
 
 /// A rendering, and what it depends on beside the variables.
 pub struct SourceOutput {
@@ -70,19 +20,20 @@ pub struct SourceOutput {
     pub asked: Asked,
 }
 
-/// Renders the source of `lookups`.
+/// `world` is given if the source is a chart.
 pub fn render_source(
-    lookups: Lookups,
-    now: Timestamp,
+    served: &ServedKind,
+    source: &Source,
+    world: Option<&ChartWorld>,
     context: &Context,
     children: &ChildVariables,
     visibility: Visibility,
 ) -> SourceOutput {
-    let (served, source) = (lookups.setup.served, lookups.source);
-    let mut facts = ChartFacts { lookups, now, asked: Asked::default() };
-    let mut objects = |context: &Context| match &source.content {
-        Content::Template(file) => template_objects(served, source, file, context),
-        Content::Chart(chart) => chart_objects(served, source, render_chart(chart, context, &mut facts)?),
+    let mut asked = Asked::default();
+    let mut objects = |context: &Context| match (source.template(), world) {
+        (Some(file), _) => template_objects(served, source, file, context),
+        (None, Some(world)) => render_chart(world, context, &mut asked),
+        (None, None) => Ok(Vec::new()),
     };
     let lazy = children.lazy();
     let rendering = match objects(&context.with_lazy(&lazy)) {
@@ -96,7 +47,7 @@ pub fn render_source(
         }
         Err(problem) => Rendering::Failed(problem),
     };
-    SourceOutput { rendering, has_read_children: lazy.were_read(), asked: facts.asked }
+    SourceOutput { rendering, has_read_children: lazy.were_read(), asked }
 }
 
 /// What a source comes to before its `after` is ready, as far as that is certain. The children before it may yet change,
@@ -139,44 +90,7 @@ fn template_objects(
             let place = bundle.place_of(source, object.field("kind"));
             return Err(place.problem(refusal.code, refusal.message).help(refusal.help));
         }
-        objects.push(Rendered { reference: object.reference(), object, origin: None, hook: Vec::new(), placed: None });
+        objects.push(Rendered::new(object, None));
     }
     Ok(objects)
-}
-
-fn chart_objects(
-    served: &ServedKind,
-    source: &Source,
-    rendered: Vec<ChartObject>,
-) -> Result<Vec<Rendered>, Diagnostic> {
-    let mut objects = Vec::new();
-    for ChartObject { mut object, origin, hook } in rendered {
-        drop_nulls(object.edit());
-        patch(served, source, &mut object)?;
-        if let Err(refusal) = tidy_from_chart(&mut object) {
-            return Err(origin
-                .place_of_kind(object.field("kind"))
-                .problem(refusal.code, refusal.message)
-                .help(refusal.help));
-        }
-        objects.push(Rendered { reference: object.reference(), object, origin: Some(origin), hook, placed: None });
-    }
-    Ok(objects)
-}
-
-/// Makes the changes that `patches` in watches.yaml asks for.
-fn patch(served: &ServedKind, source: &Source, object: &mut Object) -> Result<(), Diagnostic> {
-    for patch in &served.patches {
-        let target = [
-            (&patch.target.kind, object.field("kind")),
-            (&patch.target.name, object.name()),
-            (&patch.target.template, &source.name),
-        ];
-        let matches = target.iter().all(|(wanted, actual)| wanted.as_ref().is_none_or(|wanted| wanted == actual));
-        if matches && let Err(error) = json_patch::patch(object.edit(), &patch.operations) {
-            let problem = patch.place.problem(Code::BadPatch, format!("cannot patch {}: {error}", object.id()));
-            return Err(problem.help("narrow `target`, or add the missing parent first"));
-        }
-    }
-    Ok(())
 }

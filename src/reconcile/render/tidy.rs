@@ -43,6 +43,12 @@ pub fn tidy_from_chart(object: &mut Object) -> Result<(), Refusal> {
     prepare(object)
 }
 
+/// An object of `crds/` is as its file has it. It is not changed here, so that all resources share one copy of it.
+pub fn check_definition(object: &Object) -> Result<(), Refusal> {
+    check_head(object)?;
+    check_name(object.name()).map_err(|error| refuse(error, "change it in the chart"))
+}
+
 fn check_head(object: &Object) -> Result<(), Refusal> {
     if !object.value().is_object() {
         let help = "a macro or a {% set %} block gives plain text; use render() or {% include %} for objects";

@@ -20,10 +20,16 @@ pub fn records(plan: &Plan) -> Vec<Record> {
     let mut holding = BTreeSet::new();
     for PlannedChild { desired, state } in plan.in_order() {
         let source = &desired.mark.source;
-        let entry = ledger_entry(plan.facts, desired.rendered.reference(), source, desired.policy);
+        let entry = ledger_entry(plan.facts, desired.rendered.reference(), source, &desired.policy);
         let is_first_to_hold = state.holds_back() && holding.insert(source);
         let holds_back = if is_first_to_hold { waiting_behind(plan, source) } else { BTreeMap::new() };
-        records.push(Record { ready: state.is_ready(), message: state.message(), holds_back, ..entry.into_record() });
+        records.push(Record {
+            ready: state.is_ready(),
+            message: state.message(),
+            shared: desired.policy.is_shared,
+            holds_back,
+            ..entry.into_record()
+        });
     }
     let retentions: BTreeMap<&ObjectId, Retention> =
         plan.facts.desired.unwanted.iter().map(|unwanted| (unwanted.child.id, unwanted.retention)).collect();
@@ -77,12 +83,13 @@ fn has_rendered(plan: &Plan, source: &str) -> bool {
 /// A live child that the plan has no decision for: it is no longer rendered, or its source has not rendered.
 fn unplanned(plan: &Plan, child: LiveChild, retention: Option<Retention>) -> Record {
     let LiveChild { object, mark, .. } = child;
-    let policy = plan.facts.policy(mark);
+    let policy = &plan.facts.policy(child.id, mark);
     let observed = plan.facts.observed;
     let is_converging = !plan.sources.is_empty() && !observed.parent.is_terminating();
     // Nothing else in the record would show later that this child had existed.
     let is_being_lost = observed.hooks_are_due && observed.parent.is_terminating() && object.is_terminating();
-    let leftover = is_being_lost || (is_converging && (has_rendered(plan, &mark.source) || mark.hook));
+    let leftover = is_being_lost
+        || (is_converging && (has_rendered(plan, &mark.source) || mark.hook || mark.chart_hook.is_some()));
     let verdict =
         plan.facts.judge().child(object, policy).unwrap_or_else(|problem| Verdict::Waiting(problem.for_status()));
     let fate = |retention| match (retention, plan.held.get(child.id)) {
@@ -96,6 +103,7 @@ fn unplanned(plan: &Plan, child: LiveChild, retention: Option<Retention>) -> Rec
     };
     let message = match retention.filter(|_| leftover && !object.is_terminating()) {
         None => verdict.remark().map(str::to_owned),
+        Some(_) if mark.chart_hook.is_some() => Some("is a hook that has had its turn".to_owned()),
         Some(retention) => Some(format!("is no longer rendered{}", fate(retention))),
     };
     let entry = ledger_entry(plan.facts, object.reference(), &mark.source, policy);
@@ -112,7 +120,7 @@ fn remembered(plan: &Plan) -> Vec<Record> {
     let lost = plan.facts.lost_to_hooks();
     let mut records = Vec::new();
     for (id, old) in observed.ledger.entries().filter(|(id, _)| is_unseen(id)) {
-        let policy = setup.bundle().policy(&old.source);
+        let policy = &plan.facts.recorded_policy(id, &old.source);
         let entry = ledger_entry(plan.facts, old.child.clone(), &old.source, policy);
         let has_run = entry.done.is_some();
         let is_out_of_sight = !observed.inventory.is_fully_listed(&id.group_kind())

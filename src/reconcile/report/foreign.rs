@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::helm_operator;
 use crate::model::json::JsonExt;
 use crate::model::managed_fields;
 use crate::model::object::Object;
@@ -38,6 +39,7 @@ pub fn conditions(bundle: &Bundle, parent: &Object) -> Vec<Value> {
     let is_ours = |condition: &Value| {
         let name = condition.field("type");
         ["Ready", "Reconciling", "Stalled", "Paused"].contains(&name)
+            || (bundle.sole_chart().is_some() && helm_operator::CONDITIONS.contains(&name))
             || bundle.conditions.iter().any(|own| own.name == name)
             || managed_fields::has_set_condition(parent, name)
     };

@@ -4,6 +4,7 @@ mod blockers;
 mod children;
 mod conditions;
 mod foreign;
+mod helm_operator;
 mod outputs;
 mod redaction;
 mod reported;
@@ -42,7 +43,9 @@ pub fn report(plan: &Plan) -> Report {
     let (status, blockers) = status::status(plan, &report.redactor);
     report.events.extend(conditions::transition(observed.parent, &status, &blockers));
     report.retry = blockers.iter().map(|blocker| blocker.retry).min().unwrap_or(Retry::Never);
-    report.wake_after = plan.wake_at.map(|at| at.duration_since(observed.now).unsigned_abs());
+    let period = helm_operator::reconcile_period(plan.facts, observed.parent).ok().flatten();
+    report.wake_after =
+        plan.wake_at.map(|at| at.duration_since(observed.now).unsigned_abs()).into_iter().chain(period).min();
     report.status = Some(status);
     report.blockers = blockers;
     report.objects =

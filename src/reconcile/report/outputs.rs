@@ -8,15 +8,18 @@ use super::conditions;
 use super::conditions::Condition;
 use crate::jinja::Expr;
 use crate::model::diagnostic::{Code, Diagnostic, OrReport};
+use crate::model::identity::ObjectId;
 use crate::model::json::{JsonExt, as_text};
 use crate::model::object::Object;
 use crate::model::path::dotted;
 use crate::model::redact::quoted;
 use crate::model::{schema, yaml};
+use crate::project::ObjectFilter;
 use crate::project::{ConditionSpec, FieldSource, Rule, Source, StatusField, Update};
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::judge::{Judge, Verdict};
 use crate::reconcile::plan::{Facts, Plan, PlannedChild};
+use crate::reconcile::render::evaluate_text;
 use crate::reconcile::render::{ChildVariables, evaluate, input_variables, without_secret_data};
 
 #[derive(Default)]
@@ -25,7 +28,7 @@ pub struct Outputs {
     pub fields: Map<String, Value>,
 }
 
-/// One source's live objects, without any Secret's data, and what they come to.
+/// A source's live objects, or those of them that a filter picks, without any Secret's data, and what they come to.
 struct SourceState {
     objects: Vec<Object>,
     /// Its text is a whole sentence.
@@ -44,7 +47,7 @@ pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
         return Outputs::default();
     }
     let sources: BTreeMap<&str, SourceState> =
-        bundle.sources.iter().map(|source| (source.name.as_str(), source_state(plan, source))).collect();
+        bundle.sources.iter().map(|source| (source.name.as_str(), source_state(plan, source, &|_| true))).collect();
     let children =
         ChildVariables(sources.iter().map(|(name, state)| (name.to_string(), state.objects.clone())).collect());
     let inputs = input_variables(&observed.inputs.values, without_secret_data);
@@ -52,7 +55,7 @@ pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
     let evaluate_for = |blockers: &[Blocker]| {
         let reason = conditions::ready_reason(observed.parent, blockers);
         let context = context.with(&json!({"ready": blockers.is_empty(), "reason": reason}));
-        evaluate_with(setup.judge(&context), observed.parent, &sources)
+        evaluate_with(plan, setup.judge(&context), &sources)
     };
     let (outputs, problems) = evaluate_for(blockers);
     // Without the resource's variables everything fails, and there is a blocker for the cause already.
@@ -64,11 +67,29 @@ pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
     evaluate_for(blockers).0
 }
 
-fn source_state(plan: &Plan, source: &Source) -> SourceState {
+/// The state of those objects of a source that a condition's or a field's `kind` and `name` pick.
+fn picked(plan: &Plan, source: &str, filter: &ObjectFilter) -> Result<Option<SourceState>, Diagnostic> {
+    let Facts { setup, observed, .. } = plan.facts;
+    let Some(source) = setup.bundle().source(source).filter(|_| !filter.picks_all()) else { return Ok(None) };
+    let name = evaluate_text(setup.bundle(), filter.name.as_ref(), &observed.resource.context)?;
+    let picks = |id: &ObjectId| {
+        filter.kind.as_ref().is_none_or(|kind| *kind == id.kind)
+            && (filter.name.is_none() || name.as_ref() == Some(&id.name))
+    };
+    let mut state = source_state(plan, source, &picks);
+    if state.is_applied && state.objects.is_empty() && !state.is_spent {
+        state.verdict = Verdict::Waiting(format!("{} has no such object", source.name));
+    }
+    Ok(Some(state))
+}
+
+fn source_state(plan: &Plan, source: &Source, picks: &dyn Fn(&ObjectId) -> bool) -> SourceState {
     let observed = plan.facts.observed;
     let name = &source.name;
     let verdict = match plan.children_of(name) {
-        Some(children) => match Blocker::foremost(&Vec::from_iter(children.filter_map(PlannedChild::blocker))) {
+        Some(children) => match Blocker::foremost(&Vec::from_iter(
+            children.filter(|child| picks(&child.desired.id)).filter_map(PlannedChild::blocker),
+        )) {
             None => Verdict::Ready,
             Some(blocker) if blocker.is_stalled() => Verdict::Failed(blocker.message.clone()),
             Some(blocker) => Verdict::Waiting(blocker.message.clone()),
@@ -81,9 +102,10 @@ fn source_state(plan: &Plan, source: &Source) -> SourceState {
     };
     let rendered = plan.sources.get(&**name).copied();
     let mut objects = observed.inventory.children_of(name, rendered);
+    objects.retain(|object| picks(&object.id()));
+    let runs_once = |id: &ObjectId| plan.facts.recorded_policy(id, name).update == Update::Once;
     let recorded = observed.ledger.entries().filter(|(_, entry)| entry.source == *name).map(|(id, _)| id);
-    let mut runs =
-        recorded.filter(|id| source.policy.update == Update::Once && rendered.is_none_or(|ids| ids.contains(id)));
+    let mut runs = recorded.filter(|id| picks(id) && runs_once(id) && rendered.is_none_or(|ids| ids.contains(id)));
     let mut is_spent = false;
     if objects.is_empty()
         && let Some(id) = runs.find(|id| plan.facts.succeeded_run(id).is_some())
@@ -92,8 +114,8 @@ fn source_state(plan: &Plan, source: &Source) -> SourceState {
         objects.extend(plan.facts.departed_run(id).map(|(object, _)| object.clone()));
         is_spent = objects.is_empty();
     }
-    if source.policy.update == Update::Once {
-        objects = objects.iter().map(Object::as_if_staying).collect();
+    for object in objects.iter_mut().filter(|object| runs_once(&object.id())) {
+        *object = object.as_if_staying();
     }
     SourceState {
         is_spent,
@@ -103,11 +125,13 @@ fn source_state(plan: &Plan, source: &Source) -> SourceState {
     }
 }
 
-fn evaluate_with(judge: Judge, parent: &Object, sources: &BTreeMap<&str, SourceState>) -> (Outputs, Vec<Diagnostic>) {
+fn evaluate_with(plan: &Plan, judge: Judge, sources: &BTreeMap<&str, SourceState>) -> (Outputs, Vec<Diagnostic>) {
+    let parent = plan.facts.observed.parent;
     let mut outputs = Outputs::default();
     let mut problems = Vec::new();
     for wanted in &judge.bundle.conditions {
-        let source = &sources[wanted.child.as_str()];
+        let part = picked(plan, &wanted.child, &wanted.filter);
+        let source = part.as_ref().ok().and_then(Option::as_ref).unwrap_or(&sources[wanted.child.as_str()]);
         let stored = parent.condition(&wanted.name);
         if source.is_spent && source.is_applied && wanted.rules.is_some() && !stored.is_null() {
             let holds = stored["status"] == "True";
@@ -119,7 +143,7 @@ fn evaluate_with(judge: Judge, parent: &Object, sources: &BTreeMap<&str, SourceS
             ));
             continue;
         }
-        match condition(judge, wanted, source) {
+        match part.as_ref().map_err(Clone::clone).and_then(|_| condition(judge, wanted, source)) {
             Ok(condition) => outputs.conditions.push(condition),
             Err(problem) => {
                 outputs.conditions.push(Condition::new(
@@ -133,14 +157,19 @@ fn evaluate_with(judge: Judge, parent: &Object, sources: &BTreeMap<&str, SourceS
         }
     }
     for wanted in &judge.bundle.status {
-        let reads_spent =
-            wanted.reads.sources.iter().any(|name| sources.get(name.as_str()).is_some_and(|source| source.is_spent));
+        let part = match &wanted.source {
+            FieldSource::Child { template, filter, .. } => picked(plan, template, filter),
+            FieldSource::Value(_) => Ok(None),
+        };
+        let Some(part) = part.or_report(&mut problems) else { continue };
+        let state = |name: &str| part.as_ref().or(sources.get(name));
+        let reads_spent = wanted.reads.sources.iter().any(|name| state(name).is_some_and(|source| source.is_spent));
         let is_valid = |stored: &&Value| schema::validate(&wanted.schema, stored, &[]).is_empty();
         let kept = parent["status"].get(&wanted.name).filter(|_| reads_spent).filter(is_valid).cloned();
         // A field that tells of the resource's readiness must follow that, whatever else it reads.
         let value = match kept {
             Some(kept) if !wanted.reads.verdict => Some(kept),
-            kept => field(judge, wanted, sources).or_report(&mut problems).flatten().or(kept),
+            kept => field(judge, wanted, &state).or_report(&mut problems).flatten().or(kept),
         };
         if let Some(value) = value.or_else(|| wanted.default.clone()) {
             outputs.fields.insert(wanted.name.clone(), value);
@@ -198,16 +227,16 @@ fn optional(judge: Judge, expr: &Expr) -> Result<Option<Value>, Diagnostic> {
     }
 }
 
-fn field(
+fn field<'s>(
     judge: Judge,
     wanted: &StatusField,
-    sources: &BTreeMap<&str, SourceState>,
+    state: &dyn Fn(&str) -> Option<&'s SourceState>,
 ) -> Result<Option<Value>, Diagnostic> {
     let field_type = wanted.schema.field("type");
     let value = match &wanted.source {
         FieldSource::Value(expr) => optional(judge, expr)?,
-        FieldSource::Child { template, path } => {
-            let object = sources[template.as_str()].objects.first();
+        FieldSource::Child { template, path, .. } => {
+            let object = state(template).and_then(|source| source.objects.first());
             match &object.map(|object| path.select(object.value())).unwrap_or_default()[..] {
                 [] => None,
                 [one] if one.is_array() => Some((*one).clone()),

@@ -64,6 +64,12 @@ fn redactor<'a>(plan: &Plan, objects: impl Iterator<Item = &'a Object>) -> Redac
     for value in observed.secrets.values.values().map(String::as_str).chain(observed.drawn.iter().copied()) {
         redactor.add(value);
     }
+    let stored = observed.charts.remembered.values().map(|remembered| &remembered.draws);
+    let wanted = plan.facts.desired.releases.values().filter_map(|release| release.draws.as_ref());
+    stored.chain(wanted).for_each(|draws| draws.teach(&mut redactor));
+    for value in observed.drawn_for_charts.values.values().flatten() {
+        redactor.add(&String::from_utf8_lossy(value));
+    }
     let stores: Vec<LiveChild> = observed.inventory.children().filter(|child| child.mark.is_secret_store()).collect();
     for store in &stores {
         for value in store.mark.keys.iter().filter_map(|key| store.object["data"].get(key)) {

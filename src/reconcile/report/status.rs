@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::helm_operator;
 use super::outputs::Outputs;
 use super::{blockers, children, conditions, foreign, outputs, redaction, size};
 use crate::model::api_error::ApiErrorKind;
@@ -22,6 +23,7 @@ pub fn status(plan: &Plan, redactor: &Redactor) -> (Value, Vec<Blocker>) {
     let Facts { setup, observed, attempts, .. } = plan.facts;
     let parent = observed.parent;
     let mut blockers = blockers::list(plan);
+    blockers.extend(helm_operator::reconcile_period(plan.facts, parent).err());
     let mut records = children::records(plan);
     for message in records.iter_mut().filter_map(|record| record.message.as_mut()) {
         *message = shorten(&redactor.redact_message(message), limits::CHILD_MESSAGE_CHARS);
@@ -54,6 +56,7 @@ pub fn status(plan: &Plan, redactor: &Redactor) -> (Value, Vec<Blocker>) {
     }
     let conditions = conditions::standard(parent, &blockers, wanted).into_iter().chain(own_conditions);
     let conditions = conditions.map(|condition| condition.to_json(parent, observed.now));
+    let conditions = conditions.chain(helm_operator::conditions(plan, &blockers, redactor));
     let mut status = foreign::fields(setup.bundle(), parent);
     status.extend(fields);
     status.insert("observedGeneration".into(), conditions::generation(parent).into());

@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::load::learn_all_kinds;
 use super::preview::{Preview, PreviewedObject};
 use super::{cases, generate};
 use crate::helm::Capabilities;
@@ -55,9 +56,11 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
     let mut findings = Findings::default();
     let project = Project::load_partly(fs, watches, environment, &mut findings.problems);
     let broken = findings.problems.clone();
+    learn_all_kinds(&project, fs);
     let shapes = Shapes::new(&project);
     for served in &project.served_kinds {
         let bundle = &served.bundle;
+        findings.notes.extend(served.ignored_key_notes());
         findings.add(references::check(served), None);
         for source in &bundle.sources {
             findings.add(shapes.spelled(served, source), None);
@@ -247,7 +250,7 @@ impl Trials<'_> {
         let known = bundle.all_kinds();
         for kind in objects.iter().map(|one| one.object.kind()).filter(|kind| !known.iter().any(|one| one.same(kind))) {
             let note = format!(
-                "{}: neither the chart's text nor its defaults show the kind {kind}; list it under `kinds`, so that `yopctl generate` grants it",
+                "{}: neither the chart's text, its defaults nor an example shows the kind {kind}; list it under `kinds`, so that `yopctl generate` grants it",
                 bundle.label()
             );
             self.findings.notes.extend((!self.findings.notes.contains(&note)).then_some(note));

@@ -69,7 +69,7 @@ impl Grants {
 
 /// The kinds of a bundle's inputs, and those that its charts look up.
 fn read_kinds(bundle: &Bundle) -> impl Iterator<Item = Gvk> {
-    let looked_up = bundle.charts().flat_map(|source| source.chart.spelled_lookups());
+    let looked_up = bundle.charts().flat_map(|source| source.looked_up_kinds().iter().cloned());
     bundle.inputs.iter().map(|input| input.kind.clone()).chain(looked_up)
 }
 
@@ -115,6 +115,10 @@ pub fn rbac(project: &Project, site: &Site, kept: &[Object]) -> (Vec<Value>, Vec
         on(&served.kind, "/finalizers", &["update"]);
         served.bundle.all_kinds().into_iter().for_each(|kind| on(kind, "", &MANAGE));
         read_kinds(&served.bundle).for_each(|kind| on(&kind, "", &READ));
+        // These are what changes the kinds that a cluster serves. An operator that is held to some namespaces does without.
+        if site.watched.is_empty() && served.bundle.charts().any(|source| source.chart.spells_capabilities()) {
+            kinds::api_extensions().iter().for_each(|kind| on(kind, "", &["list", "watch"]));
+        }
         grants.add("", "events", &[], served.scope() == Scope::Cluster, &["create"]);
         delegation(served, &mut grants, &mut warnings);
     }
@@ -157,7 +161,7 @@ fn delegation(served: &ServedKind, grants: &mut Grants, warnings: &mut Vec<Strin
     let spelled: Vec<Spelled> = bundle.sources.iter().flat_map(|template| bundle.spelled(template)).collect();
     // What a chart gives of a kind is not spelled out, so then nothing of that kind counts as known.
     let nodes_of = |kind: &'_ Gvk| {
-        let is_known = !bundle.charts().any(|source| source.kinds().contains(kind));
+        let is_known = !bundle.charts().any(|source| source.kinds().any(|other| other == kind));
         spelled.iter().filter(|object| is_known && object.kind == *kind).map(|object| &object.node).collect::<Vec<_>>()
     };
     let mut held: Vec<(&str, &str)> = Vec::new();
