@@ -11,7 +11,7 @@ VENV = $(CACHE)/python
 # The oldest Kubernetes that yop supports.
 OLDEST = 1.29.4
 
-.PHONY: demo test test-oldest test-upgrade lint generate e2e soak fuzz conformance bench
+.PHONY: demo test test-oldest test-upgrade test-helm-operator lint generate e2e soak fuzz conformance bench
 
 demo:
 	cargo run --locked -- dev --apply bundles/webapp/examples/shop.yaml --once
@@ -27,6 +27,10 @@ test-oldest: $(CACHE)/oldest-$(OLDEST)/complete
 # This needs the git history.
 test-upgrade:
 	cargo test --locked --profile $(PROFILE) --test upgrade
+
+# HELM_OPERATOR names Operator SDK's helm-operator program.
+test-helm-operator:
+	cargo test --locked --profile $(PROFILE) --test cluster -- --ignored the_real_helm_operator
 
 lint: $(VENV)/requirements.txt
 	cargo fmt --check

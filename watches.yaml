@@ -26,3 +26,10 @@
   vars:
     image: ${POSTGRES_IMAGE:-docker.io/library/postgres}
     platformUID: ${PLATFORM_UID:-false}
+
+- group: data.example.com
+  version: v1
+  kind: Cache
+  bundle: bundles/cache
+  vars:
+    platformUID: ${PLATFORM_UID:-false}

@@ -110,6 +110,7 @@ rules:
 - apiGroups:
   - data.example.com
   resources:
+  - caches
   - databases
   - postgresclusters
   verbs:
@@ -120,6 +121,7 @@ rules:
 - apiGroups:
   - data.example.com
   resources:
+  - caches/status
   - databases/status
   - postgresclusters/status
   verbs:
@@ -127,6 +129,7 @@ rules:
 - apiGroups:
   - data.example.com
   resources:
+  - caches/finalizers
   - databases/finalizers
   - postgresclusters/finalizers
   verbs:

@@ -139,3 +139,9 @@ impl Credentials {
         }
     }
 }
+
+/// The cryptography for every use of TLS.
+#[allow(deprecated, reason = "ring is what kube uses, and two providers would make its choice ambiguous")]
+pub fn tls_provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}

@@ -25,7 +25,7 @@ mod watch;
 
 pub use cache::Cache;
 pub use chance::random_text;
-pub use client::is_loopback;
+pub use client::{is_loopback, tls_provider};
 pub use connection::{Labels, REQUESTS};
 pub use dry_run::{DryRunBackend, Fleet};
 pub use live::{LiveBackend, Trace};

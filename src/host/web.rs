@@ -17,7 +17,6 @@ pub fn agent(url: &str) -> ureq::Agent {
 
 pub fn configure(roots: RootCerts) -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
     // An error means that it is installed already.
-    #[allow(deprecated, reason = "ring is what kube uses, and two providers would make its choice ambiguous")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = crate::cluster::tls_provider().install_default();
     ureq::Agent::config_builder().http_status_as_error(false).tls_config(TlsConfig::builder().root_certs(roots).build())
 }

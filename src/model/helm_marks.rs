@@ -1,6 +1,6 @@
 //! What Helm and Operator SDK's Helm operator write on objects. yop writes the same, so that either can take over again.
 
-use super::json::map_at;
+use super::json::{map_at, take};
 use super::object::Object;
 
 /// The Helm operator's finalizer, and the name that it had before.
@@ -13,6 +13,11 @@ const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 pub const UPGRADE_FORCE: &str = "helm.sdk.operatorframework.io/upgrade-force";
 pub const UNINSTALL_WAIT: &str = "helm.sdk.operatorframework.io/uninstall-wait";
 pub const RECONCILE_PERIOD: &str = "helm.sdk.operatorframework.io/reconcile-period";
+
+/// What the Helm operator's watches go by: a label on every child, and two annotations on one without an owner reference.
+const CHART: &str = "helm.sdk.operatorframework.io/chart";
+const RESOURCE: &str = "operator-sdk/primary-resource";
+const RESOURCE_KIND: &str = "operator-sdk/primary-resource-type";
 
 /// Which release an object belongs to.
 #[derive(Debug, Clone, PartialEq)]
@@ -36,12 +41,12 @@ impl Ownership {
     pub fn write_for_operator(&self, object: &mut Object, parent: &Object, is_owned: bool) {
         let Some(chart) = &self.sole_chart else { return };
         let labels = map_at(object.edit(), &["metadata", "labels"]);
-        labels.insert("helm.sdk.operatorframework.io/chart".into(), chart.as_str().into());
+        labels.insert(CHART.into(), chart.as_str().into());
         if !is_owned {
             let resource = format!("{}/{}", parent.namespace().unwrap_or_default(), parent.name());
             let annotations = map_at(object.edit(), &["metadata", "annotations"]);
-            annotations.insert("operator-sdk/primary-resource".into(), resource.into());
-            annotations.insert("operator-sdk/primary-resource-type".into(), parent.kind().qualified().into());
+            annotations.insert(RESOURCE.into(), resource.into());
+            annotations.insert(RESOURCE_KIND.into(), parent.kind().qualified().into());
         }
     }
 
@@ -49,6 +54,14 @@ impl Ownership {
     pub fn holds(&self, object: &Object) -> bool {
         object.annotation(RELEASE_NAME) == Some(&self.name)
             && object.annotation(RELEASE_NAMESPACE) == Some(&self.namespace)
+    }
+}
+
+/// Takes off what [`Ownership::write_for_operator`] writes. Not every version of the Helm operator writes all of it.
+pub fn drop_operator_marks(object: &mut Object) {
+    take(object.edit(), "/metadata/labels", CHART);
+    for key in [RESOURCE, RESOURCE_KIND] {
+        take(object.edit(), "/metadata/annotations", key);
     }
 }
 

@@ -11,7 +11,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::{Value, json};
 use tokio_rustls::TlsAcceptor;
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, tls_provider};
 use crate::model::json::encode;
 
 /// Where the Helm operator looks for a certificate, below the folder for temporary files.
@@ -54,7 +54,8 @@ fn acceptor(
     chain: Vec<CertificateDer<'static>>,
     key: PrivateKeyDer<'static>,
 ) -> Result<TlsAcceptor, Box<dyn Error + Send + Sync>> {
-    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key)?;
+    let config = ServerConfig::builder_with_provider(tls_provider().into()).with_safe_default_protocol_versions()?;
+    let config = config.with_no_client_auth().with_single_cert(chain, key)?;
     Ok(Arc::new(config).into())
 }
 

@@ -161,6 +161,13 @@ impl Attempts {
                 attempt.reread = true;
             }
         }
+        // The name was taken when an earlier create failed, and now it is free.
+        if verb == Verb::Delete && result.is_ok() {
+            self.made
+                .entry(id.clone())
+                .or_default()
+                .retain(|attempt| attempt.verb != Verb::Create || attempt.result.is_ok());
+        }
         if let (Verb::Apply, Some(before)) = (verb, before) {
             self.before.entry(id.clone()).or_insert(before);
         }

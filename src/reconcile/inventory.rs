@@ -115,7 +115,8 @@ impl Inventory {
         if let Some(scope) = listing.scope {
             self.scopes.insert(kind.clone(), Ok(scope));
         }
-        self.live.retain(|id, _| !id.is_of(kind));
+        // A listing says nothing about others' objects.
+        self.live.retain(|id, (_, mark)| !id.is_of(kind) || mark.is_none());
         for object in listing.live {
             self.record_object(object, parent);
         }

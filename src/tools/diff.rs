@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::text_diff;
+use crate::model::helm_marks;
 use crate::model::identity::ObjectId;
 use crate::model::json::{JsonExt, take};
 use crate::model::object::Object;
@@ -89,6 +90,7 @@ fn essence(object: &Object, kind: ChangeKind) -> Value {
     }
     // It holds a copy of the whole object, a Secret's data included.
     take(object.edit(), "/metadata/annotations", "kubectl.kubernetes.io/last-applied-configuration");
+    helm_marks::drop_operator_marks(&mut object);
     let mut object = marks::unmarked(&object).into_value();
     take(&mut object, "", "status");
     for field in ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"] {

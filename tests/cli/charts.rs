@@ -308,14 +308,3 @@ fn init_copies_a_chart_into_a_project_that_passes_its_own_checks() {
     );
     assert!(!project.path().join("other").exists());
 }
-
-#[test]
-fn the_commands_that_use_a_cluster_refuse_a_chart() {
-    for project in [project(""), wrapped("charts: {cache: {path: ../c}}")] {
-        for command in ["run", "dev --once --apply a.yaml", "diff"] {
-            let output = project.command(command).output().unwrap();
-            assert!(!output.status.success());
-            assert_has(transcript(&output), &["c is a Helm chart", "cannot run one against a cluster"]);
-        }
-    }
-}

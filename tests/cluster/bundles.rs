@@ -28,6 +28,19 @@ fn a_webapp_scales_rolls_on_a_config_change_and_is_restricted() {
 }
 
 #[test]
+fn a_cache_wraps_its_chart_with_a_generated_password_and_is_restricted() {
+    let case = Case::shipped("Cache", "cache");
+    restrict(&case);
+    let _operator = case.start();
+    case.put("Cache/1a", json!({}));
+    let status = &case.ready("Cache/1a")["status"];
+    assert_eq!(status["address"], case.get("Service/cache-1a")["spec"]["clusterIP"]);
+    assert_eq!(case.secret(text(&status["secretName"]), "password"), case.secret("1a-cache-secrets", "password"));
+    assert!(case.writes().contains(&"patch jobs/cache-1a-check".to_owned()));
+    case.gone("Job/cache-1a-check");
+}
+
+#[test]
 fn a_tenant_gets_its_own_namespace_and_never_an_existing_one() {
     let case = Case::shipped("Tenant", "tenant");
     let _operator = case.start();

@@ -1,7 +1,7 @@
 //! The flags, annotations and permissions of Operator SDK's Helm operator.
 
 use serde_json::{Value, json};
-use ureq::tls::{TlsConfig, TlsProvider};
+use ureq::tls::TlsConfig;
 
 use crate::chart_parts::{CONFIG, WEB};
 use crate::support::case::Case;
@@ -33,10 +33,9 @@ fn the_scaffolds_flags_start_the_operator_and_its_metrics_need_tls_and_a_permiss
     assert!(operator.log().lines().all(|line| line.starts_with('{')) && operator.log().contains("DEBUG"));
 
     let address = operator.logged("serving metrics requests on ");
-    let provider = rustls::ClientConfig::builder().crypto_provider().clone();
-    let tls = TlsConfig::builder().provider(TlsProvider::Rustls).unversioned_rustls_crypto_provider(provider);
+
     let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
-    let agent = config.tls_config(tls.disable_verification(true).build()).build().new_agent();
+    let agent = config.tls_config(TlsConfig::builder().disable_verification(true).build()).build().new_agent();
     let scrape = |scheme: &str, token: &str| {
         let request = agent.get(format!("{scheme}://{}/metrics", address.split('"').next().unwrap()));
         let mut answer = request.header("Authorization", format!("Bearer {token}")).call().ok()?;

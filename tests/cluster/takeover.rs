@@ -95,6 +95,8 @@ fn a_release_of_helms_is_taken_over_with_no_restart_and_no_hook_and_helm_can_tak
     run_helm(&case, "upgrade a c --set text=edited");
     assert_eq!(essentials(&case), before);
 
+    // The Helm operator drops yop's records, which is how yop knows to look for a release again.
+    case.patch("App/a", json!({"status": {"children": null}}));
     let _operator = case.run("");
     assert_uninstalls(&case);
     assert!(case.writes().contains(&"patch jobs/last".to_owned()));
@@ -119,10 +121,10 @@ fn what_the_chart_no_longer_gives_is_pruned_at_takeover_and_diff_shows_every_cha
     case.put("App/a", json!({}));
 
     let diff = transcript(&case.yopctl("diff").output().unwrap());
-    assert_has(&diff, &["prune ConfigMap/old", "update Secret/chance", "k: '*** (after)'", "recreate Job/upgrade"]);
+    assert_has(&diff, &["prune ConfigMap/old", "update Secret/chance", r#"k: "*** (after)""#, "recreate Job/upgrade"]);
     assert_has(&diff, &["-    dropped: label", "-    port: 81"]);
     assert!(
-        !diff.contains("Job/install") && !diff.contains("admin: '*** (after)'") && !diff.contains(&chance),
+        !diff.contains("Job/install") && !diff.contains(r#"admin: "*** (after)""#) && !diff.contains(&chance),
         "{diff}"
     );
 

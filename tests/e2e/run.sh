@@ -25,10 +25,10 @@ conda() {
   echo "$*" >"$1/complete"
 }
 conda "$TOOLS/node" kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 coredns
-conda "$TOOLS/postgres" --relocate-prefix /opt/postgres postgresql=17
+conda "$TOOLS/postgres" --relocate-prefix /opt/postgres postgresql=17 valkey-server
 
 # The tests that need the tools above.
-cargo test --locked --release --test cluster --test cli -- --ignored
+cargo test --locked --release --test cluster --test cli -- --ignored --skip the_real_helm_operator
 
 # The binary is the one that users get: what a plain `cargo install` gives.
 cargo install --locked --quiet --path . --root "$WORK" --target-dir "${CARGO_TARGET_DIR:-target}"

@@ -56,14 +56,14 @@ leader() {
 }
 
 explain() {
-  k get webapps,databases,postgresclusters,pods,jobs,pvc,events -o wide
+  k get webapps,caches,databases,postgresclusters,pods,jobs,pvc,events -o wide
   k logs --prefix --tail 20 --selector app.kubernetes.io/name
   kubectl --namespace yop-system describe pods | tail -n 40
   kubectl --namespace yop-system logs --prefix --tail 40 --selector app.kubernetes.io/name=yop
 }
 trap '(($? == 0)) || explain' EXIT
 
-echo '== The operator starts from deploy/'
+echo "== The operator starts from deploy/, with only flags for arguments, as the Helm operator's Deployment has"
 kubectl apply --server-side -f crds
 mkdir "$WORK/site"
 cp -r deploy "$WORK/site/base"
@@ -71,7 +71,8 @@ cat >"$WORK/site/kustomization.yaml" <<EOF
 resources: [base]
 patches:
   - target: {kind: Deployment}
-    patch: '[{"op": "add", "path": "/spec/template/spec/containers/0/env", "value": [{"name": "POSTGRES_IMAGE", "value": "${image%:*}"}]}]'
+    patch: '[{"op": "add", "path": "/spec/template/spec/containers/0/env", "value": [{"name": "POSTGRES_IMAGE", "value": "${image%:*}"}]},
+      {"op": "remove", "path": "/spec/template/spec/containers/0/args/0"}]'
 EOF
 kubectl apply -k "$WORK/site"
 kubectl --namespace yop-system rollout status deployment/yop --timeout 180s
@@ -100,6 +101,11 @@ data: {work_mem: 9MB}
 apiVersion: data.example.com/v1
 kind: Database
 metadata: {name: small}
+---
+apiVersion: data.example.com/v1
+kind: Cache
+metadata: {name: hot}
+spec: {image: "$image"}
 EOF
 expect serviceaccount/default k get serviceaccount default -o name
 k apply -f - <<EOF
@@ -126,6 +132,21 @@ echo '== A Database accepts its generated password and no other'
 ready database/small
 expect app k exec client -- psql "$(secret small url)" -tAc 'SELECT current_user'
 k exec client -- sh -c 'psql postgresql://app:wrong@small/app -c "SELECT 1" 2>&1 | grep "authentication failed"'
+
+echo "== A Cache is Ready once its chart's hook has logged in, and a change runs the hook again"
+checks() {
+  k get events --field-selector involvedObject.name=cache-hot-check,reason=Completed -o name | wc -l
+}
+valkey() {
+  k exec client -- env REDISCLI_AUTH="$(secret cache-hot password)" timeout 3 valkey-cli -h cache-hot "$@"
+}
+ready cache/hot
+expect 1 checks
+expect PONG valkey ping
+k exec client -- sh -c 'valkey-cli -h cache-hot ping 2>&1 | grep NOAUTH'
+k patch cache hot --type merge -p '{"spec": {"memory": 32}}'
+expect 2 checks
+expect $'maxmemory\n33554432' valkey config get maxmemory
 
 echo '== A row that is written to the primary is read from the replica'
 ready postgrescluster/main

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes localhost/workload:17, an image with busybox and PostgreSQL. It serves as web server, database and sandbox.
+# Writes localhost/workload:17, an image with busybox, PostgreSQL and Valkey. It serves as every workload.
 set -euo pipefail
 root=$WORK/workload
 mkdir -p "$root"/{bin,etc,opt,tmp}
@@ -8,7 +8,7 @@ rm -rf "$root"/opt/postgres/{include,conda-meta,share/doc,share/man,lib/*.a}
 cp "$(command -v busybox)" "$root/bin/"
 busybox --list | grep -vx busybox | while read -r applet; do ln -s busybox "$root/bin/$applet"; done
 # conda's packages bring every library but the C library.
-ldd "$TOOLS"/postgres/bin/{postgres,psql,initdb} | grep -o '/[^ ]*\.so[^ ]*' | grep -v "^$TOOLS" | sort -u | xargs cp --parents -L -t "$root"
+ldd "$TOOLS"/postgres/bin/{postgres,psql,initdb,valkey-server,valkey-cli} | grep -o '/[^ ]*\.so[^ ]*' | grep -v "^$TOOLS" | sort -u | xargs cp --parents -L -t "$root"
 echo 'postgres:x:999:999::/tmp:/bin/sh' >"$root/etc/passwd"
 chmod -R a+rX "$root"
 
