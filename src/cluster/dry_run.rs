@@ -14,6 +14,7 @@ use super::partition::Partition;
 use super::store::Store;
 use crate::helm::Capabilities;
 use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::field_takeover;
 use crate::model::identity::{GroupKind, Gvk, ObjectId, ObjectKey, ObjectRef, Scope};
 use crate::model::json::merge;
 use crate::model::managed_fields;
@@ -158,7 +159,7 @@ impl<'a> DryRunBackend<'a> {
             |stored: &Object| !managed_fields::has_our_entry(stored) && managed_fields::has_our_entry(current);
         let Some(stored) = stored.filter(is_taken_over) else { return Ok(applied) };
         let mut wanted = applied.clone();
-        managed_fields::drop_withdrawn(current, &mut wanted);
+        field_takeover::drop_withdrawn(current, &mut wanted);
         // The server puts back those that are defaults.
         let patch = Write::Patch(json_patch::diff(stored.value(), wanted.value()));
         let mut after = self.cluster.write(target, &patch, true).await?.unwrap_or(wanted);

@@ -8,19 +8,18 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::hash::digest;
-use super::json::merge;
 use super::json::{JsonExt, as_text, is_within, take};
 use super::object::Object;
 use super::path::{Path, Segment};
 
 pub const MANAGER: &str = "yop";
 
-fn entries(object: &Object) -> impl Iterator<Item = (usize, &Value)> {
+pub(super) fn entries(object: &Object) -> impl Iterator<Item = (usize, &Value)> {
     let all = object["metadata"]["managedFields"].as_array().into_iter().flatten().enumerate();
     all.filter(|(_, entry)| entry["subresource"].is_null())
 }
 
-fn is_ours(entry: &Value) -> bool {
+pub(super) fn is_ours(entry: &Value) -> bool {
     entry["manager"] == MANAGER && entry["operation"] == "Apply"
 }
 
@@ -30,7 +29,7 @@ fn field_set(entry: &Value) -> Cow<'_, Value> {
     set.as_str().map_or(Cow::Borrowed(set), |text| Cow::Owned(serde_json::from_str(text).unwrap_or_default()))
 }
 
-fn our_entry(object: &Object) -> &Value {
+pub(super) fn our_entry(object: &Object) -> &Value {
     entries(object).map(|(_, entry)| entry).find(|entry| is_ours(entry)).unwrap_or(&Value::Null)
 }
 
@@ -72,7 +71,7 @@ fn collect<'a>(
 }
 
 /// Where a member of a field set is in the value: `f:` names a key, `k:` an item by its keys, `v:` an item by value.
-fn step_to(member: &str, value: &Value) -> Option<Segment> {
+pub(super) fn step_to(member: &str, value: &Value) -> Option<Segment> {
     let (sort, text) = member.split_once(':')?;
     if sort == "f" {
         return Some(Segment::key(text));
@@ -250,51 +249,6 @@ pub fn has_set_status_field(parent: &Object, name: &str) -> bool {
 /// The same for a condition. The server records that only if the CRD keys the list by `type`.
 pub fn has_set_condition(parent: &Object, name: &str) -> bool {
     !status_set(parent)["f:conditions"][condition_member(name)].is_null()
-}
-
-/// Gives yop the fields of the writers that set an annotation, as if yop had applied them. An apply then removes those
-/// that it does not give. `object` must not be slimmed.
-pub fn take_over_from_writer_of(object: &mut Object, annotation: &str) {
-    let has_set_it =
-        |entry: &Value| entry.at("/fieldsV1/f:metadata/f:annotations").get(format!("f:{annotation}")).is_some();
-    let writers = Vec::from_iter(
-        entries(object).filter(|(_, entry)| has_set_it(entry)).map(|(_, entry)| entry["manager"].clone()),
-    );
-    let version = object["apiVersion"].clone();
-    let Some(Value::Array(all)) = object.edit().pointer_mut("/metadata/managedFields") else { return };
-    let is_taken =
-        |entry: &mut Value| entry["subresource"].is_null() && (is_ours(entry) || writers.contains(&entry["manager"]));
-    let mut ours = Value::Null;
-    for entry in all.extract_if(.., is_taken) {
-        merge(&mut ours, &entry);
-    }
-    if !ours.is_null() {
-        merge(&mut ours, &json!({"manager": MANAGER, "operation": "Apply", "apiVersion": version}));
-        all.push(ours);
-    }
-}
-
-/// Removes from `applied` what yop owned in `before`, no longer applies, and shares with nobody. The server does that
-/// itself, unless it never saw `before`.
-pub fn drop_withdrawn(before: &Object, applied: &mut Object) {
-    fn drop_in(value: &mut Value, old: &Value, new: &Value, others: &[&Value]) {
-        for (member, inner) in old.as_object().into_iter().flatten() {
-            let Some(step) = step_to(member, value) else { continue };
-            let others = Vec::from_iter(others.iter().filter_map(|set| set.get(member)));
-            match (step, &mut *value) {
-                (step, value) if new.get(member).is_some() || !others.is_empty() => {
-                    step.get_mut(value).into_iter().for_each(|value| drop_in(value, inner, &new[member], &others));
-                }
-                (Segment::Key(key), Value::Object(map)) => drop(map.remove(&key)),
-                (Segment::Index(at), Value::Array(items)) => drop(items.remove(at)),
-                _ => {}
-            }
-        }
-    }
-    let others =
-        Vec::from_iter(entries(before).filter(|(_, entry)| !is_ours(entry)).map(|(_, entry)| &entry["fieldsV1"]));
-    let new = our_entry(applied)["fieldsV1"].clone();
-    drop_in(applied.edit(), &our_entry(before)["fieldsV1"], &new, &others);
 }
 
 #[cfg(test)]

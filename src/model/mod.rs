@@ -2,6 +2,7 @@
 
 pub mod api_error;
 pub mod diagnostic;
+pub mod field_takeover;
 pub mod hash;
 pub mod helm_marks;
 pub mod identity;

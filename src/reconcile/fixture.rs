@@ -41,6 +41,26 @@ const TEMPLATES: [(&str, &str); 7] = [
     ("broken", "{{ fail('broken by ' ~ spec.broken) }}"),
 ];
 
+/// A chart for a bundle to name as `c`. Its Job is a hook for the events in the value `hook`.
+const CHART: [(&str, &str); 3] = [
+    ("b/c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}"),
+    (
+        "b/c/templates/key.yaml",
+        r#"{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {v: "{{ .Values.v }}", ca: {{ (genCA "ca" 3).Cert | quote }},
+  drawn: "{{ randAlphaNum 8 }}", kept: {{ dig "data" "kept" "" (lookup "v1" "Secret" "home" "key") | b64dec | default "x" }} }}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: pod}}"#,
+    ),
+    (
+        "b/c/templates/hook.yaml",
+        "{{ with .Values.hook }}{apiVersion: batch/v1, kind: Job, metadata: {name: hook, annotations: {helm.sh/hook: '{{ . }}'}}}{{ end }}",
+    ),
+];
+
+/// A bundle.yaml whose only source with objects is that chart.
+pub const WITH_CHART: &str =
+    "{charts: {c: {path: c, values: '{{ spec }}'}}, kinds: [{apiVersion: batch/v1, kind: Job}]}";
+
 /// What has happened before the reconcile under test. The texts are YAML.
 #[derive(Debug)]
 pub enum Given {
@@ -92,7 +112,7 @@ impl Fixture {
         };
         let templates = TEMPLATES.map(template);
         let files = templates.iter().map(|(name, text)| (name.as_str(), text.as_str()));
-        let project = load(&Vec::from_iter(files.chain([("b/bundle.yaml", bundle)]))).unwrap();
+        let project = load(&Vec::from_iter(files.chain(CHART).chain([("b/bundle.yaml", bundle)]))).unwrap();
         let app = parse("{apiVersion: t.example.com/v1, kind: App, metadata: {namespace: home, name: app}, spec: {}}");
         let mut fixture =
             Self { project, mode: Mode::LIVE, objects: [("app".to_owned(), app.into())].into(), unreadable: None };

@@ -109,7 +109,11 @@ impl Memo {
     }
 }
 
+/// While a `lookup` has no answer, the entry stays: it is not used before that is asked, and is then likely to stand.
 fn would_be_told_the_same(asked: &Asked, world: &ChartWorld) -> bool {
+    if asked.lookups.keys().any(|request| world.lookups.open_query(request).is_some()) {
+        return true;
+    }
     asked.lookups.iter().all(|(request, found)| world.lookups.found(request) == *found)
         && !asked.missing.iter().any(|query| world.drawn.answers(query))
 }

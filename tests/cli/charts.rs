@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::support::helm::CHART_YAML;
-use crate::support::project::{Project, stdout, transcript};
+use crate::support::project::{Project, stdout};
 use crate::support::{assert_has, items, text, yaml};
 
 const ENTRY: &str = "group: t.example.com, version: v1, kind: App";

@@ -1,10 +1,14 @@
 //! The hooks of charts.
 
+use std::collections::HashSet;
+use std::sync::Mutex;
+
 use serde_json::json;
 
 use crate::chart_parts::{CONFIG, LOGIN, hook};
 use crate::support::case::Case;
 use crate::support::invariants::condition;
+use crate::support::proxy::Treatment;
 
 const GOES: &str = "helm.sh/hook-delete-policy: hook-succeeded";
 
@@ -73,6 +77,32 @@ fn install_and_upgrade_hooks_run_by_weight_once_for_each_change_and_across_a_kil
 }
 
 #[test]
+fn no_hook_runs_twice_and_no_password_changes_when_the_answer_to_every_write_is_lost() {
+    let hooks = hook("first", "pre-install,pre-upgrade", GOES)
+        + &hook("second", "post-install", GOES)
+        + &hook("last", "pre-delete", "");
+    let case = Case::chart(&[CONFIG, LOGIN, ("hooks.yaml", &hooks)]);
+    let proxy = case.install_with_proxy();
+    let sent = Mutex::new(HashSet::new());
+    proxy.treat(move |request| {
+        let is_new_write =
+            request.method != "GET" && sent.lock().unwrap().insert((request.path.clone(), request.body.clone()));
+        if is_new_write && !request.path.contains("/status") { Treatment::LoseReply } else { Treatment::Pass }
+    });
+    let _operator = case.run("");
+    case.put("App/a", json!({}));
+    let password = case.secret("a-login", "admin");
+    case.ready("App/a");
+    case.put("App/a", json!({"text": "new"}));
+    case.ready("App/a");
+    assert_eq!(case.secret("a-login", "admin"), password);
+    case.delete("App/a");
+    case.gone("App/a");
+    assert_eq!(["first", "second", "last"].map(|job| runs(&case, job)), [2, 1, 1]);
+    assert!(case.list("Secret").is_empty());
+}
+
+#[test]
 fn a_post_hook_follows_the_apply_and_does_not_wait_for_readiness() {
     let pod = "{apiVersion: v1, kind: Pod, metadata: {name: slow, annotations: {dev.yop.dev/outcome: hold}}, spec: {containers: [{name: c, image: c}]}}";
     let case = Case::chart(&[("pod.yaml", pod), ("hooks.yaml", &hook("after", "post-install", ""))]);
@@ -118,9 +148,11 @@ fn delete_hooks_run_before_and_after_the_children_go_and_leave_nothing() {
     let hooks = hook("before", "pre-delete", "")
         + &hook("after", "post-delete", "")
         + &hook("both", "pre-delete,post-delete", "");
-    let case = Case::chart(&[CONFIG, LOGIN, ("hooks.yaml", &hooks)]);
+    // With this the store is kept, and needs no finalizer for its own sake.
+    let kept = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: kept, annotations: {helm.sh/resource-policy: {{ .Values.policy | quote }} }}}";
+    let case = Case::chart(&[CONFIG, LOGIN, ("kept.yaml", kept), ("hooks.yaml", &hooks)]);
     let operator = case.start();
-    case.put("App/a", json!({"before": "hold", "after": "hold"}));
+    case.put("App/a", json!({"policy": "keep", "before": "hold", "after": "hold"}));
     case.ready("App/a");
     assert!(case.list("Job").is_empty());
 
@@ -135,7 +167,7 @@ fn delete_hooks_run_before_and_after_the_children_go_and_leave_nothing() {
     case.pods("hook=after", "run");
     case.gone("App/a");
     assert_eq!(["before", "after", "both"].map(|job| runs(&case, job)), [1, 1, 2]);
-    assert!(case.list("Job").is_empty() && case.list("Secret").is_empty());
+    assert!(case.list("Job").is_empty() && case.list("Secret").len() == 1);
 }
 
 #[test]

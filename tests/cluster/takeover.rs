@@ -87,7 +87,9 @@ fn assert_uninstalls(case: &Case) {
 #[test]
 fn a_release_of_helms_is_taken_over_with_no_restart_and_no_hook_and_helm_can_take_it_back() {
     let case = chart();
-    run_helm(&case, "install a c");
+    // The pull policy that the server chose for the first image stays with the second.
+    run_helm(&case, "install a c --set image=web:latest");
+    run_helm(&case, "upgrade a c --reset-values");
     case.install();
     case.put("App/a", json!({}));
     take_over(&case, || case.run("")).stop();

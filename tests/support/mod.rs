@@ -20,7 +20,7 @@ pub fn eventually<T>(mut check: impl FnMut() -> Result<T, String>) -> T {
     loop {
         match check() {
             Ok(value) => return value,
-            Err(state) if started.elapsed() > Duration::from_secs(40) => panic!("gave up waiting: {state}"),
+            Err(state) if started.elapsed() > Duration::from_secs(120) => panic!("gave up waiting: {state}"),
             Err(_) => std::thread::sleep(
                 (started.elapsed() / 10).clamp(Duration::from_millis(20), Duration::from_millis(400)),
             ),

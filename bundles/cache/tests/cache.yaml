@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../../../schemas/tests.json
+# yaml-language-server: $schema=../../../schemas/test.json
 - name: the container has room beyond its data
   resource: ../examples/sessions.yaml
   expect:

@@ -1,11 +1,15 @@
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::desired::Desired;
 use super::object::DesiredObject;
 use super::retention::Unwanted;
 use crate::model::identity::ObjectId;
+use crate::model::marks;
 use crate::reconcile::fixture::Given::*;
-use crate::reconcile::fixture::{Fixture, Given, Row, check};
+use crate::reconcile::fixture::{FAILED, Fixture, Given, Row, SUCCEEDED, WITH_CHART, check};
+use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::memo::Memo;
 
 /// The retention of each object. One that is no longer wanted is in parentheses, with `*` if it needs a new mark.
@@ -209,4 +213,77 @@ children: {reader: {after: [config]}, login: {after: [config]}}";
             after.iter().filter(|(name, json)| json.as_ptr() != before[*name].as_ptr()).map(|(name, _)| name.as_str());
         assert_eq!(Vec::from_iter(anew).join(" "), expected, "{history:?}");
     }
+}
+
+#[test]
+fn a_charts_hook_is_wanted_once_for_each_change_and_only_in_its_turn() {
+    const PRE: Given = Spec("{hook: 'pre-install,pre-upgrade'}");
+    const POST: Given = Spec("{hook: post-install}");
+    const DONE: Given = Edit("hook", SUCCEEDED);
+    const EDIT: Given = Spec("{v: 2}");
+    let rows: &[Row] = &[
+        (WITH_CHART, &[], "no record"),
+        (WITH_CHART, &[PRE], "[PreInstall, Install, PostInstall] hook"),
+        (WITH_CHART, &[PRE, Reconciled, DONE], "[Install, PostInstall]"),
+        (WITH_CHART, &[PRE, Reconciled, Edit("hook", FAILED), EDIT], "[PreInstall, Install, PostInstall] hook"),
+        (WITH_CHART, &[PRE, Reconciled, DONE, Reconciled, Gone("hook"), Gone("pod")], "[]"),
+        (WITH_CHART, &[PRE, Reconciled, DONE, Reconciled, Spec("{unread: 1}")], "[]"),
+        (WITH_CHART, &[PRE, Reconciled, DONE, Reconciled, EDIT], "[PreUpgrade, Upgrade, PostUpgrade] hook"),
+        // A restore from a backup is no install.
+        (WITH_CHART, &[PRE, Reconciled, DONE, Reconciled, Edit("app", "{metadata: {uid: new}, status: null}")], "[]"),
+        (WITH_CHART, &[POST], "[Install, PostInstall]"),
+        (WITH_CHART, &[POST, Reconciled], "[PostInstall] hook"),
+        (WITH_CHART, &[POST, Reconciled, EDIT], "[Upgrade, PostInstall, PostUpgrade]"),
+        // Nor is a hook that a later release adds.
+        (WITH_CHART, &[Reconciled, POST], "[]"),
+        (WITH_CHART, &[Spec("{hook: pre-delete}")], "[]"),
+    ];
+    check(rows, |fixture| {
+        fixture.planned(|plan, _| {
+            let Desired { objects, releases, .. } = plan.facts.desired;
+            let hook = if objects.keys().any(|id| id.name == "hook") { " hook" } else { "" };
+            releases["c"].record.as_ref().map_or("no record".to_owned(), |record| format!("{:?}{hook}", record.owed))
+        })
+    });
+}
+
+#[test]
+fn a_chart_is_not_rendered_again_when_the_status_of_a_child_changes() {
+    let rendered = |history: &[Given], memo: &mut Memo| {
+        let json = Fixture::new(WITH_CHART, history)
+            .planned_with(memo, |plan, _| plan.facts.desired.objects.values().next().unwrap().rendered.json().clone());
+        memo.compact();
+        json
+    };
+    for (change, is_anew) in [
+        (Edit("pod", "{status: {phase: Running}}"), false),
+        (Edit("app", "{status: {note: x}}"), false),
+        (Edit("key", "{data: {kept: eQ==}}"), true),
+        (Spec("{v: 2}"), true),
+    ] {
+        let mut memo = Memo::default();
+        let before = rendered(&[Reconciled], &mut memo);
+        let history = [Reconciled, change];
+        assert_eq!(rendered(&history, &mut memo).as_ptr() != before.as_ptr(), is_anew, "{history:?}");
+    }
+}
+
+/// If this changes, charts in clusters draw new passwords, run their hooks again or restart their pods.
+#[test]
+fn what_is_stored_for_a_chart_keeps_its_form() {
+    let stored =
+        Fixture::new(WITH_CHART, &[Spec("{hook: 'pre-install,pre-delete'}"), Reconciled]).observed(|observed| {
+            let describe = |child: LiveChild| {
+                let data = child.object["data"].as_object().into_iter().flatten();
+                let decoded = data.map(|(key, value)| {
+                    format!(
+                        "{key}: {}\n",
+                        String::from_utf8(BASE64_STANDARD.decode(value.as_str().unwrap()).unwrap()).unwrap()
+                    )
+                });
+                format!("{}\n{}", child.object.annotation(marks::CHILD).unwrap(), String::from_iter(decoded))
+            };
+            String::from_iter(observed.inventory.children().map(describe))
+        });
+    insta::assert_snapshot!(stored);
 }

@@ -71,6 +71,12 @@ fn wants_finalizer(plan: &Plan) -> bool {
     let mut wanted = plan.children.values().filter(|child| !matches!(child.state, ChildState::Unserved(_)));
     setup.bundle().sources.iter().any(|source| source.is_hook() || !source.after.is_empty())
         || (setup.bundle().sole_chart().is_some() && helm_marks::is_set(observed.parent, helm_marks::UNINSTALL_WAIT))
+        || plan
+            .facts
+            .desired
+            .releases
+            .values()
+            .any(|release| release.record.as_ref().is_some_and(|record| record.has_delete_hooks))
         || wanted.any(|child| needs_finalizer(&child.desired.mark))
         || observed.inventory.children().any(|child| needs_finalizer(child.mark))
 }

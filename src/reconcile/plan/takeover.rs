@@ -1,6 +1,7 @@
 //! Makes children of the objects in a release that Helm has left. From then on they are applied, pruned and torn down
 //! like any other.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow::Continue;
 
 use serde_json::json;
@@ -9,10 +10,10 @@ use super::facts::Facts;
 use super::planned::{Flow, Plan, Progress};
 use super::writes::{add_finalizer, need, request_writes};
 use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::field_takeover;
 use crate::model::helm_marks::RELEASE_NAME;
 use crate::model::identity::ObjectRef;
 use crate::model::json::JsonExt;
-use crate::model::managed_fields;
 use crate::model::marks::{self, Mark};
 use crate::model::names::check_name;
 use crate::model::object::Object;
@@ -24,6 +25,7 @@ use crate::reconcile::blocker::Blocker;
 use crate::reconcile::desire::takeover_mark;
 use crate::reconcile::observe::Takeover;
 use crate::reconcile::placement::place;
+use crate::reconcile::render::encode_string_data;
 
 /// What is left to do for one object of the release.
 enum Claim {
@@ -40,12 +42,9 @@ pub fn claim(plan: &mut Plan) -> Flow<Progress> {
     let mut failures = Vec::new();
     for source in &facts.setup.bundle().sources {
         let Some(takeover) = facts.observed.charts.takeovers.get(&source.name) else { continue };
-        let mut objects = Vec::from_iter(
-            takeover.deployed.revisions.iter().flat_map(|one| &one.objects).map(|one| one.object.reference()),
-        );
-        objects.sort();
-        objects.dedup();
-        for object in objects.into_iter().filter(|object| check_name(&object.name).is_ok()) {
+        let mut seen = BTreeSet::new();
+        let objects = takeover.deployed.revisions.iter().flat_map(|one| &one.objects).map(|one| &one.object);
+        for object in objects.filter(|object| check_name(object.name()).is_ok() && seen.insert(object.id())) {
             match claim_one(facts, source, takeover, object) {
                 Claim::Nothing => {}
                 Claim::Ask(query) => queries.push(query),
@@ -65,7 +64,9 @@ pub fn claim(plan: &mut Plan) -> Flow<Progress> {
     Continue(if is_done { Progress::Done } else { Progress::Blocked })
 }
 
-fn claim_one(facts: Facts, source: &Source, takeover: &Takeover, object: ObjectRef) -> Claim {
+/// `given` is the object as the release has it.
+fn claim_one(facts: Facts, source: &Source, takeover: &Takeover, given: &Object) -> Claim {
+    let object = given.reference();
     let Facts { setup, observed, attempts, .. } = facts;
     let inventory = observed.inventory;
     let failed =
@@ -104,8 +105,11 @@ fn claim_one(facts: Facts, source: &Source, takeover: &Takeover, object: ObjectR
         return Claim::Nothing;
     }
     let mark = takeover_mark(setup, observed, source, live);
+    let mut sent = given.clone();
+    // Helm would have refused a Secret that this refuses.
+    let _ = encode_string_data(sent.edit());
     let write = Write::edit(live, |object| {
-        managed_fields::take_over_from_writer_of(object, RELEASE_NAME);
+        field_takeover::take_over(object, RELEASE_NAME, sent.value());
         mark.write(object, observed.parent);
     });
     write.map_or(Claim::Nothing, |write| Claim::Write(Box::new(Action::on(live, write))))
