@@ -55,7 +55,7 @@ pub enum Query {
     Draw(String, Draw),
     Certificate(String, Box<CertificateRequest>),
     /// The release in the Secrets that this finds.
-    Deployed(Lookup),
+    Deployed(Box<Lookup>),
 }
 
 /// What one reconcile has had drawn for charts, by the name of the call.
@@ -114,7 +114,7 @@ impl Query {
             Self::Certificate(name, request) => Answer::Certificate(name, backend.certificate(&request).await),
             Self::Deployed(lookup) => {
                 let found = backend.input(&lookup).await;
-                Answer::Deployed(lookup, found.map(|secrets| Deployed::read(&secrets)))
+                Answer::Deployed(*lookup, found.map(|secrets| Deployed::read(&secrets)))
             }
         }
     }

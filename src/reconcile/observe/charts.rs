@@ -199,7 +199,7 @@ fn takeover<'a>(
     let lookup =
         Lookup { kind: Gvk::secret(), namespace: Some(ownership.namespace.clone()), pick: Pick::Selector(selector) };
     let deployed = match answers.deployed.get(&lookup) {
-        None => return Err(Lack::Ask(Query::Deployed(lookup))),
+        None => return Err(Lack::Ask(Query::Deployed(Box::new(lookup)))),
         Some(Err(error)) => return Err(Lack::unreadable("look for a release of Helm's", error)),
         Some(Ok(deployed)) => deployed,
     };
