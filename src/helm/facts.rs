@@ -105,9 +105,10 @@ pub trait Facts {
     /// The object, or with no name a list of them. It is `None` if there is no such object.
     fn lookup(&mut self, request: &LookupRequest) -> Result<Option<Value>, String>;
 
-    fn draw(&mut self, draw: &Draw) -> Result<Vec<u8>, String>;
+    /// `site` tells the call from like ones in its file, whatever else the chart renders.
+    fn draw(&mut self, site: &str, draw: &Draw) -> Result<Vec<u8>, String>;
 
-    fn certificate(&mut self, request: &CertificateRequest) -> Result<Certificate, String>;
+    fn certificate(&mut self, site: &str, request: &CertificateRequest) -> Result<Certificate, String>;
 }
 
 /// The arguments of `lookup`. The namespace and the name may be empty.
@@ -220,11 +221,11 @@ impl Facts for Offline {
         Ok(None)
     }
 
-    fn draw(&mut self, draw: &Draw) -> Result<Vec<u8>, String> {
+    fn draw(&mut self, _: &str, draw: &Draw) -> Result<Vec<u8>, String> {
         Ok(placeholder_for(draw))
     }
 
-    fn certificate(&mut self, request: &CertificateRequest) -> Result<Certificate, String> {
+    fn certificate(&mut self, _: &str, request: &CertificateRequest) -> Result<Certificate, String> {
         Ok(Certificate::placeholder(request))
     }
 }

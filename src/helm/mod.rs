@@ -13,6 +13,7 @@ mod formats;
 
 mod functions;
 
+mod site;
 mod template;
 
 mod chart;

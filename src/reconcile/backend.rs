@@ -51,14 +51,14 @@ pub enum Query {
         length: usize,
     },
     Capabilities,
-    /// A new value for the call of this name in a chart.
+    /// A new value for the call with this [`Drawn::key`].
     Draw(String, Draw),
     Certificate(String, Box<CertificateRequest>),
     /// The release in the Secrets that this finds.
     Deployed(Box<Lookup>),
 }
 
-/// What one reconcile has had drawn for charts, by the name of the call.
+/// What one reconcile has had drawn for charts, by [`Drawn::key`].
 #[derive(Default)]
 pub struct Drawn {
     pub values: BTreeMap<String, Result<Vec<u8>, ApiError>>,
@@ -66,6 +66,11 @@ pub struct Drawn {
 }
 
 impl Drawn {
+    /// A bundle may have one chart twice, with the same names for its calls.
+    pub fn key(source: &str, call: &str) -> String {
+        format!("{source} {call}")
+    }
+
     pub fn answers(&self, query: &Query) -> bool {
         match query {
             Query::Draw(name, _) => self.values.contains_key(name),

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::answers::SeenOfDeletion;
 use super::driver::{Outcome, Start};
-use super::loops::Prunes;
+use super::loops::{Prunes, rests_until};
 use super::memo::Memo;
 use super::report::Report;
 use crate::model::identity::{Gvk, ObjectKey};
@@ -27,7 +27,7 @@ const CHART_MEMO_BYTES: usize = 8 << 20;
 pub struct History {
     /// The sources with `update: recreate`.
     recreated: Vec<String>,
-    /// The last state of children that went, until a reconcile has taken account of it.
+    /// The last state of children that went, until a reconcile has taken account of it, or a failed Job has had its rest.
     departed: HashMap<ObjectKey, Vec<Object>>,
     /// Each with the UID of the parent that it is about.
     deletions: HashMap<ObjectKey, (String, SeenOfDeletion)>,
@@ -81,7 +81,9 @@ impl History {
     /// reconcile has seen it, and a child that is recreated hands its ignored fields on.
     pub fn child_deleted(&mut self, parent: &ObjectKey, child: &Object) {
         if Mark::read(child).is_some_and(|(_, mark)| mark.run.is_some() || self.recreated.contains(&mark.source)) {
-            self.departed.entry(parent.clone()).or_default().push(child.compact());
+            let departed = self.departed.entry(parent.clone()).or_default();
+            departed.retain(|earlier| earlier.id() != child.id());
+            departed.push(child.compact());
         }
     }
 
@@ -140,7 +142,8 @@ impl History {
             self.unsaved.insert(key.clone(), unsaved);
         }
         let mut departed = self.departed.remove(&key).unwrap_or_default();
-        departed.retain(|child| !accounted_for.iter().any(|uid| uid == child.uid()));
+        departed
+            .retain(|child| !accounted_for.iter().any(|uid| uid == child.uid()) || rests_until(child, now).is_some());
         if !departed.is_empty() {
             self.departed.insert(key, departed);
         }
@@ -210,7 +213,7 @@ mod tests {
             memo
         };
         let in_a_round = MEMO_BYTES / rendered().compact();
-        let mut memos = RecentMemos::default();
+        let mut memos = RecentMemos { room: MEMO_BYTES, ..RecentMemos::default() };
         let key = |number: usize| ObjectKey::new(None, &number.to_string());
         for number in 0..2 * in_a_round + 1 {
             memos.put(key(number), rendered());

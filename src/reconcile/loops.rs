@@ -1,17 +1,35 @@
-//! Notices a child that is made and pruned over and over. That happens when an input follows from the child by way of
-//! another controller, which no rendering can show.
+//! Slows down a child that would be made over and over.
+//!
+//! One is pruned each time if an input follows from it by way of another controller, which no rendering can show. And a
+//! Job that fails is removed each time if it has a short TTL.
 
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
 use crate::model::identity::ObjectId;
+use crate::model::json::JsonExt;
+use crate::model::object::Object;
 
 /// So many prunes of one child make a loop, if each comes within `GAP` of when it could.
 const PRUNES: u32 = 4;
 const GAP: SignedDuration = SignedDuration::from_secs(3);
 /// How long a child that is in a loop is left alone.
 const REST: SignedDuration = SignedDuration::from_mins(1);
+
+/// The wait before a failed Job runs again, if its object does not stay for someone to delete.
+pub const REST_AFTER_FAILURE: SignedDuration = SignedDuration::from_mins(5);
+/// How far the operator's clock may be behind the cluster's.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(10);
+
+/// Until when a Job that is gone is not made again, if it has failed and it was its TTL that removed it.
+pub fn rests_until(job: &Object, now: Timestamp) -> Option<Timestamp> {
+    let ttl = SignedDuration::from_secs(job["spec"]["ttlSecondsAfterFinished"].as_i64()?);
+    let failure = Some(job.condition("Failed")).filter(|condition| condition["status"] == "True")?;
+    let failed_at: Timestamp = failure.field("lastTransitionTime").parse().ok()?;
+    let has_expired = failed_at.checked_add(ttl).ok()? <= now + CLOCK_SKEW;
+    failed_at.checked_add(REST_AFTER_FAILURE).ok().filter(|until| has_expired && now < *until)
+}
 
 /// The recent deletes of one resource's children, at one generation of it.
 #[derive(Default)]

@@ -85,6 +85,8 @@ fn every_function_has_a_line_whose_call_works() {
         let source = fs::read_to_string(file.unwrap().path()).unwrap();
         entry.captures_iter(&source).for_each(|found| defined.extend(found[1].split(' ').map(str::to_owned)));
     }
+    // Only `overrideValues` has this one.
+    assert!(defined.remove("env"));
     assert_eq!(defined, usages.iter().flat_map(|usage| &usage.names).map(|name| name.to_string()).collect());
 }
 

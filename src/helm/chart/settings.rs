@@ -76,11 +76,11 @@ impl Facts for Environment<'_> {
         Ok(None)
     }
 
-    fn draw(&mut self, _: &Draw) -> Result<Vec<u8>, String> {
+    fn draw(&mut self, _: &str, _: &Draw) -> Result<Vec<u8>, String> {
         Err(CANNOT_LAST.to_owned())
     }
 
-    fn certificate(&mut self, _: &CertificateRequest) -> Result<Certificate, String> {
+    fn certificate(&mut self, _: &str, _: &CertificateRequest) -> Result<Certificate, String> {
         Err(CANNOT_LAST.to_owned())
     }
 }

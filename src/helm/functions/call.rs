@@ -7,6 +7,7 @@ use crate::helm::facts::Facts;
 use crate::helm::fault::{Fault, Result};
 use crate::helm::go::text::lossy;
 use crate::helm::go::{Budget, IntType, List, ListType, Map, MapType, RecordType, Text, Time, Value, to_text};
+use crate::helm::site::Site;
 use crate::model::matcher::Matcher;
 use crate::model::wording::counted;
 
@@ -133,6 +134,7 @@ impl Type {
 pub struct Runtime<'a> {
     pub budget: Budget,
     pub facts: &'a mut dyn Facts,
+    pub site: Site,
     /// [`Capabilities::undiscovered`](crate::helm::facts::Capabilities::undiscovered)
     pub undiscovered: Vec<String>,
     pub(super) patterns: HashMap<Text, Result<Rc<Matcher>>>,
@@ -145,6 +147,7 @@ impl<'a> Runtime<'a> {
         Self {
             budget: Budget::default(),
             facts,
+            site: Site::default(),
             undiscovered: Vec::new(),
             patterns: HashMap::new(),
             changed: HashMap::new(),
@@ -194,6 +197,12 @@ pub struct Call<'a, 'r> {
 impl<'a> Call<'a, '_> {
     pub fn any(&self, index: usize) -> &'a Value {
         &self.arguments[index]
+    }
+
+    /// From where in its file this call is made.
+    pub fn site(&mut self) -> Result<String> {
+        self.runtime.budget.make_text(self.runtime.site.size())?;
+        Ok(self.runtime.site.describe())
     }
 
     pub fn from(&self, index: usize) -> &'a [Value] {

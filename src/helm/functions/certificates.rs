@@ -112,7 +112,8 @@ fn checked_certificate(text: String) -> Result<String> {
 
 fn issued(call: &mut Call, request: CertificateRequest) -> Result<Value> {
     call.budget().spend(KEY_FUEL + 64 * (request.addresses.len() + request.dns_names.len()))?;
-    Ok(record(call.runtime.facts.certificate(&request).map_err(Fault::new)?))
+    let site = call.site()?;
+    Ok(record(call.runtime.facts.certificate(&site, &request).map_err(Fault::new)?))
 }
 
 fn record(Certificate { cert, key }: Certificate) -> Value {

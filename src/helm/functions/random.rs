@@ -33,7 +33,8 @@ pub const TABLE: &[Function] = &[
 
 pub fn draw(call: &mut Call, draw: &Draw) -> Result<Vec<u8>> {
     call.budget().spend(DRAW_FUEL)?;
-    call.runtime.facts.draw(draw).map_err(Fault::new)
+    let site = call.site()?;
+    call.runtime.facts.draw(&site, draw).map_err(Fault::new)
 }
 
 fn characters(call: &mut Call, alphabet: Alphabet) -> Result<Value> {

@@ -12,6 +12,7 @@ use crate::helm::fault::{Fault, Result, Source};
 use crate::helm::functions::{Body, Function, Runtime, Type, method};
 use crate::helm::go::text::lossy;
 use crate::helm::go::{Format, IntType, Output, RecordType, Text, Value, print_to};
+use crate::helm::site::{Step, Twins};
 use crate::model::limits;
 use crate::model::wording::shorten;
 
@@ -44,6 +45,14 @@ enum Flow {
     Next,
     Break,
     Continue,
+}
+
+/// A function, or a method with its receiver.
+struct Callee {
+    name: &'static str,
+    function: &'static Function,
+    twins_before: Twins,
+    receiver: Option<Value>,
 }
 
 /// What a function or a method is called with.
@@ -141,6 +150,13 @@ impl<'a> Machine<'a> {
         result
     }
 
+    fn within<T>(&mut self, step: Step, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.runtime.site.enter(step);
+        let result = run(self);
+        self.runtime.site.leave();
+        result
+    }
+
     fn nodes<'t>(&mut self, frame: &mut Frame<'t>, nodes: &'t [Node], dot: &Value, out: &mut Output) -> Result<Flow> {
         self.deeper(|machine| {
             for node in nodes {
@@ -181,12 +197,16 @@ impl<'a> Machine<'a> {
                 let has_run = self.range(frame, over, &value, body, out).map_err(at(&over.span))?;
                 if has_run { Flow::Next } else { self.nodes(frame, otherwise, dot, out)? }
             }
-            Node::Call { name, argument, span } => {
+            Node::Call { name, argument, twins_before, span } => {
                 self.runtime.budget.spend(self.scopes.len() * (1 + name.len() / 64)).map_err(at(span))?;
                 let template = self.find(name).map_err(at(span))?;
                 let dot =
                     argument.as_ref().map_or(Ok(Value::Missing), |argument| self.pipeline(frame, argument, dot))?;
-                return self.run(&template, dot, out).map(|()| Flow::Next).map_err(at(span));
+                let step = Step::call(Some(name.clone()), *twins_before);
+                return self
+                    .within(step, |machine| machine.run(&template, dot, out))
+                    .map(|()| Flow::Next)
+                    .map_err(at(span));
             }
             Node::Break => Flow::Break,
             Node::Continue => Flow::Continue,
@@ -249,7 +269,7 @@ impl<'a> Machine<'a> {
             for (name, value) in over.variables.iter().rev().zip([&item, &key]) {
                 *self.variable(frame, name)? = value.clone();
             }
-            let flow = self.nodes(frame, body, &item, out)?;
+            let flow = self.within(Step::turn(&key, &item), |machine| machine.nodes(frame, body, &item, out))?;
             frame.variables.truncate(outer);
             if flow == Flow::Break {
                 break;
@@ -314,7 +334,12 @@ impl<'a> Machine<'a> {
         arguments: Arguments<'t>,
     ) -> Result<Value> {
         Ok(match term {
-            Term::Function(name, function) => self.call(frame, name, function, None, dot, arguments)?,
+            Term::Function(name, function, twins_before) => self.call(
+                frame,
+                Callee { name, function, twins_before: *twins_before, receiver: None },
+                dot,
+                arguments,
+            )?,
             _ if arguments.len() > 0 => return Err(Fault::new("this is not a function, and cannot take arguments")),
             Term::Dot => dot.clone(),
             Term::Variable(name) => self.variable(frame, name)?.clone(),
@@ -336,7 +361,8 @@ impl<'a> Machine<'a> {
         arguments: Arguments<'t>,
     ) -> Result<Value> {
         if let Some(method) = method(&of, name) {
-            return self.call(frame, method.names, method, Some(of), dot, arguments);
+            let callee = Callee { name: method.names, function: method, twins_before: 0, receiver: Some(of) };
+            return self.call(frame, callee, dot, arguments);
         }
         let found = match &of {
             Value::Missing => return Ok(Value::Missing),
@@ -360,9 +386,7 @@ impl<'a> Machine<'a> {
     fn call<'t>(
         &mut self,
         frame: &mut Frame<'t>,
-        name: &str,
-        function: &Function,
-        receiver: Option<Value>,
+        Callee { name, function, twins_before, receiver }: Callee,
         dot: &Value,
         arguments: Arguments<'t>,
     ) -> Result<Value> {
@@ -386,10 +410,17 @@ impl<'a> Machine<'a> {
                 function.parameter(arguments.written.len()).check(value).map_err(|fault| fault.in_function(name))?,
             );
         }
+        let step = |template| Step::call(template, twins_before);
         match (function.body, &values[..]) {
-            (Body::Plain(body), _) => self.runtime.call(body, name, &values).map_err(|fault| fault.in_function(name)),
-            (Body::Include, [Value::Text(name), dot]) => self.include(name, dot.clone()),
-            (Body::Tpl, [Value::Text(text), dot]) => self.tpl(text, dot.clone()).map(Value::Text),
+            (Body::Plain(body), _) => self
+                .within(step(None), |machine| machine.runtime.call(body, name, &values))
+                .map_err(|fault| fault.in_function(name)),
+            (Body::Include, [Value::Text(name), dot]) => {
+                self.within(step(Some(name.clone())), |machine| machine.include(name, dot.clone()))
+            }
+            (Body::Tpl, [Value::Text(text), dot]) => {
+                self.within(step(None), |machine| machine.tpl(text, dot.clone())).map(Value::Text)
+            }
             // `and` and `or` come to their last argument.
             _ => Ok(values.pop().unwrap_or(Value::Missing)),
         }

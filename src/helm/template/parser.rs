@@ -1,6 +1,6 @@
 //! Builds a template's tree. As in Go, a function or a variable that does not exist is an error here already.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ use crate::helm::functions;
 use crate::helm::functions::Function;
 use crate::helm::go::text::{lossy, unescape};
 use crate::helm::go::{Text, number};
+use crate::helm::site::Twins;
 use crate::model::limits;
 use crate::model::wording::{did_you_mean, shorten};
 
@@ -31,6 +32,7 @@ pub fn parse_with(source: &Arc<Source>, extra: Option<&'static Function>) -> Res
         depth: 0,
         is_in_range: false,
         defined: BTreeMap::new(),
+        calls: HashMap::new(),
     };
     let (body, closer) = parser.nodes()?;
     if closer != Closer::EndOfText {
@@ -63,6 +65,8 @@ struct Parser<'a> {
     depth: usize,
     is_in_range: bool,
     defined: BTreeMap<Text, Arc<Template>>,
+    /// How many calls this file or `define` has so far, by the function and its first argument.
+    calls: HashMap<(&'static str, Option<Text>), Twins>,
 }
 
 impl Parser<'_> {
@@ -134,15 +138,17 @@ impl Parser<'_> {
                 }
                 b"define" => return Err(self.lexer.error(span, "a `define` cannot be inside anything else")),
                 b"template" => {
+                    let twins_before = self.count_call("template");
                     let name = self.name()?;
                     let argument = if self.take_if(Kind::End) { None } else { Some(self.pipeline(Kind::End, 1)?) };
-                    nodes.push(Node::Call { name, argument, span: first.span });
+                    nodes.push(Node::Call { name, argument, twins_before, span: first.span });
                 }
                 b"block" => {
+                    let twins_before = self.count_call("template");
                     let name = self.name()?;
                     let argument = Some(self.pipeline(Kind::End, 1)?);
                     self.definition(name.clone(), span)?;
-                    nodes.push(Node::Call { name, argument, span: first.span });
+                    nodes.push(Node::Call { name, argument, twins_before, span: first.span });
                 }
                 b"break" | b"continue" if !self.is_in_range => {
                     return Err(self.lexer.error(span, "this is in no `range`"));
@@ -206,6 +212,15 @@ impl Parser<'_> {
         Ok(Node::Range { over, body, otherwise: self.otherwise(closer, opening)? })
     }
 
+    /// Counts the call whose first argument comes next, and returns how many like it came before.
+    fn count_call(&mut self, function: &'static str) -> Twins {
+        let next = self.peek(0);
+        let literal =
+            matches!(next.kind, Kind::Number | Kind::Quoted | Kind::Raw).then(|| self.text(next.span.clone()));
+        let count = self.calls.entry((function, literal)).or_default();
+        std::mem::replace(count, count.saturating_add(1))
+    }
+
     fn name(&mut self) -> Result<Text> {
         let token = self.take();
         match token.kind {
@@ -216,7 +231,9 @@ impl Parser<'_> {
 
     fn definition(&mut self, name: Text, opening: &Range<usize>) -> Result<()> {
         let outer = (std::mem::take(&mut self.variables), std::mem::take(&mut self.is_in_range));
+        let outer_calls = std::mem::take(&mut self.calls);
         let (body, closer) = self.nested(opening, Self::nodes)?;
+        self.calls = outer_calls;
         self.finish(closer, opening)?;
         (self.variables, self.is_in_range) = outer;
         let template = Template { source: self.lexer.source.clone(), body };
@@ -309,7 +326,7 @@ impl Parser<'_> {
             Kind::Word => match functions::function(word())
                 .or(self.extra.map(|one| (one.names, one)).filter(|(name, _)| *name == word()))
             {
-                Some((name, function)) => Ok(Term::Function(name, function)),
+                Some((name, function)) => Ok(Term::Function(name, function, self.count_call(name))),
                 None => Err(unknown_function(word()).at(self.lexer.source, &token.span)),
             },
             Kind::Number => {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::helm::fault::Source;
 use crate::helm::functions::Function;
 use crate::helm::go::Text;
+use crate::helm::site::Twins;
 
 /// What one text holds.
 pub struct Parsed {
@@ -45,6 +46,7 @@ pub enum Node {
     Call {
         name: Text,
         argument: Option<Pipeline>,
+        twins_before: Twins,
         span: Range<usize>,
     },
     Break,
@@ -76,7 +78,7 @@ pub struct Operand {
 pub enum Term {
     Dot,
     Variable(Text),
-    Function(&'static str, &'static Function),
+    Function(&'static str, &'static Function, Twins),
     Group(Box<Pipeline>),
     Nil,
     Bool(bool),

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use super::desired::DesiredRelease;
-use super::draft::Draft;
+use super::draft::{self, Draft};
+use super::drafts::DesiredRelease;
 use super::retention::holds_data;
 use crate::helm::HookEvent;
 use crate::model::marks::Mark;
@@ -13,13 +13,11 @@ use crate::model::object::Object;
 use crate::project::Update;
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::judge::Verdict;
+use crate::reconcile::loops::REST_AFTER_FAILURE;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::policies::is_awaited_hook;
-use crate::reconcile::release::{HookFailure, ReleaseRecord, Stage, deletion_run};
+use crate::reconcile::release::{Draws, HookFailure, ReleaseRecord, Stage, deletion_run};
 use crate::reconcile::setup::Setup;
-
-/// The wait before a failed hook runs again, if its object is not there for someone to delete.
-const RETRY: SignedDuration = SignedDuration::from_mins(5);
 
 pub struct Hooks<'a, 'b> {
     setup: Setup<'b>,
@@ -100,14 +98,39 @@ impl<'a, 'b> Hooks<'a, 'b> {
         hooks
     }
 
-    /// Takes the record as far as the cluster shows it to have come, and returns the hook that is to run.
+    /// Takes the record as far as the cluster shows it to have come, and returns the hooks that are to be written.
     pub fn advance(&self, mut record: ReleaseRecord, release: &mut DesiredRelease) -> Vec<Draft<'a>> {
-        let running = match self.setup.mode.waits_for_chart_hooks() {
+        let overtaken = record.overtaken_runs.iter().flat_map(|run| self.of(HookEvent::PostInstall, run));
+        let succeeded = overtaken.filter(|hook| is_awaited_hook(&hook.id) && self.has_succeeded(hook));
+        record.done.extend(succeeded.map(|hook| key(HookEvent::PostInstall, &hook)));
+        let mut wanted = match self.setup.mode.waits_for_chart_hooks() {
             true => Vec::from_iter(self.next(&mut record, release)),
             false => self.all_owed(&record),
         };
+        if record.owed.is_empty() {
+            wanted.extend(release.draws.iter().flat_map(|draws| self.with_renewals(draws)));
+        }
         release.record = Some(record);
-        running
+        wanted
+    }
+
+    /// The Secrets and ConfigMaps that hooks have left with a certificate that is renewed since. Nothing else in them changes.
+    fn with_renewals(&self, draws: &Draws) -> Vec<Draft<'a>> {
+        let renewed = |hook: &Draft<'a>| {
+            let live = self.observed.inventory.child(&hook.id).filter(|live| live.mark.chart_hook.is_some())?.object;
+            let mut data = live["data"].clone();
+            draws.show_renewals(&mut data);
+            (data != live["data"] && !live.is_terminating()).then(|| {
+                let mut draft = hook.clone();
+                draft.object["data"] = data;
+                draft.policy.to_mut().update = Update::Apply;
+                draft.hash = draft::hash(&draft.object, &draft.policy);
+                draft
+            })
+        };
+        let mut seen = BTreeSet::from_iter(self.ordinary.iter().map(|draft| &draft.id));
+        let holders = self.all.iter().filter(|hook| hook.id.is("", "Secret") || hook.id.is("", "ConfigMap"));
+        holders.filter(|hook| seen.insert(&hook.id)).filter_map(renewed).collect()
     }
 
     fn all_owed(&self, record: &ReleaseRecord) -> Vec<Draft<'a>> {
@@ -148,6 +171,9 @@ impl<'a, 'b> Hooks<'a, 'b> {
             record.owed.remove(0);
             record.done.retain(|key| !key.starts_with(event.name()));
             record.failure = None;
+            if stage == Stage::PostInstall {
+                record.overtaken_runs.clear();
+            }
         }
         None
     }
@@ -163,13 +189,14 @@ impl<'a, 'b> Hooks<'a, 'b> {
         let now = self.observed.now;
         let goes = hook.chart_hook().is_some_and(|hook| hook.goes_after_failure);
         let is_there = self.observed.inventory.child(&hook.id).is_some();
-        let retry_at = |failure: &HookFailure| Timestamp::from_second(failure.at).ok()?.checked_add(RETRY).ok();
+        let retry_at =
+            |failure: &HookFailure| Timestamp::from_second(failure.at).ok()?.checked_add(REST_AFTER_FAILURE).ok();
         record
             .failure
             .take_if(|failure| failure.hook != key(event, hook) || (!is_there && retry_at(failure) <= Some(now)));
-        let is_lost = !is_there && hook.object["spec"]["ttlSecondsAfterFinished"].is_number();
+
         if record.failure.is_none()
-            && (goes || is_lost)
+            && goes
             && let Some(Verdict::Failed(message)) = self.verdict(hook)
         {
             record.failure = Some(HookFailure { hook: key(event, hook), message, at: now.as_second() });

@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::chart_hooks::Hooks;
-use super::desired::{ChartHook, DesiredRelease, Drafts, FromCharts};
 use super::draft::{ChartPart, Draft};
-use super::retention::Retention;
-use crate::helm::Role;
+use super::drafts::{ChartHook, DesiredRelease, Drafts, FromCharts};
+use super::retention::{Retention, is_to_be_kept};
+use crate::helm::{HookEvent, Role};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::hash::digest;
 use crate::model::json::encode;
-use crate::model::limits;
+use crate::model::marks::Mark;
 use crate::model::object::Object;
+use crate::model::{limits, marks};
 use crate::project::Source;
 use crate::reconcile::backend::Query;
 use crate::reconcile::blocker::{Blocker, Reason, Retry};
@@ -52,9 +53,11 @@ pub fn world<'a>(
 
 /// The chart's ordinary children that go once it no longer renders them.
 fn prunable_children<'a>(observed: &'a Observed, source: &Source) -> impl Iterator<Item = LiveChild<'a>> {
-    observed.inventory.children().filter(|LiveChild { mark, .. }| {
-        mark.source == source.name && mark.chart_hook.is_none() && Retention::of(mark) == Retention::Prunable
-    })
+    observed.inventory.children().filter(|child| child.mark.source == source.name && is_prunable(child.mark))
+}
+
+fn is_prunable(mark: &Mark) -> bool {
+    mark.chart_hook.is_none() && Retention::of(mark) == Retention::Prunable
 }
 
 /// What must be asked before a rendering counts. Nothing is drawn while a `lookup` may yet make that needless.
@@ -138,7 +141,7 @@ pub fn release<'a>(
     }
     let needs_record = !hooks.is_empty() || rendered.has_read_time || world.remembered.record.is_some();
     let running = match needs_record {
-        true => hooks.advance(record(observed, world, rendered, &hooks), &mut release),
+        true => hooks.advance(record(observed, world, rendered, &ordinary, &hooks), &mut release),
         false => Vec::new(),
     };
     // A hook may have the name of an ordinary object that is yet to be made.
@@ -147,17 +150,34 @@ pub fn release<'a>(
     Ok((ordinary, release))
 }
 
+/// Whether a child shows that the chart is installed, though no record does. So it is after a restore from a backup.
+/// What an earlier resource of this name has left, kept or yet to be collected, shows nothing.
+fn has_installed_child(observed: &Observed, source: &Source, ordinary: &[Draft]) -> bool {
+    let parent = observed.parent;
+    let would_own_any = ordinary.iter().any(|draft| draft.may_be_owned(parent) && !is_to_be_kept(draft));
+    observed.inventory.children().any(|LiveChild { id, object, mark }| {
+        (mark.source == source.name || ordinary.iter().any(|draft| draft.id == *id))
+            && is_prunable(mark)
+            && !mark.hash.is_empty()
+            && !marks::is_of_predecessor(object, parent)
+            && (mark.owned || !would_own_any)
+    })
+}
+
 /// The stored record, with the stages that a change since then calls for.
-fn record(observed: &Observed, world: &ChartWorld, rendered: &RenderedRelease, hooks: &Hooks) -> ReleaseRecord {
+fn record(
+    observed: &Observed,
+    world: &ChartWorld,
+    rendered: &RenderedRelease,
+    ordinary: &[Draft],
+    hooks: &Hooks,
+) -> ReleaseRecord {
     let source = world.lookups.source;
     let deployed = observed.charts.takeovers.get(&source.name).and_then(|takeover| takeover.deployed.current());
     let stored = world.remembered.record.as_ref();
     let is_own = stored.is_some_and(|record| record.uid == observed.parent.uid());
     let is_off = stored.is_some_and(|record| record.uid.is_empty());
-    // After a restore from a backup, the record has another UID and the children are there.
-    let is_installed = is_own
-        || deployed.is_some()
-        || (!is_off && prunable_children(observed, source).any(|child| !child.mark.hash.is_empty()));
+    let is_installed = is_own || deployed.is_some() || (!is_off && has_installed_child(observed, source, ordinary));
 
     let is_as_stored =
         stored.is_some_and(|record| record.inputs == rendered.inputs || record.output == rendered.output);
@@ -181,16 +201,22 @@ fn record(observed: &Observed, world: &ChartWorld, rendered: &RenderedRelease, h
         };
     if !owed.is_empty() {
         // The post-install hooks that have run do not run again for an upgrade that comes between them.
-        let done = if owed.contains(&Stage::Upgrade) { hooks.done_of_install(&record) } else { BTreeSet::new() };
+        let (mut done, mut overtaken_runs) = (BTreeSet::new(), Vec::new());
+        if owed.contains(&Stage::Upgrade) && owed.contains(&Stage::PostInstall) {
+            done = hooks.done_of_install(&record);
+            overtaken_runs = record.overtaken_runs.clone();
+            overtaken_runs.extend((record.owed[0] == Stage::PostInstall).then(|| record.run(HookEvent::PostInstall)));
+        }
         let owed = if hooks.has_any_for_changes() { owed.to_vec() } else { Vec::new() };
         record = ReleaseRecord {
             changes: record.changes + 1,
             owed,
             done,
+            overtaken_runs,
             output: rendered.output.clone(),
             ..Default::default()
         };
-    } else if !is_as_stored {
+    } else if !is_as_stored || record.owed.is_empty() {
         record = ReleaseRecord { changes: record.changes, output: rendered.output.clone(), ..Default::default() };
     }
     ReleaseRecord {

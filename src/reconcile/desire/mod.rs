@@ -5,6 +5,7 @@ mod chart_hooks;
 mod charts;
 mod desired;
 mod draft;
+mod drafts;
 mod ignored;
 mod keep;
 mod object;
@@ -21,12 +22,13 @@ use super::observe::{Observed, Phase};
 use super::setup::Setup;
 use super::waves::OpenSources;
 
-use desired::Drafts;
+use drafts::Drafts;
 use keep::Keeps;
 
-pub use desired::{Desired, FromCharts, UnknownRendering};
+pub use desired::Desired;
 #[cfg(test)]
 pub use draft::Draft;
+pub use drafts::{FromCharts, UnknownRendering};
 pub use keep::Doubt;
 pub use object::{DesiredObject, takeover_mark};
 pub use retention::{Retention, Unwanted, needs_finalizer};

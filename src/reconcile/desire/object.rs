@@ -44,11 +44,11 @@ impl<'a> DesiredObject<'a> {
         let chart_hook = draft.chart_hook().map(|hook| {
             if hook.goes_after_success && draft.hook_run.is_some() { AfterRun::Goes } else { AfterRun::Stays }
         });
+        let may_be_owned = draft.may_be_owned(parent);
         let Draft { id, policy, chart, .. } = draft;
         let draws = chart.as_ref().filter(|part| part.may_hold_draws).map(|_| draws_key(draft.source));
         let is_hook = policy.hook.is_some();
-        let may_be_owned = parent.namespace().is_none() || parent.namespace() == id.namespace.as_deref();
-        let is_unowned = policy.is_unowned || draft.store.as_ref().is_some_and(|store| store.is_unowned);
+
         let run = match &draft.once_key {
             _ if policy.update != Update::Once => None,
             _ if is_hook => Some(Mark::hook_run(parent)),
@@ -67,7 +67,7 @@ impl<'a> DesiredObject<'a> {
             source: draft.source.to_owned(),
             order,
             hash: draft.hash,
-            owned: may_be_owned && !keep && !is_hook && !is_unowned,
+            owned: may_be_owned && !keep && !is_hook,
             until_teardown,
             until_ready: policy.prune == Some(Prune::WhenReady) && !is_hook,
             keep,

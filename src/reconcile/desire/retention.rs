@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::desired::{DesiredRelease, Drafts};
 use super::draft::Draft;
+use super::drafts::{DesiredRelease, Drafts};
 use super::keep::{Doubt, Keeps};
 use crate::model::identity::{GroupKind, ObjectId};
 use crate::model::json::JsonExt;

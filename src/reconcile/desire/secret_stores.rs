@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use super::desired::Drafts;
 use super::draft;
 use super::draft::{Draft, StoreContents};
+use super::drafts::Drafts;
 use super::retention::Retention;
 use crate::model::identity::ObjectId;
 use crate::model::json::encode;
@@ -26,7 +26,7 @@ const OWN_SOURCE: &str = "_secrets";
 pub fn wanted(observed: &Observed, all: &Drafts) -> BTreeMap<ObjectId, SecretStore> {
     let mut stores = observed.secrets.stores.clone();
     for (source, release) in &all.releases {
-        let id = &observed.charts.remembered[*source].store;
+        let Remembered { store: id, former_keys, .. } = &observed.charts.remembered[*source];
         let key = draws_key(source);
         let has_key = stores.get(id).is_some_and(|store| store.data.contains_key(&key));
         let draws =
@@ -38,6 +38,9 @@ pub fn wanted(observed: &Observed, all: &Drafts) -> BTreeMap<ObjectId, SecretSto
             let encoded = BASE64_STANDARD.encode(json);
             store.has_unsaved_value |= store.data.get(&key) != Some(&encoded);
             store.data.insert(key, encoded);
+            if !release.is_switched_off() {
+                store.data.retain(|key, _| !former_keys.contains(key));
+            }
         }
     }
     stores

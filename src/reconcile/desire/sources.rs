@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::charts;
-use super::desired::{Drafts, UnknownRendering};
 use super::draft::Draft;
+use super::drafts::{Drafts, UnknownRendering};
 use super::keep::Keeps;
 use super::placing::{Placing, drafts_of, scope};
 use crate::helm::Role;

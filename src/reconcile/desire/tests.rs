@@ -221,6 +221,7 @@ fn a_charts_hook_is_wanted_once_for_each_change_and_only_in_its_turn() {
     const POST: Given = Spec("{hook: post-install}");
     const DONE: Given = Edit("hook", SUCCEEDED);
     const EDIT: Given = Spec("{v: 2}");
+    const ANEW: Given = Edit("app", "{metadata: {uid: new}, status: null}");
     let rows: &[Row] = &[
         (WITH_CHART, &[], "no record"),
         (WITH_CHART, &[PRE], "[PreInstall, Install, PostInstall] hook"),
@@ -229,12 +230,26 @@ fn a_charts_hook_is_wanted_once_for_each_change_and_only_in_its_turn() {
         (WITH_CHART, &[PRE, Reconciled, DONE, Reconciled, Gone("hook"), Gone("pod")], "[]"),
         (WITH_CHART, &[PRE, Reconciled, DONE, Reconciled, Spec("{unread: 1}")], "[]"),
         (WITH_CHART, &[PRE, Reconciled, DONE, Reconciled, EDIT], "[PreUpgrade, Upgrade, PostUpgrade] hook"),
-        // A restore from a backup is no install.
-        (WITH_CHART, &[PRE, Reconciled, DONE, Reconciled, Edit("app", "{metadata: {uid: new}, status: null}")], "[]"),
+        // A restore from a backup is no install. To make the resource again before its children are collected is one.
+        (
+            WITH_CHART,
+            &[PRE, Reconciled, DONE, Reconciled, ANEW, Edit("pod", "{metadata: {ownerReferences: null}}")],
+            "[]",
+        ),
+        (WITH_CHART, &[PRE, Reconciled, DONE, Reconciled, ANEW], "[PreInstall, Install, PostInstall] hook"),
+        // What `lookup` finds is no upgrade, and does not make one of the next edit.
+        (
+            WITH_CHART,
+            &[PRE, Reconciled, DONE, Reconciled, Edit("key", "{data: {kept: eg==}}"), Reconciled, Spec("{unread: 1}")],
+            "[]",
+        ),
         (WITH_CHART, &[POST], "[Install, PostInstall]"),
         (WITH_CHART, &[POST, Reconciled], "[PostInstall] hook"),
         (WITH_CHART, &[POST, Reconciled, EDIT], "[Upgrade, PostInstall, PostUpgrade]"),
-        // Nor is a hook that a later release adds.
+        (WITH_CHART, &[POST, Reconciled, EDIT, Reconciled], "[PostInstall, PostUpgrade] hook"),
+        (WITH_CHART, &[POST, Reconciled, EDIT, Reconciled, DONE], "[]"),
+        (WITH_CHART, &[POST, Reconciled, EDIT, Reconciled, Edit("hook", FAILED)], "[PostInstall, PostUpgrade] hook"),
+        // A hook that a later release adds is no install either.
         (WITH_CHART, &[Reconciled, POST], "[]"),
         (WITH_CHART, &[Spec("{hook: pre-delete}")], "[]"),
     ];

@@ -3,18 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::de::DeserializeOwned;
-
 use super::lack::Lack;
+use super::remembered;
 use super::secrets::{self, Secrets};
 use crate::helm::{Capabilities, HookEvent};
 use crate::jinja::Context;
-use crate::model::diagnostic::{Code, Diagnostic};
-use crate::model::hash::digest;
+
 use crate::model::helm_marks::Ownership;
-use crate::model::identity::{Gvk, ObjectId, Scope};
-use crate::model::json::{JsonExt, encode};
+use crate::model::identity::Gvk;
+use crate::model::json::JsonExt;
 use crate::model::marks;
 use crate::model::object::Object;
 use crate::model::selector::Selector;
@@ -22,9 +19,9 @@ use crate::project::{ChartSource, Source};
 use crate::reconcile::answers::Answers;
 use crate::reconcile::backend::{Lookup, Needs, Pick, Query};
 use crate::reconcile::blocker::{Blocker, Reason};
-use crate::reconcile::placement::place;
-use crate::reconcile::release::{Deployed, Draws, ReleaseRecord, Remembered, draws_key, record_key};
-use crate::reconcile::render::{evaluate_text, ownership};
+
+use crate::reconcile::release::{Deployed, ReleaseRecord, Remembered, draws_key, record_key};
+use crate::reconcile::render::{is_switched_on, ownership};
 use crate::reconcile::setup::Setup;
 
 #[derive(Default)]
@@ -48,7 +45,7 @@ impl<'a> Charts<'a> {
     pub fn read(setup: Setup, answers: &'a Answers) -> Result<Self, Needs> {
         let mut charts = Self::default();
         charts.for_each(setup, |charts, source, chart| {
-            charts.remembered.insert(source.name.clone(), remembered(setup, answers, source, chart)?);
+            charts.remembered.insert(source.name.clone(), remembered::read(setup, answers, source, chart)?);
             Ok(())
         })?;
         Ok(charts)
@@ -130,53 +127,6 @@ pub fn hooks_done(event: HookEvent, parent: &Object) -> String {
     format!("{} {}", event.name(), parent.uid())
 }
 
-fn remembered(setup: Setup, answers: &Answers, source: &Source, chart: &ChartSource) -> Result<Remembered, Lack> {
-    let store = locate(setup, answers, chart)?;
-    let key = draws_key(&source.name);
-    let was_used = answers.inventory.children().any(|child| child.mark.secrets.contains(&key));
-    // Most charts need no store, so one that is no child is looked for only once it is missed.
-    let live = if was_used { secrets::known_store(answers, &store)? } else { answers.inventory.object(&store) };
-    let record: Option<ReleaseRecord> = decode(live, &record_key(&source.name))?;
-    let stored: Option<Draws> = decode(live, &key)?;
-    let loss = (was_used && stored.is_none()).then(|| {
-        let command = secrets::command_to_supply(&answers.parent, &store, &key, "{}", live);
-        let message = format!(
-            "the chart's random values in {store} are lost, and yop will not make new ones for existing data; restore the Secret, or accept new values with `{command}`"
-        );
-        Blocker::stalled(Reason::WaitingForInput, message)
-    });
-    let mut draws = stored.unwrap_or_default();
-    for (name, certificate) in draws.certificates.iter_mut().filter(|_| !answers.parent.is_terminating()) {
-        let Some(request) = certificate.renewal(answers.now) else { continue };
-        match answers.drawn.certificates.get(name) {
-            None => return Err(Lack::Ask(Query::Certificate(name.clone(), Box::new(request)))),
-            Some(Err(error)) => return Err(Lack::Blocked(Blocker::request_failed("renew a certificate", error))),
-            Some(Ok(next)) => certificate.renew(next.clone(), answers.now),
-        }
-    }
-    let time = record.as_ref().map(|record| (&record.inputs, record.seen));
-    Ok(Remembered { digest: digest(encode(&(&draws, time))), store, record, draws, loss })
-}
-
-fn locate(setup: Setup, answers: &Answers, chart: &ChartSource) -> Result<ObjectId, Diagnostic> {
-    let parent = &answers.parent;
-    let asked = evaluate_text(setup.bundle(), chart.namespace.as_ref(), &answers.resource.context)?;
-    let asked = parent.namespace().or(asked.as_deref()).unwrap_or("default");
-    let namespace = place(setup, parent, Some(asked), Scope::Namespaced, false).map_err(|error| {
-        Diagnostic::new(Code::NamespaceNotAllowed, &chart.chart.path, format!("the release {error}"))
-    })?;
-    Ok(ObjectId::new(&Gvk::secret(), namespace.as_deref(), &secrets::default_store_name(parent)))
-}
-
-fn decode<T: DeserializeOwned>(store: Option<&Object>, key: &str) -> Result<Option<T>, Lack> {
-    let Some((store, encoded)) = store.and_then(|store| Some((store, store["data"][key].as_str()?))) else {
-        return Ok(None);
-    };
-    let value = BASE64_STANDARD.decode(encoded).ok().and_then(|json| serde_json::from_slice(&json).ok());
-    let message = || format!("the key {key} of {} is damaged; restore it, or remove it", store.id());
-    value.map(Some).ok_or_else(|| Lack::Blocked(Blocker::stalled(Reason::WaitingForInput, message())))
-}
-
 /// A release is looked for until yop has applied something of the chart. The Helm operator drops yop's records from
 /// the status, so after a time with that operator it is looked for again.
 fn takeover<'a>(
@@ -206,7 +156,10 @@ fn takeover<'a>(
     let is_ours = deployed.secrets.iter().any(|secret| marks::owner_uids(secret, parent).contains(&parent.uid()));
     // The release of an earlier resource of this name is on its way out.
     let is_stale = !is_ours && deployed.secrets.iter().any(|secret| marks::is_of_predecessor(secret, parent));
-    if deployed.secrets.is_empty() || is_stale || !(is_ours || chart.is_sole() || source.policy.adopt) {
+    // A chart that is switched off would prune all that it takes over.
+    let may_adopt =
+        (chart.is_sole() || source.policy.adopt) && is_switched_on(setup.bundle(), chart, context).unwrap_or(false);
+    if deployed.secrets.is_empty() || is_stale || !(is_ours || may_adopt) {
         return Ok(None);
     }
     match obstacle(deployed, chart, is_ours) {

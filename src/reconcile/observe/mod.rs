@@ -5,6 +5,7 @@ mod children;
 mod inputs;
 mod lack;
 mod observed;
+mod remembered;
 mod secrets;
 #[cfg(test)]
 mod tests;

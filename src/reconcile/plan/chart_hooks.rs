@@ -12,7 +12,7 @@ use super::writes::{request_child_writes, request_parent_edit, request_rereads, 
 use crate::helm::HookEvent;
 use crate::model::identity::ObjectId;
 use crate::model::json::map_at;
-use crate::model::marks::{self, Order};
+use crate::model::marks::{self, Mark, Order};
 use crate::reconcile::attempts::Action;
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::desire::Unwanted;
@@ -74,18 +74,17 @@ fn advance(plan: &mut Plan) -> Flow<Progress> {
     request_child_writes(plan)?;
     let of_children = plan.children.values().filter_map(|child| child.blocker());
     let blockers = Vec::from_iter(plan.failures.iter().map(|(_, blocker)| blocker.clone()).chain(of_children));
-    // The report lists the children that merely wait.
-    plan.blockers
-        .extend(plan.failures.iter().map(|(_, blocker)| blocker.clone()).filter(|blocker| !blocker.is_stalled()));
-    plan.blockers.extend(blockers.iter().find(|blocker| blocker.is_stalled()).cloned().map(with_way_out));
+    // A hook may also wait for ever, as when a foreground deletion has taken its ServiceAccount.
+    let shown = blockers.iter().find(|blocker| blocker.is_stalled()).or(blockers.first());
+    plan.blockers.extend(shown.cloned().map(with_way_out));
     Continue(if blockers.is_empty() && setup.mode.goes_on_after_hooks() { Progress::Done } else { Progress::Blocked })
 }
 
 pub fn with_way_out(mut blocker: Blocker) -> Blocker {
-    if blocker.is_stalled() {
-        blocker.message +=
-            &format!("; to delete the resource without its hooks, annotate it with {}=true", marks::SKIP_CLEANUP);
-    }
+    blocker.message += &format!(
+        "; to let the resource go without its hooks and its teardown, annotate it with {}=true",
+        marks::SKIP_CLEANUP
+    );
     blocker
 }
 
@@ -94,6 +93,8 @@ pub fn needed_after_deletion<'a>(plan: &Plan<'a>) -> BTreeMap<&'a ObjectId, Hold
     let Facts { observed, desired, .. } = plan.facts;
     let run = Some(deletion_run(HookEvent::PostDelete, observed.parent));
     let children = desired.unwanted.iter().map(|one| one.child).filter(|_| observed.chart_hooks_due.is_some());
-    let needed = children.filter(|child| child.mark.order <= Order::SecretStore || child.mark.run == run);
+    // A hook that is changed in place, such as a volume, has no run.
+    let is_hooks_own = |mark: &Mark| mark.chart_hook.is_some() && (mark.run.is_none() || mark.run == run);
+    let needed = children.filter(|child| child.mark.order <= Order::SecretStore || is_hooks_own(child.mark));
     needed.map(|child| (child.id, Hold::UntilHooksEnd)).collect()
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
 use super::decide::{Decision, Situation, decide, decide_if_immutable};
 use super::facts::Facts;
 use super::planned::{Plan, PlannedChild};
@@ -25,6 +27,7 @@ use crate::reconcile::blocker::{Blocker, Reason, Retry};
 use crate::reconcile::desire::DesiredObject;
 use crate::reconcile::event::{Event, EventReason};
 use crate::reconcile::judge::Verdict;
+use crate::reconcile::loops::rests_until;
 use crate::reconcile::observe::Observed;
 
 /// A plan with a state for each wanted object, and nothing else decided yet.
@@ -49,6 +52,7 @@ pub fn decide_all(facts: Facts) -> Plan {
         let is_delete_hook = object.mark.chart_hook.is_some() && facts.observed.parent.is_terminating();
         match state(facts, object, busy_sources.contains(&object.mark.source) && !is_delete_hook) {
             Ok(state) => {
+                plan.wake_at = plan.wake_at.into_iter().chain(resting_run(facts, object).map(|(_, until)| until)).min();
                 plan.children.insert(id, PlannedChild { desired: object, state });
             }
             Err(problem) => {
@@ -79,6 +83,9 @@ fn state(facts: Facts, desired: &DesiredObject, has_earlier_run: bool) -> Result
     let maker = maker_of_other(facts, desired);
     if let Some(unread) = maker.clone().or(unproven_run(facts, desired)).filter(|one| !attempts.was_read(&one.id())) {
         return Ok(ChildState::Asking(Query::Object(unread)));
+    }
+    if let Some((why, _)) = resting_run(facts, desired) {
+        return Ok(ChildState::Applied(Verdict::Failed(format!("{why}; it runs again after five minutes"))));
     }
     let runs_once = desired.mark.run.is_some();
     let done = if runs_once { facts.succeeded_run(id) } else { None };
@@ -116,6 +123,15 @@ fn state(facts: Facts, desired: &DesiredObject, has_earlier_run: bool) -> Result
         (Decision::Settled, Some(live)) => settled(facts, desired, live)?,
         (decision, _) => carry_out(facts, desired, live, decision),
     })
+}
+
+/// Why the wanted run has failed, and until when it is not made again, if its TTL has removed it.
+fn resting_run(facts: Facts, desired: &DesiredObject) -> Option<(String, Timestamp)> {
+    let (job, mark) = facts.departed_run(&desired.id)?;
+    let is_wanted =
+        mark.run == desired.mark.run && !mark.hook && facts.observed.inventory.object(&desired.id).is_none();
+    let until = rests_until(job, facts.observed.now).filter(|_| is_wanted)?;
+    Some((facts.failure_of_removed_run(&desired.id)?, until))
 }
 
 /// The state of an object that only has to exist. It is no child, so it is read and watched as an input is.

@@ -13,6 +13,8 @@ use crate::model::redact::Redactor;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Draws {
+    /// The name in Chart.yaml. By it, a chart that has got another name in its bundle finds its values again.
+    pub chart: String,
     /// In base64, by the name of the call.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub values: BTreeMap<String, String>,

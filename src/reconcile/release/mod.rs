@@ -20,6 +20,8 @@ pub struct Remembered {
     pub record: Option<ReleaseRecord>,
     /// The certificates that were due are renewed in it already.
     pub draws: Draws,
+    /// The keys that these were read from, if the chart had another name in its bundle then.
+    pub former_keys: Vec<String>,
     /// Set if children were made with draws that are no longer stored. Nothing new may be drawn then.
     pub loss: Option<Blocker>,
     /// A hash of all here that a rendering depends on.
@@ -34,6 +36,11 @@ pub fn draws_key(source: &str) -> String {
 /// The key of its [`ReleaseRecord`].
 pub fn record_key(source: &str) -> String {
     format!("{}{}", marks::RELEASE_KEY, key_suffix(source))
+}
+
+/// The key of the record that belongs with the draws under this key.
+pub fn record_key_beside(draws_key: &str) -> String {
+    draws_key.replacen(marks::DRAWS_KEY, marks::RELEASE_KEY, 1)
 }
 
 fn key_suffix(source: &str) -> String {

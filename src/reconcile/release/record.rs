@@ -29,6 +29,9 @@ pub struct ReleaseRecord {
     /// The Jobs and Pods of those stages that have succeeded, each after the name of its event.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub done: BTreeSet<String>,
+    /// The runs of the post-install hooks that an upgrade came in the middle of. A hook that succeeds in one is done.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overtaken_runs: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<HookFailure>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]

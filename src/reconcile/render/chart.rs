@@ -81,10 +81,14 @@ pub fn ownership(
     })
 }
 
+pub fn is_switched_on(bundle: &Bundle, chart: &ChartSource, context: &Context) -> Result<bool, Diagnostic> {
+    Ok(chart.when.is_none() || evaluate_flag(bundle, chart.when.as_ref(), context)? == Some(true))
+}
+
 pub fn render_chart(world: &ChartWorld, context: &Context, asked: &mut Asked) -> Result<Vec<Rendered>, Diagnostic> {
     let Lookups { setup, chart: source, parent, .. } = world.lookups;
     let bundle = setup.bundle();
-    if source.when.is_some() && evaluate_flag(bundle, source.when.as_ref(), context)? != Some(true) {
+    if !is_switched_on(bundle, source, context)? {
         return Ok(Vec::new());
     }
     let values = values(world, context)?;
@@ -110,7 +114,7 @@ pub fn render_chart(world: &ChartWorld, context: &Context, asked: &mut Asked) ->
         has_read_time: last.calls.has_read_time,
         is_volatile: has_drawn || last.calls.has_read_time || !asked.lookups.is_empty(),
         has_drawn,
-        draws: draws_to_store(&last, asked, basis),
+        draws: Draws { chart: source.chart.name().to_owned(), ..draws_to_store(&last, asked, basis) },
         notes: last.output.notes,
         ownership: ownership.clone(),
     });

@@ -46,9 +46,9 @@ pub struct Calls {
 }
 
 impl ChartFacts<'_> {
-    /// Names a call by its file, its arguments and its count among like calls there, so that an edit elsewhere in the
-    /// chart changes no password. Clusters store these names, so what goes into them is fixed.
-    fn name(&mut self, call: &Value, is_slow: bool) -> Result<String, String> {
+    /// Names a call by its file, its site there, its arguments and how often it has run so. An edit elsewhere in the chart
+    /// then changes no password. Clusters store these names, so what goes into them is fixed.
+    fn name(&mut self, site: &str, call: &Value, is_slow: bool) -> Result<String, String> {
         let calls = &mut self.calls;
         calls.total += 1;
         calls.slow += usize::from(is_slow);
@@ -58,9 +58,9 @@ impl ChartFacts<'_> {
                 "a chart may draw {all} random values, and {slow} keys, certificates and hashes among them"
             ));
         }
-        let count = calls.counts.entry(call.to_string()).or_default();
+        let count = calls.counts.entry(digest(encode(&json!([site, call])))).or_default();
         *count += 1;
-        Ok(digest(encode(&json!([self.lookups.source.name, calls.file, call, count]))))
+        Ok(digest(encode(&json!([calls.file, site, call, count]))))
     }
 
     /// Slow work is not asked for while it may rest on a placeholder.
@@ -110,13 +110,14 @@ impl Facts for ChartFacts<'_> {
         Ok(as_result(request, &self.upcoming.view(found, self.basis).0, self.has_cluster))
     }
 
-    fn draw(&mut self, draw: &Draw) -> Result<Vec<u8>, String> {
-        let name = self.name(&described(draw), matches!(draw, Draw::Bcrypt(_) | Draw::PrivateKey(_)))?;
-        let value = match (self.basis.draws.values.get(&name), self.drawn.values.get(&name)) {
+    fn draw(&mut self, site: &str, draw: &Draw) -> Result<Vec<u8>, String> {
+        let name = self.name(site, &described(draw), matches!(draw, Draw::Bcrypt(_) | Draw::PrivateKey(_)))?;
+        let asked_as = Drawn::key(&self.lookups.source.name, &name);
+        let value = match (self.basis.draws.values.get(&name), self.drawn.values.get(&asked_as)) {
             (Some(stored), _) => BASE64_STANDARD.decode(stored).map_err(|_| "its stored value is damaged")?,
             (None, Some(drawn)) => drawn.clone().map_err(|error| error.message)?,
             (None, None) => {
-                self.ask(Query::Draw(name, draw.clone()), matches!(draw, Draw::Bcrypt(_)));
+                self.ask(Query::Draw(asked_as, draw.clone()), matches!(draw, Draw::Bcrypt(_)));
                 return Ok(placeholder_for(draw));
             }
         };
@@ -124,18 +125,20 @@ impl Facts for ChartFacts<'_> {
         Ok(value)
     }
 
-    fn certificate(&mut self, request: &CertificateRequest) -> Result<Certificate, String> {
+    fn certificate(&mut self, site: &str, request: &CertificateRequest) -> Result<Certificate, String> {
         let CertificateRequest { common_name, addresses, dns_names, days, is_authority, issuer, key } = request;
         // An authority keeps its key when it is renewed, and what it has signed stays good.
         let signer = issuer.as_ref().map(|issuer| &issuer.key);
-        let name = self.name(&json!([common_name, addresses, dns_names, days, is_authority, signer, key]), true)?;
-        let stored = match (self.basis.draws.certificates.get(&name), self.drawn.certificates.get(&name)) {
+        let name =
+            self.name(site, &json!([common_name, addresses, dns_names, days, is_authority, signer, key]), true)?;
+        let asked_as = Drawn::key(&self.lookups.source.name, &name);
+        let stored = match (self.basis.draws.certificates.get(&name), self.drawn.certificates.get(&asked_as)) {
             (Some(stored), _) => stored.clone(),
             (None, Some(drawn)) => {
                 StoredCertificate::new(request.clone(), drawn.clone().map_err(|error| error.message)?, self.now)
             }
             (None, None) => {
-                self.ask(Query::Certificate(name, Box::new(request.clone())), issuer.is_some() || key.is_some());
+                self.ask(Query::Certificate(asked_as, Box::new(request.clone())), issuer.is_some() || key.is_some());
                 return Ok(Certificate::placeholder(request));
             }
         };

@@ -10,7 +10,7 @@ mod tidy;
 mod upcoming;
 mod variables;
 
-pub use chart::{Asked, ChartWorld, RenderedRelease, ownership};
+pub use chart::{Asked, ChartWorld, RenderedRelease, is_switched_on, ownership};
 pub use expressions::{evaluate, evaluate_flag, evaluate_text};
 pub use lookups::Lookups;
 pub use rendered::{Rendered, Rendering};

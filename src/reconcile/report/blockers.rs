@@ -18,6 +18,13 @@ pub fn list(plan: &Plan) -> Vec<Blocker> {
     let mut children: Vec<&PlannedChild> = plan.in_order().collect();
     children.sort_by_key(|child| child.state.is_secondary());
     for child in children {
+        // The plan has said what the delete hooks of a chart wait for.
+        if child.desired.mark.chart_hook.is_some()
+            && plan.facts.observed.parent.is_terminating()
+            && !plan.blockers.is_empty()
+        {
+            continue;
+        }
         let Some(mut blocker) = child.blocker() else { continue };
         // What a hook or a failed source has said already need not be counted again for each child.
         if is_stalled_already && (!blocker.is_stalled() || child.desired.mark.hook) {
