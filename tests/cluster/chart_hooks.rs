@@ -150,24 +150,29 @@ fn delete_hooks_run_before_and_after_the_children_go_and_leave_nothing() {
         + &hook("both", "pre-delete,post-delete", "");
     // With this the store is kept, and needs no finalizer for its own sake.
     let kept = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: kept, annotations: {helm.sh/resource-policy: {{ .Values.policy | quote }} }}}";
-    let case = Case::chart(&[CONFIG, LOGIN, ("kept.yaml", kept), ("hooks.yaml", &hooks)]);
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: scratch, annotations: {helm.sh/hook: post-delete, helm.sh/hook-weight: '-1'}},
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    let case = Case::chart(&[CONFIG, LOGIN, ("kept.yaml", kept), ("claim.yaml", claim), ("hooks.yaml", &hooks)]);
     let operator = case.start();
     case.put("App/a", json!({"policy": "keep", "before": "hold", "after": "hold"}));
     case.ready("App/a");
     assert!(case.list("Job").is_empty());
 
     case.delete("App/a");
-    case.reports("App/a", "Ready", "Deleting", &["Job/before"]);
+    case.reports("App/a", "Ready", "Deleting", &["Job/before", "yop.dev/skip-cleanup=true"]);
     assert!(case.deletes().is_empty());
     drop(operator);
     case.pods("hook=before", "run");
     let _operator = case.run("");
     case.reports("App/a", "Ready", "Deleting", &["Job/after has not completed"]);
     assert!(case.get("ConfigMap/a").is_null() && case.get("Secret/a-login").is_null());
+    assert!(case.get("PersistentVolumeClaim/scratch")["metadata"]["deletionTimestamp"].is_null());
     case.pods("hook=after", "run");
     case.gone("App/a");
     assert_eq!(["before", "after", "both"].map(|job| runs(&case, job)), [1, 1, 2]);
-    assert!(case.list("Job").is_empty() && case.list("Secret").len() == 1);
+    assert!(
+        case.list("Job").is_empty() && case.list("PersistentVolumeClaim").is_empty() && case.list("Secret").len() == 1
+    );
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! What a chart sees in a cluster: draws, certificates, `lookup`, the time, capabilities and `crds/`.
 
+use std::collections::BTreeSet;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use serde_json::{Value, json};
 
-use crate::chart_parts::{CONFIG, LOGIN, WEB};
+use crate::chart_parts::{CONFIG, LOGIN, WEB, hook};
 use crate::support::case::Case;
 use crate::support::invariants::condition;
 use crate::support::project::stdout;
@@ -121,6 +123,53 @@ fn draws_outlast_an_edit_of_the_chart_and_now_moves_only_with_the_values_or_the_
 }
 
 #[test]
+fn a_password_stays_with_its_key_when_like_calls_come_and_go_and_when_the_chart_is_wrapped_or_renamed() {
+    let passwords = r#"
+{{- define "first" }}{{ randAlpha 9 }}{{ end }}{{ define "second" }}{{ randAlpha 9 }}{{ end }}
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: passwords}
+data:
+  {{- if .Values.more }}
+  more-direct: {{ randAlpha 9 }}
+  more-helper: {{ include "first" . }}
+  more-shared: {{ template "second" . }}
+  {{- end }}
+  direct: {{ randAlpha 9 }}
+  shared: {{ template "second" . }}
+  {{- range .Values.users }}
+  {{ . }}: {{ randAlpha 9 }}
+  {{- end }}
+"#;
+    let case = Case::chart(&[("passwords.yaml", passwords)]);
+    let mut operator = case.start();
+    let after = |spec: Value| {
+        case.put("App/a", spec);
+        case.ready("App/a");
+        case.get("ConfigMap/passwords")["data"].as_object().unwrap().clone()
+    };
+    let few = after(json!({"users": ["admin"]}));
+    let all = after(json!({"users": ["reader", "admin"], "more": true}));
+    assert!(few.iter().all(|(key, password)| all[key] == *password), "{few:?} {all:?}");
+    assert_eq!(BTreeSet::from_iter(all.values().map(text)).len(), 7);
+
+    case.write("watches.yaml", "- {group: @group, version: v1, kind: App, bundle: b}");
+    for name in ["db", "cache"] {
+        operator.stop();
+        case.write("b/bundle.yaml", &format!("charts: {{{name}: {{path: ../c, values: '{{{{ spec }}}}'}}}}"));
+        operator = case.run("");
+        assert_eq!(after(json!({"users": ["reader", "admin"], "more": true, "unread": name})), all);
+        let keys = case.get("Secret/a-app-secrets")["data"].as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+        assert_eq!(keys, [format!("yop.random.{name}")]);
+    }
+
+    operator.stop();
+    case.write("b/bundle.yaml", "charts: {one: {path: ../c}, two: {path: ../c}}");
+    let _operator = case.run("");
+    case.stalls("App/a", "WaitingForInput", &["cannot tell whether yop.random.cache"]);
+}
+
+#[test]
 fn a_password_comes_back_with_its_secret_and_is_never_given_to_another_key() {
     let case = Case::chart(&[LOGIN]);
     let _operator = case.start();
@@ -158,7 +207,16 @@ fn lost_draws_stall_the_resource_until_the_command_in_the_message_accepts_new_on
 
 #[test]
 fn certificates_are_renewed_when_they_are_due_even_if_the_chart_keeps_what_it_looks_up() {
-    let case = Case::chart(&[TLS]);
+    assert_renews(TLS.1);
+}
+
+#[test]
+fn a_certificate_is_renewed_in_the_secret_that_a_hook_has_left() {
+    assert_renews(&TLS.1.replace("{name: tls}", "{name: tls, annotations: {helm.sh/hook: pre-install}}"));
+}
+
+fn assert_renews(template: &str) {
+    let case = Case::chart(&[(TLS.0, template)]);
     let _operator = case.start();
     case.put("App/a", json!({}));
     case.ready("App/a");
@@ -325,4 +383,23 @@ fn a_job_whose_time_to_live_is_over_does_not_run_again() {
     case.gone("Job/a");
     operator.reacts_to(|| case.annotate("App/a", "poke", Some("1")));
     assert_eq!(case.child_writes(), ["patch jobs/a"]);
+}
+
+#[test]
+fn a_job_that_fails_and_is_removed_by_its_time_to_live_rests_before_it_runs_again() {
+    for job in [hook("job", "pre-install", ""), hook("job", "", "").replace("helm.sh/hook", "note")] {
+        let case = Case::chart(&[(
+            "job.yaml",
+            &job.replace("backoffLimit: 0", "backoffLimit: 0\n  ttlSecondsAfterFinished: 0"),
+        )]);
+        let operator = case.start();
+        case.put("App/a", json!({"job": "fail"}));
+        case.stalls("App/a", "ChildFailed", &["Job/job failed", "runs again after five minutes"]);
+        let runs = || case.child_writes().iter().filter(|write| *write == "patch jobs/job").count();
+        operator.reacts_to(|| case.annotate("App/a", "poke", Some("1")));
+        assert_eq!(runs(), 1);
+        case.put("App/a", json!({}));
+        case.ready("App/a");
+        assert_eq!(runs(), 2);
+    }
 }

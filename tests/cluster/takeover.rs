@@ -177,8 +177,14 @@ fn the_release_of_another_chart_is_left_alone_and_a_bundle_takes_one_over_only_w
     operator.stop();
 
     let uid = case.uid("ConfigMap/b");
-    case.write("b/bundle.yaml", "{charts: {web: {path: ../c}}, childDefaults: {adopt: true}}");
+    case.write("b/bundle.yaml", "{charts: {web: {path: ../c, when: '{{ spec.on }}'}}, childDefaults: {adopt: true}}");
     let _operator = case.run("");
+    // A chart that is switched off takes over nothing, in life and in death.
+    case.put("App/b", json!({"on": false}));
+    case.ready("App/b");
+    case.delete("App/b");
+    case.gone("App/b");
+    case.put("App/b", json!({"on": true}));
     assert_eq!(case.ready("App/b")["status"]["children"][0]["name"], "b");
     assert_eq!(case.uid("ConfigMap/b"), uid);
 }

@@ -236,7 +236,11 @@ fn a_charts_hook_is_wanted_once_for_each_change_and_only_in_its_turn() {
             &[PRE, Reconciled, DONE, Reconciled, ANEW, Edit("pod", "{metadata: {ownerReferences: null}}")],
             "[]",
         ),
-        (WITH_CHART, &[PRE, Reconciled, DONE, Reconciled, ANEW], "[PreInstall, Install, PostInstall] hook"),
+        (
+            WITH_CHART,
+            &[PRE, Reconciled, DONE, Reconciled, Gone("hook"), ANEW],
+            "[PreInstall, Install, PostInstall] hook",
+        ),
         // What `lookup` finds is no upgrade, and does not make one of the next edit.
         (
             WITH_CHART,

@@ -106,6 +106,7 @@ fn claim_one(facts: Facts, source: &Source, takeover: &Takeover, given: &Object)
     }
     let mark = takeover_mark(setup, observed, source, live);
     let mut sent = given.clone();
+    takeover.ownership.write(&mut sent);
     // Helm would have refused a Secret that this refuses.
     let _ = encode_string_data(sent.edit());
     let write = Write::edit(live, |object| {
