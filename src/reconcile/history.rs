@@ -27,7 +27,8 @@ const CHART_MEMO_BYTES: usize = 8 << 20;
 pub struct History {
     /// The sources with `update: recreate`.
     recreated: Vec<String>,
-    /// The last state of children that went, until a reconcile has taken account of it, or a failed Job has had its rest.
+    /// The last state of children that went, until a reconcile has taken account of it.
+    /// A failed Job stays while it rests.
     departed: HashMap<ObjectKey, Vec<Object>>,
     /// Each with the UID of the parent that it is about.
     deletions: HashMap<ObjectKey, (String, SeenOfDeletion)>,

@@ -150,7 +150,8 @@ fn delete_hooks_run_before_and_after_the_children_go_and_leave_nothing() {
         + &hook("both", "pre-delete,post-delete", "");
     // With this the store is kept, and needs no finalizer for its own sake.
     let kept = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: kept, annotations: {helm.sh/resource-policy: {{ .Values.policy | quote }} }}}";
-    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: scratch, annotations: {helm.sh/hook: post-delete, helm.sh/hook-weight: '-1'}},
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim,
+      metadata: {name: scratch, annotations: {helm.sh/hook: post-delete, helm.sh/hook-weight: '-1'}},
       spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
     let case = Case::chart(&[CONFIG, LOGIN, ("kept.yaml", kept), ("claim.yaml", claim), ("hooks.yaml", &hooks)]);
     let operator = case.start();

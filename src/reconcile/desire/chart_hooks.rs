@@ -114,7 +114,7 @@ impl<'a, 'b> Hooks<'a, 'b> {
         wanted
     }
 
-    /// The Secrets and ConfigMaps that hooks have left with a certificate that is renewed since. Nothing else in them changes.
+    /// The Secrets and ConfigMaps that hooks have left with a certificate that is renewed since. Only that changes.
     fn with_renewals(&self, draws: &Draws) -> Vec<Draft<'a>> {
         let renewed = |hook: &Draft<'a>| {
             let live = self.observed.inventory.child(&hook.id).filter(|live| live.mark.chart_hook.is_some())?.object;

@@ -37,14 +37,8 @@ pub fn read(setup: Setup, answers: &Answers, source: &Source, chart: &ChartSourc
         record = record.or(decode(live, &record_key_beside(former))?);
         former_keys = vec![former.clone(), record_key_beside(former)];
     }
-    let loss = (stored.is_none() && (was_used || !orphans.is_empty())).then(|| {
-let problem = match orphans.is_empty() {
-true => format!("the chart's random values in {store} are lost, and yop will not make new ones for existing data; restore the Secret"),
-false => format!("yop cannot tell whether {} in {store} has the random values of the chart {}; copy the right one to the key {key}", orphans.join(" or "), source.name),
-};
-let command = secrets::command_to_supply(&answers.parent, &store, &key, "{}", live);
-Blocker::stalled(Reason::WaitingForInput, format!("{problem}, or accept new values with `{command}`"))
-});
+    let loss = (stored.is_none() && (was_used || !orphans.is_empty()))
+        .then(|| lost(&answers.parent, &store, live, &key, &orphans));
     let mut draws = stored.unwrap_or_default();
     for (name, certificate) in draws.certificates.iter_mut().filter(|_| !answers.parent.is_terminating()) {
         let Some(request) = certificate.renewal(answers.now) else { continue };
@@ -57,6 +51,22 @@ Blocker::stalled(Reason::WaitingForInput, format!("{problem}, or accept new valu
     }
     let time = record.as_ref().map(|record| (&record.inputs, record.seen));
     Ok(Remembered { digest: digest(encode(&(&draws, time))), store, record, draws, former_keys, loss })
+}
+
+/// `orphans` are the keys that may have what `key` lacks.
+fn lost(parent: &Object, store: &ObjectId, live: Option<&Object>, key: &str, orphans: &[String]) -> Blocker {
+    let problem = if orphans.is_empty() {
+        format!(
+            "the chart's random values in {store} are lost, and yop will not make new ones for existing data; restore the Secret"
+        )
+    } else {
+        let orphans = orphans.join(" or ");
+        format!(
+            "yop cannot tell whether {orphans} in {store} has the chart's random values; copy the right one to {key}"
+        )
+    };
+    let command = secrets::command_to_supply(parent, store, key, "{}", live);
+    Blocker::stalled(Reason::WaitingForInput, format!("{problem}, or accept new values with `{command}`"))
 }
 
 /// The keys with draws of this chart under a name that the bundle no longer has. The chart was renamed since, or it

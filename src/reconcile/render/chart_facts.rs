@@ -46,8 +46,8 @@ pub struct Calls {
 }
 
 impl ChartFacts<'_> {
-    /// Names a call by its file, its site there, its arguments and how often it has run so. An edit elsewhere in the chart
-    /// then changes no password. Clusters store these names, so what goes into them is fixed.
+    /// Names a call by its file, its site there, its arguments and how often it has run so. An edit elsewhere in the
+    /// chart then changes no password. Clusters store these names, so what goes into them is fixed.
     fn name(&mut self, site: &str, call: &Value, is_slow: bool) -> Result<String, String> {
         let calls = &mut self.calls;
         calls.total += 1;
