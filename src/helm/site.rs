@@ -1,5 +1,6 @@
 //! Tells apart the places in a file from which a chart asks for a random value.
 
+use super::go::text::lossy;
 use super::go::{Text, Value};
 
 /// The longest text that is taken for the name of a turn of a `range`.
@@ -17,8 +18,8 @@ pub struct Step {
     twins_before: Twins,
 }
 
-/// How many calls in the same file or `define` are written like this one: with the same function, and the same first
-/// argument if that is a number or a string.
+/// A count of twins: calls in one file or `define` that have the same function, and the same first argument if that is a
+/// number or a string.
 pub type Twins = u32;
 
 impl Step {
@@ -57,7 +58,7 @@ impl Site {
 
     pub fn describe(&self) -> String {
         let describe = |step: &Step| {
-            let name = String::from_utf8_lossy(step.name.as_deref().unwrap_or_default());
+            let name = lossy(step.name.as_deref().unwrap_or_default());
             format!("/{name}#{}", step.twins_before)
         };
         self.0.iter().map(describe).collect()

@@ -179,7 +179,7 @@ fn the_release_of_another_chart_is_left_alone_and_a_bundle_takes_one_over_only_w
     let uid = case.uid("ConfigMap/b");
     case.write("b/bundle.yaml", "{charts: {web: {path: ../c, when: '{{ spec.on }}'}}, childDefaults: {adopt: true}}");
     let _operator = case.run("");
-    // A chart that is switched off takes over nothing, in life and in death.
+    // A chart that is switched off takes over nothing, not even when its resource is deleted.
     case.put("App/b", json!({"on": false}));
     case.ready("App/b");
     case.delete("App/b");

@@ -150,6 +150,7 @@ impl<'a> Machine<'a> {
         result
     }
 
+    /// Runs something with one more step in the site that names its random values.
     fn within<T>(&mut self, step: Step, run: impl FnOnce(&mut Self) -> T) -> T {
         self.runtime.site.enter(step);
         let result = run(self);

@@ -107,8 +107,11 @@ impl<'a, 'b> Hooks<'a, 'b> {
             true => Vec::from_iter(self.next(&mut record, release)),
             false => self.all_owed(&record),
         };
-        if record.owed.is_empty() {
-            wanted.extend(release.draws.iter().flat_map(|draws| self.with_renewals(draws)));
+        if let Some(draws) = &release.draws
+            && draws.has_renewals()
+            && record.owed.is_empty()
+        {
+            wanted.extend(self.with_renewals(draws));
         }
         release.record = Some(record);
         wanted
@@ -194,7 +197,6 @@ impl<'a, 'b> Hooks<'a, 'b> {
         record
             .failure
             .take_if(|failure| failure.hook != key(event, hook) || (!is_there && retry_at(failure) <= Some(now)));
-
         if record.failure.is_none()
             && goes
             && let Some(Verdict::Failed(message)) = self.verdict(hook)

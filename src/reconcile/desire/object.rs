@@ -48,7 +48,6 @@ impl<'a> DesiredObject<'a> {
         let Draft { id, policy, chart, .. } = draft;
         let draws = chart.as_ref().filter(|part| part.may_hold_draws).map(|_| draws_key(draft.source));
         let is_hook = policy.hook.is_some();
-
         let run = match &draft.once_key {
             _ if policy.update != Update::Once => None,
             _ if is_hook => Some(Mark::hook_run(parent)),

@@ -8,7 +8,6 @@ use super::remembered;
 use super::secrets::{self, Secrets};
 use crate::helm::{Capabilities, HookEvent};
 use crate::jinja::Context;
-
 use crate::model::helm_marks::Ownership;
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
@@ -19,7 +18,6 @@ use crate::project::{ChartSource, Source};
 use crate::reconcile::answers::Answers;
 use crate::reconcile::backend::{Lookup, Needs, Pick, Query};
 use crate::reconcile::blocker::{Blocker, Reason};
-
 use crate::reconcile::release::{Deployed, ReleaseRecord, Remembered, draws_key, record_key};
 use crate::reconcile::render::{is_switched_on, ownership};
 use crate::reconcile::setup::Setup;

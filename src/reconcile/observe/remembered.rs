@@ -83,11 +83,11 @@ fn orphaned_keys(setup: Setup, chart: &ChartSource, store: Option<&Object>) -> V
 
 /// Whether each other use of this chart in the bundle has draws of its own.
 fn is_only_claimant(setup: Setup, source: &Source, chart: &ChartSource, store: Option<&Object>) -> bool {
-    let is_twin = |other: &&Source| {
+    let has_same_chart = |other: &&Source| {
         other.name != source.name && other.chart().is_some_and(|other| other.chart.name() == chart.chart.name())
     };
     let has_draws = |other: &Source| store.is_some_and(|store| store["data"][draws_key(&other.name)].is_string());
-    setup.bundle().sources.iter().filter(is_twin).all(has_draws)
+    setup.bundle().sources.iter().filter(has_same_chart).all(has_draws)
 }
 
 fn locate(setup: Setup, answers: &Answers, chart: &ChartSource) -> Result<ObjectId, Diagnostic> {

@@ -65,6 +65,10 @@ impl Draws {
         Timestamp::from_second(self.certificates.values().filter_map(|one| one.renew_at).min()?).ok()
     }
 
+    pub fn has_renewals(&self) -> bool {
+        self.certificates.values().any(|one| one.previous.is_some())
+    }
+
     /// Puts each renewed certificate in the place of its predecessor, in plain text and in base64. Otherwise a chart
     /// that looks up its own Secret would keep the old one until it expires.
     pub fn show_renewals(&self, value: &mut Value) {

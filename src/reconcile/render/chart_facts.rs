@@ -58,7 +58,7 @@ impl ChartFacts<'_> {
                 "a chart may draw {all} random values, and {slow} keys, certificates and hashes among them"
             ));
         }
-        let count = calls.counts.entry(digest(encode(&json!([site, call])))).or_default();
+        let count = calls.counts.entry(json!([site, call]).to_string()).or_default();
         *count += 1;
         Ok(digest(encode(&json!([calls.file, site, call, count]))))
     }

@@ -76,7 +76,7 @@ impl Upcoming {
             objects.insert(id.clone(), as_written(live, &basis.restored(object, &id, live)));
         }
         objects.retain(|id, _| own.contains(id) || !self.prunable.contains(id));
-        if basis.draws.certificates.values().any(|one| one.previous.is_some()) {
+        if basis.draws.has_renewals() {
             objects.values_mut().for_each(|object| basis.draws.show_renewals(object.edit()));
         }
         (objects, own)
