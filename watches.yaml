@@ -29,7 +29,26 @@
 
 - group: data.example.com
   version: v1
+  kind: PostgresBackup
+  bundle: bundles/postgres-backup
+  vars:
+    image: ${POSTGRES_IMAGE:-docker.io/library/postgres}
+    platformUID: ${PLATFORM_UID:-false}
+
+- group: data.example.com
+  version: v1
   kind: Cache
   bundle: bundles/cache
   vars:
     platformUID: ${PLATFORM_UID:-false}
+
+- group: ""
+  version: v1
+  kind: Namespace
+  bundle: bundles/baseline
+  selector:
+    matchLabels:
+      platform.example.com/baseline: "true"
+  vars:
+    pullSecretNamespace: ${PULL_SECRET_NAMESPACE:-yop-system}
+    pullSecretName: ${PULL_SECRET_NAME:-pull-secret}

@@ -71,6 +71,10 @@ spec:
                 required:
                 - storageSize
                 type: object
+              passwordRotation:
+                description: Set or change this to give the user app a new password. Any text will do, such as the date.
+                maxLength: 63
+                type: string
               platformUID:
                 description: Set no user or group, for a platform that assigns them, such as OpenShift. Do not change it once there is data.
                 type: boolean
@@ -97,8 +101,12 @@ spec:
               restore:
                 description: Start from a dump. This is read only when the cluster is created.
                 properties:
+                  backup:
+                    description: The PostgresBackup to start from.
+                    maxLength: 253
+                    type: string
                   claimName:
-                    description: The claim that holds the dump, such as OLD-backups.
+                    description: In place of backup, the claim that holds the dump, such as OLD-backups.
                     maxLength: 253
                     type: string
                   file:
@@ -106,8 +114,6 @@ spec:
                     maxLength: 255
                     pattern: ^[A-Za-z0-9._-]+$
                     type: string
-                required:
-                - claimName
                 type: object
               settingsFrom:
                 description: A ConfigMap whose keys and values are PostgreSQL settings. A change to it restarts the servers.
@@ -127,6 +133,9 @@ spec:
                 x-kubernetes-validations:
                 - message: cannot be changed
                   rule: self == oldSelf
+              tls:
+                description: Serve TLS, with a certificate that yop renews. Clients trust the ConfigMap NAME-ca. Switching it restarts the servers.
+                type: boolean
               version:
                 default: "17"
                 description: The major version of PostgreSQL, 14 or later.
@@ -140,6 +149,8 @@ spec:
             x-kubernetes-validations:
             - message: restore can be set only when the cluster is created
               rule: has(self.restore) == has(oldSelf.restore) && (!has(self.restore) || self.restore == oldSelf.restore)
+            - message: restore names either a backup, or a claimName and perhaps a file
+              rule: "!has(self.restore) || (has(self.restore.backup) ? !has(self.restore.claimName) && !has(self.restore.file) : has(self.restore.claimName))"
             - message: storageClassName cannot be removed once it is set
               rule: "!(has(oldSelf.storageClassName)) || (has(self.storageClassName))"
           status:

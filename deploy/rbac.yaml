@@ -63,6 +63,12 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+- apiGroups:
   - apps
   resources:
   - deployments
@@ -112,6 +118,7 @@ rules:
   resources:
   - caches
   - databases
+  - postgresbackups
   - postgresclusters
   verbs:
   - get
@@ -123,6 +130,7 @@ rules:
   resources:
   - caches/status
   - databases/status
+  - postgresbackups/status
   - postgresclusters/status
   verbs:
   - patch
@@ -131,6 +139,7 @@ rules:
   resources:
   - caches/finalizers
   - databases/finalizers
+  - postgresbackups/finalizers
   - postgresclusters/finalizers
   verbs:
   - update
@@ -138,6 +147,7 @@ rules:
   - networking.k8s.io
   resources:
   - ingresses
+  - networkpolicies
   verbs:
   - create
   - delete

@@ -3,9 +3,11 @@
 use super::flags::{ProjectArgs, environment};
 use super::outcome::{CommandError, CommandResult, note, print};
 use crate::host::colors::Palette;
+use crate::host::colors::RED;
 use crate::host::terminal::say;
 use crate::model::wording::counted;
 use crate::tools::check::check;
+use crate::tools::check::{Shown, fold};
 
 /// Find the mistakes in a project, without a cluster
 #[derive(clap::Args)]
@@ -28,8 +30,8 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
         Format::Json => print(&format!("{:#}\n", findings.to_json()))?,
         Format::Text => {
             let palette = Palette::of(&std::io::stdout());
-            for problem in &findings.problems {
-                print(&format!("{}\n\n", palette.diagnostic(problem)))?;
+            for shown in fold(&findings.problems) {
+                print(&text_of(&shown, palette))?;
             }
             findings.notes.iter().for_each(|text| note(text));
             say!(
@@ -40,4 +42,14 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
         }
     }
     if findings.problems.is_empty() { Ok(()) } else { Err(CommandError::reported()) }
+}
+
+fn text_of(shown: &Shown, palette: Palette) -> String {
+    let Shown { problem, is_brief, .. } = shown;
+    let elsewhere = shown.elsewhere().map(|places| format!("  {places}\n")).unwrap_or_default();
+    if *is_brief {
+        format!("{} {} [{}]\n{elsewhere}", palette.paint(RED, "error:"), problem.brief(), problem.code)
+    } else {
+        format!("{}\n{elsewhere}\n", palette.diagnostic(problem))
+    }
 }

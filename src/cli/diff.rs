@@ -8,18 +8,20 @@ use futures::{StreamExt, stream};
 use super::files::read_resources;
 use super::flags::{ClusterArgs, ProjectArgs, dns_label};
 use super::outcome::{CommandError, CommandResult, note, print};
-use crate::cluster::{Cluster, Collection, DryRunBackend, Fleet, block_on};
+use crate::cluster::{Cluster, Collection, Fleet, block_on, rehearse};
 use crate::host::colors::{BOLD, GREEN, Palette, RED, YELLOW};
 use crate::host::terminal::{progress, say};
 use crate::model::api_error::ApiErrorKind;
+use crate::model::identity::ObjectRef;
 use crate::model::identity::{ObjectId, Scope};
 use crate::model::json::{merge, take};
 use crate::model::marks;
 use crate::model::object::Object;
 use crate::model::wording::counted;
 use crate::project::{Project, ServedKind};
-use crate::reconcile::{Mode, PLACEHOLDER_UID, Setup, Start, UnknownRendering, reconcile};
+use crate::reconcile::{Mode, PLACEHOLDER_UID, Setup, Start, UnknownRendering};
 use crate::tools::diff::{Change, ChangeKind};
+use jiff::Timestamp;
 
 /// Resources that are compared at once.
 const PARALLEL: usize = 16;
@@ -80,13 +82,14 @@ async fn compare_all(project: &Project, args: &Args) -> CommandResult<Summary> {
         }
     }
     let mut resources = Vec::new();
+    let mut former = Vec::new();
     let namespace = args.namespace.as_deref();
     for (served, resource) in
         read_resources(project, &args.files, namespace.unwrap_or(cluster.connection.default_namespace()))?
     {
         let live = cluster.get(&resource.reference()).await;
         let live = live.or_else(|error| if error.kind == ApiErrorKind::NotServed { Ok(None) } else { Err(error) })?;
-        resources.push((served, as_applied(resource, live)));
+        resources.push((served, as_applied(served, resource, live)));
     }
     for served in project.served_kinds.iter().filter(|_| args.files.is_empty()) {
         match cluster.discovery.resource(&served.kind).await {
@@ -98,25 +101,46 @@ async fn compare_all(project: &Project, args: &Args) -> CommandResult<Summary> {
             }
         }
     }
+    let fleets = Vec::from_iter(project.served_kinds.iter().map(|served| (served, Fleet::new(namespace))));
+    for (served, fleet) in fleets.iter().filter(|_| args.files.is_empty()) {
+        let mut unlisted = fleet.parents(&cluster, served).await?;
+        for (_, resource) in resources.iter().filter(|(own, _)| std::ptr::eq(*own, *served)) {
+            unlisted.remove(&resource.key());
+        }
+        let targets = unlisted.iter().map(|key| ObjectRef::at(&served.kind, key));
+        for target in targets.filter(|target| namespace.is_none() || target.namespace.as_deref() == namespace) {
+            former.extend(as_former(served, &target, cluster.get(&target).await?));
+        }
+    }
+    former.extend(resources.iter().filter_map(|(served, one)| as_former(served, &one.reference(), Some(one.clone()))));
     resources.retain(|(served, resource)| is_served(served, resource));
-    let fleets: HashMap<_, _> =
-        project.served_kinds.iter().map(|served| (&served.kind, Fleet::new(namespace))).collect();
-    let mut results = stream::iter(&resources)
-        .map(async |(served, resource)| {
-            let fleet = args.files.is_empty().then(|| &fleets[&served.kind]);
-            (resource.id(), compare(&cluster, fleet, project, served, resource).await)
+    let starts =
+        resources.into_iter().map(|(served, resource)| (served, Start::new(served, resource, Timestamp::now())));
+    let starts = Vec::from_iter(starts.chain(former));
+    let count = starts.len();
+    let mut results = stream::iter(starts)
+        .map(async |(served, start)| {
+            let fleet = fleets.iter().find(|(own, _)| args.files.is_empty() && std::ptr::eq(*own, served));
+            let setup = Setup::new(project, served, Mode::PREVIEW);
+            (start.parent.id(), compare(&cluster, fleet.map(|(_, fleet)| fleet), setup, start).await)
         })
         .buffered(PARALLEL);
     let mut summary = Summary::default();
     while let Some((parent, (changes, errors))) = results.next().await {
         summary.add(&parent, changes, errors);
-        progress(&format!("Compared {} of {} resources", summary.compared, resources.len()));
+        progress(&format!("Compared {} of {count} resources", summary.compared));
     }
     Ok(summary)
 }
 
+/// The reconcile that would take its children from a parent of another's kind, if that has gone or does not match.
+fn as_former<'a>(served: &'a ServedKind, target: &ObjectRef, found: Option<Object>) -> Option<(&'a ServedKind, Start)> {
+    let parent = Start::former_parent(served, target, found, Timestamp::now())?;
+    Some((served, Start { is_former: true, ..Start::new(served, parent, Timestamp::now()) }))
+}
+
 /// The resource as it would be after `kubectl apply`.
-fn as_applied(mut resource: Object, live: Option<Object>) -> Object {
+fn as_applied(served: &ServedKind, mut resource: Object, live: Option<Object>) -> Object {
     let Some(mut live) = live else {
         take(resource.edit(), "", "status");
         merge(resource.edit(), &serde_json::json!({"metadata": {"uid": PLACEHOLDER_UID, "resourceVersion": "1"}}));
@@ -125,7 +149,14 @@ fn as_applied(mut resource: Object, live: Option<Object>) -> Object {
     for section in ["labels", "annotations"].into_iter().filter(|section| resource["metadata"][section].is_object()) {
         merge(&mut live["metadata"][section], &resource["metadata"][section]);
     }
-    if live["spec"] != resource["spec"] {
+    if !served.manages_status() {
+        // The server merges these kinds' fields, and has set some of its own.
+        let mut fields = resource.into_value();
+        for key in ["metadata", "status"] {
+            take(&mut fields, "", key);
+        }
+        merge(live.edit(), &fields);
+    } else if live["spec"] != resource["spec"] {
         live["metadata"]["generation"] = (live.generation().unwrap_or(0) + 1).into();
         live["spec"] = resource["spec"].take();
     }
@@ -133,6 +164,9 @@ fn as_applied(mut resource: Object, live: Option<Object>) -> Object {
 }
 
 fn is_served(served: &ServedKind, resource: &Object) -> bool {
+    if !served.manages_status() && !served.selector.matches(resource) {
+        return false;
+    }
     let reasons = [
         (resource.is_terminating(), "is being deleted"),
         (marks::is_set(resource, marks::PAUSED), "is paused"),
@@ -145,17 +179,11 @@ fn is_served(served: &ServedKind, resource: &Object) -> bool {
 async fn compare(
     cluster: &Cluster,
     fleet: Option<&Fleet>,
-    project: &Project,
-    served: &ServedKind,
-    resource: &Object,
+    setup: Setup<'_>,
+    start: Start,
 ) -> (Vec<Change>, Vec<String>) {
-    let start = Start::new(resource.clone(), jiff::Timestamp::now());
-    let backend = DryRunBackend::new(cluster, fleet, served, &start);
-    let mut report = reconcile(Setup::new(project, served, Mode::PREVIEW), start, &backend).await.report;
-    let edits = backend.finish();
-    for before in edits.values().filter_map(|edit| edit.before.as_ref()) {
-        report.redactor.add_secret(before);
-    }
+    let resource = start.parent.clone();
+    let (report, changes) = rehearse(cluster, fleet, setup, start).await;
     for UnknownRendering { source: template, .. } in &report.unknown {
         note(&format!(
             "{}: the template {template} reads a field that is known only after apply",
@@ -164,10 +192,7 @@ async fn compare(
     }
     let faults = report.blockers.iter().chain(&report.status_failure);
     let faults = faults.filter(|blocker| blocker.reason.prevents_apply());
-    (
-        edits.into_iter().filter_map(|(id, edit)| Change::new(id, edit, &report.redactor)).collect(),
-        faults.map(|blocker| format!("{}: {}", place(&resource.id()), blocker.message)).collect(),
-    )
+    (changes, faults.map(|blocker| format!("{}: {}", place(&resource.id()), blocker.message)).collect())
 }
 
 impl Summary {

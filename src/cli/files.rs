@@ -42,8 +42,8 @@ pub fn read_resources<'a>(
         let mut others = Vec::new();
         for located in &objects {
             match project.admit(located, namespace) {
-                Ok(Some(resource)) => resources.push(resource),
-                Ok(None) => others.push(located),
+                Ok(admitted) if admitted.is_empty() => others.push(located),
+                Ok(admitted) => resources.extend(admitted),
                 Err(found) => problems.extend(found),
             }
         }

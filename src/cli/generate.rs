@@ -118,7 +118,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let files = match &args.what {
         What::Crds => {
             let project = project()?;
-            if project.served_kinds.iter().any(generate::is_hand_written) {
+            if project.served_kinds.iter().any(|served| served.has_own_crd() && !generate::is_generated(served)) {
                 note("a kind whose bundle has no `spec` and whose CRD in crds/ is written by hand is left out");
             }
             generate::crd_files(&project)

@@ -20,6 +20,7 @@ use crate::tools::init::{Scaffold, WATCHES_HEAD};
 #[command(after_help = "Examples:
   yopctl init shop-operator --group apps.example.com --kind Shop
   yopctl init cache-operator --group data.example.com --kind Redis --chart ./redis
+  yopctl init awx-operator --group awx.ansible.com --kind AWX --version v1beta1 --from ./roles/installer
   helm template cache ./redis | yopctl init . --group data.example.com --kind Redis --from -")]
 pub struct Args {
     /// The project's folder
@@ -34,8 +35,8 @@ pub struct Args {
     /// The API version
     #[arg(long, default_value = "v1")]
     version: String,
-    /// Make the templates from these manifests; - is stdin
-    #[arg(long, value_name = "FILE")]
+    /// Make the templates from these manifests, or from the folder of an Ansible role; - is stdin
+    #[arg(long, value_name = "PATH")]
     from: Vec<PathBuf>,
     /// Serve the kind with this Helm chart, a folder or a .tgz, which is copied into the project
     #[arg(long, value_name = "PATH", conflicts_with = "from")]
@@ -52,7 +53,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let (_, watches) = project.open();
     let exists = |name: &str| args.folder.join(name).symlink_metadata().is_ok();
     let existing = disk.read(&watches).map_err(|cause| unreadable(&watches, cause))?;
-    if Project::load_partly(&disk, &watches, environment(false), &mut Vec::new()).served_kind(&kind).is_some() {
+    if Project::load_partly(&disk, &watches, environment(false), &mut Vec::new()).serving(&kind).next().is_some() {
         return Err(CommandError::new(format!(
             "{watches} already serves {}\n  help: choose another --kind",
             kind.qualified()
@@ -93,8 +94,10 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
         None => {}
     }
     notes.iter().for_each(|text| note(text));
-    let last = if args.chart.is_some() { "render" } else { "dev --apply" };
-    say!("\nNext, in {}:\n  yopctl check\n  yopctl test\n  yopctl {last} {example}", args.folder.display());
+    let is_role = args.from.iter().any(|path| path.is_dir());
+    let last = if args.chart.is_some() || is_role { "render" } else { "dev --apply" };
+    let test = if is_role { "" } else { "  yopctl test\n" };
+    say!("\nNext, in {}:\n  yopctl check\n{test}  yopctl {last} {example}", args.folder.display());
     Ok(())
 }
 
@@ -102,6 +105,11 @@ fn scaffold(args: &Args, kind: &Gvk) -> CommandResult<Scaffold> {
     let scaffold = if let Some(chart) = &args.chart {
         let (path, files) = chart_files(tidy_path(chart), &args.folder)?;
         Scaffold::for_chart(kind, &path, files)
+    } else if let Some(role) = args.from.iter().find(|path| path.is_dir()) {
+        if args.from.len() > 1 {
+            return Err(CommandError::usage("--from: give one role, or any number of files"));
+        }
+        Scaffold::for_role(kind, &Disk::new(role))
     } else {
         Scaffold::for_bundle(kind, (!args.from.is_empty()).then(|| read_objects(&args.from)).transpose()?)
     };

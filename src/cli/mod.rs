@@ -10,13 +10,16 @@ mod generate;
 mod helm_flags;
 mod image;
 mod init;
+mod install;
 mod logging;
 mod outcome;
+mod players;
 mod render;
 mod run;
 mod signals;
 mod status;
 mod test;
+mod unmanaged;
 
 use std::process::ExitCode;
 

@@ -38,10 +38,10 @@ pub struct Args {
     /// The namespace of a resource that names none
     #[arg(short, long, default_value = "default", value_parser = dns_label)]
     namespace: String,
-    /// The version of Kubernetes that charts see [default: v1.33.0]
+    /// The version of Kubernetes that charts and `cluster` see [default: v1.33.0]
     #[arg(long, value_name = "VERSION")]
     kube_version: Option<String>,
-    /// More APIs that charts see, each as group/version or group/version/Kind
+    /// More APIs that charts and `cluster` see, each as group/version or group/version/Kind
     #[arg(short, long, value_name = "API", value_delimiter = ',')]
     api_versions: Vec<String>,
     /// JSON is one List
@@ -65,7 +65,14 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let mut problems = Vec::new();
     let resources = read_resources(&project, &args.files, &args.namespace)?;
     for (served, resource) in &resources {
-        if !served.selector.matches(resource) {
+        if !served.selector.matches(resource) && !served.manages_status() {
+            note(&format!(
+                "{} does not match the `selector` of {}, so it gets nothing from that",
+                resource.id(),
+                served.bundle.label()
+            ));
+            continue;
+        } else if !served.selector.matches(resource) {
             note(&format!(
                 "{} does not match the `selector` in watches.yaml, so the operator would leave it alone",
                 resource.id()
@@ -79,6 +86,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
             deleting: args.deleting,
             now: jiff::Timestamp::now(),
             capabilities: &capabilities,
+            results: None,
         };
         if args.status {
             documents.push((resource.id().to_string(), preview.status()));
@@ -120,6 +128,9 @@ fn source_file(served: &ServedKind, name: &str) -> String {
 
 /// Says where the preview differs from what a cluster would get.
 fn explain(served: &ServedKind, rendered: &PreviewedObjects) {
+    if rendered.is_finished {
+        note("the resource is finished, so nothing is rendered for it");
+    }
     if rendered.has_draws {
         note("a chart's random values, keys and certificates show as placeholders");
     }

@@ -7,12 +7,14 @@ use serde_json::Value;
 
 use super::flags::{ClusterArgs, dns_label};
 use super::outcome::{CommandError, CommandResult, print};
+use super::unmanaged::Bundles;
 use crate::cluster::{Cluster, Collection, block_on};
 use crate::host::colors::{BOLD, DIM, GREEN, Palette, RED, YELLOW};
 use crate::host::terminal;
 use crate::model::identity::{Gvk, ObjectId, ObjectRef};
 use crate::model::json::{JsonExt, as_text};
 use crate::model::kinds;
+use crate::model::marks;
 use crate::model::names::check_name;
 use crate::model::object::Object;
 use crate::model::record::Record;
@@ -54,6 +56,7 @@ pub fn run(args: &Args) -> CommandResult {
             name: name.clone(),
         };
         let mut shown = String::new();
+        let mut bundles = Bundles::default();
         loop {
             let Some(resource) = cluster.get(&target).await? else {
                 let missing =
@@ -64,7 +67,16 @@ pub fn run(args: &Args) -> CommandResult {
                     print(&format!("\n{} is gone\n", target.id()))
                 };
             };
-            let text = tree(&cluster, &resource).await;
+            let of_bundles = bundles.describe(&cluster, &resource).await;
+            let has_own_tree = resource["status"]["children"].is_array()
+                || (of_bundles.is_empty() && !kinds::is_builtin(&target.kind));
+            let text = match has_own_tree {
+                true => tree(&cluster, &resource).await + &of_bundles,
+                false if of_bundles.is_empty() => {
+                    format!("{} has no children of yop's, and no events from it\n", resource.id())
+                }
+                false => of_bundles,
+            };
             let gap = if shown.is_empty() { "" } else { "\n" };
             if (text != shown && !terminal::print(&format!("{gap}{text}"))?) || !args.watch {
                 return Ok(());
@@ -91,7 +103,9 @@ pub async fn tree(cluster: &Cluster, resource: &Object) -> String {
         format!("Ready={} {}", ready.field("status"), ready.field("reason"))
     };
     let mut text = format!("{}  {}\n", palette.paint(BOLD, &resource.id().to_string()), palette.paint(color, &verdict));
-    if let Some(fault) = crd_fault(cluster, resource).await.filter(|_| !is_current) {
+    if marks::is_finished(resource) && !resource.is_terminating() {
+        text += "│  it is finished, so its status stays as it was then\n";
+    } else if let Some(fault) = crd_fault(cluster, resource).await.filter(|_| !is_current) {
         text += &format!("│  {fault}; use `yopctl generate crds`\n");
     } else if !is_current {
         let change = if resource.is_terminating() { "the deletion" } else { "the latest change" };

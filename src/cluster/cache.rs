@@ -13,7 +13,9 @@ use super::store::{Store, version_of};
 use super::trigger::{Trigger, Waker};
 use super::watch::{Sink, Watch, Watches};
 use crate::model::api_error::ApiError;
+use crate::model::identity::ObjectRef;
 use crate::model::identity::{Gvk, ObjectKey};
+use crate::reconcile::Start;
 
 use crate::model::marks::Mark;
 use crate::model::object::Object;
@@ -35,6 +37,7 @@ pub struct Cache {
 /// What the watches of parents and children share.
 struct Shared {
     kind: Gvk,
+    bundle_name: Option<String>,
     selector: Selector,
     partition: Partition,
     waker: Rc<dyn Waker>,
@@ -57,14 +60,15 @@ pub struct Tracker {
 impl Tracker {
     /// The parent that an object is, or is a child of, if it belongs here. The object loses what nothing reads.
     fn admit(&self, object: &mut Object) -> Option<ObjectKey> {
-        let Shared { kind, selector, partition, .. } = &*self.shared;
+        let Shared { kind, bundle_name, selector, partition, .. } = &*self.shared;
         if self.role == Role::Parents {
             managed_fields::slim_parent(object);
             let is_in_shard = partition.shard.is_none() || partition.shard_has(&object.id().qualified());
-            return (is_in_shard && selector.matches(object)).then(|| object.key());
+            let is_in_reach = object.home().is_none_or(|home| partition.namespaces.contains(home));
+            return (is_in_shard && is_in_reach && selector.matches(object)).then(|| object.key());
         }
         managed_fields::slim(object);
-        let (parent, _) = Mark::read(object)?;
+        let (parent, _) = Mark::read(object).filter(|(_, mark)| mark.bundle == *bundle_name)?;
         let has_label = object.label(marks::PARENT_KIND) == Some(&marks::kind_label(kind));
         ObjectKey::in_qualified(parent, kind).filter(|_| has_label && partition.shard_has(parent))
     }
@@ -120,7 +124,14 @@ impl Cache {
         let inputs = InputCache::new(cluster.clone(), partition.clone(), waker.clone(), foreseen.clone());
         let capabilities = CapabilityCache::new(cluster.clone(), waker.clone());
         let history = RefCell::new(History::new(&served.bundle));
-        let shared = Shared { kind: served.kind.clone(), selector: served.selector.clone(), partition, waker, history };
+        let shared = Shared {
+            kind: served.kind.clone(),
+            bundle_name: served.bundle_name.clone(),
+            selector: served.selector.clone(),
+            partition,
+            waker,
+            history,
+        };
         Self {
             cluster,
             shared: Rc::new(shared),
@@ -166,6 +177,25 @@ impl Cache {
 
     pub fn parent(&self, key: &ObjectKey) -> Option<Object> {
         self.parents.find_map(|tracker| tracker.store.borrow().of(key).pop())
+    }
+
+    /// For a kind that others own: a parent that is not in the cache and has left children to delete, as
+    /// [`Start::former_parent`] gives it. Only the server can prove that it has gone or has left the selector.
+    pub async fn former_parent(&self, served: &ServedKind, key: &ObjectKey) -> Result<Option<Object>, ApiError> {
+        let target = ObjectRef::at(&served.kind, key);
+        let home = if target.id().is_namespace() { Some(&target.name) } else { target.namespace.as_ref() };
+        if served.manages_status() || home.is_some_and(|home| !self.partition().namespaces.contains(home)) {
+            return Ok(None);
+        }
+        for watch in self.parents.all() {
+            watch.ready().await?;
+        }
+        let is_kept = |child: &Object| Mark::read(child).is_some_and(|(_, mark)| mark.keep);
+        let has_any = |watch: &Rc<Watch<Tracker>>| !watch.sink.store.borrow().of(key).iter().all(is_kept);
+        if self.parent(key).is_some() || !self.children.all().iter().any(has_any) {
+            return Ok(None);
+        }
+        Ok(Start::former_parent(served, &target, self.cluster.get(&target).await?, jiff::Timestamp::now()))
     }
 
     pub fn parent_keys(&self) -> Vec<ObjectKey> {

@@ -7,6 +7,8 @@ use tokio::sync::Semaphore;
 use super::keys;
 use crate::helm::{Alphabet, Certificate, CertificateRequest, Draw};
 use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::public_key;
+use crate::reconcile::SigningRequest;
 
 /// The cost that Helm gives bcrypt.
 const BCRYPT_COST: u32 = 10;
@@ -53,9 +55,15 @@ pub(super) async fn certificate(request: &CertificateRequest) -> Result<Certific
     on_another_thread(move || keys::certificate(&request, jiff::Timestamp::now())).await
 }
 
+/// This is quick, so a renewal need not wait for anybody's RSA key.
+pub(super) fn sign(request: &SigningRequest) -> Result<Certificate, ApiError> {
+    keys::sign(request, jiff::Timestamp::now())
+        .map_err(|error| ApiError::new(ApiErrorKind::Malformed, error.to_string()))
+}
+
 /// An RSA key takes up to seconds, for which other resources, the probes and the Lease must not wait.
 async fn on_another_thread<T: Send + 'static>(
-    work: impl FnOnce() -> keys::Result<T> + Send + 'static,
+    work: impl FnOnce() -> public_key::Result<T> + Send + 'static,
 ) -> Result<T, ApiError> {
     let _turn = SLOW_WORK.acquire().await;
     let (sender, receiver) = tokio::sync::oneshot::channel();

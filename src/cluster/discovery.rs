@@ -75,42 +75,57 @@ impl Discovery {
         Err(missing)
     }
 
-    /// The custom kind that kubectl would take this for: a kind, plural or short name, with or without `.group`.
-    pub async fn kind_called(&self, text: &str) -> Result<Gvk, ApiError> {
-        let (name, group) = text.split_once('.').map_or((text, None), |(name, group)| (name, Some(group)));
+    /// Each resource that the cluster serves, at its group's preferred version, as discovery describes it.
+    async fn everything(&self, is_wanted: impl Fn(&Gvk) -> bool) -> Result<Vec<(Gvk, Value)>, ApiError> {
         let groups = self.connection.read("/apis").await?;
-        let mut found = Vec::new();
-        let mut known = Vec::new();
-        let versions = groups.list("/groups").iter().filter(|one| group.is_none_or(|group| one["name"] == group));
-        let versions = versions.map(|group| group.text("/preferredVersion/groupVersion"));
-        for version in versions.filter(|version| !kinds::is_builtin(&Gvk::new(version, ""))) {
+        let versions = groups.list("/groups").iter().map(|group| group.text("/preferredVersion/groupVersion"));
+        let mut all = Vec::new();
+        for version in ["v1"].into_iter().chain(versions).filter(|version| is_wanted(&Gvk::new(version, ""))) {
             // One group that is down must not hide the others.
             let Ok(document) = self.document(&api_path(version), false).await else { continue };
-            for resource in document.list("/resources").iter().filter(|resource| !resource.field("name").contains('/'))
-            {
-                let mut names = ["kind", "name", "singularName"]
-                    .iter()
-                    .map(|key| &resource[key])
-                    .chain(resource.list("/shortNames"));
-                found.extend(
-                    names
-                        .any(|one| one.text("").eq_ignore_ascii_case(name))
-                        .then(|| Gvk::new(version, resource.field("kind"))),
-                );
-                known.push(resource.field("kind").to_lowercase());
+            let resources = document.list("/resources").iter().filter(|resource| !resource.field("name").contains('/'));
+            all.extend(resources.map(|resource| (Gvk::new(version, resource.field("kind")), resource.clone())));
+        }
+        Ok(all)
+    }
+
+    /// The kinds that a child could have.
+    pub async fn storable_kinds(&self) -> Result<Vec<Gvk>, ApiError> {
+        let may = |resource: &Value, verb: &str| resource.list("/verbs").iter().any(|one| one == verb);
+        let all = self.everything(|_| true).await?.into_iter();
+        let is_storable =
+            |(kind, resource): &(Gvk, Value)| may(resource, "list") && may(resource, "patch") && kind.kind != "Event";
+        Ok(all.filter(is_storable).map(|(kind, _)| kind).collect())
+    }
+
+    /// The kind that kubectl would take this for: a kind, plural or short name, with or without `.group`. A custom
+    /// kind comes before one of Kubernetes' own.
+    pub async fn kind_called(&self, text: &str) -> Result<Gvk, ApiError> {
+        let (name, group) = text.split_once('.').map_or((text, None), |(name, group)| (name, Some(group)));
+        let mut known = Vec::new();
+        for is_builtin in [false, true] {
+            let is_wanted =
+                |kind: &Gvk| kinds::is_builtin(kind) == is_builtin && group.is_none_or(|group| kind.group() == group);
+            let mut found = Vec::new();
+            for (kind, resource) in self.everything(is_wanted).await? {
+                let names = ["kind", "name", "singularName"].iter().map(|key| &resource[key]);
+                let is_it =
+                    names.chain(resource.list("/shortNames")).any(|one| one.text("").eq_ignore_ascii_case(name));
+                known.extend((!is_builtin).then(|| kind.kind.to_lowercase()));
+                found.extend(is_it.then_some(kind));
+            }
+            if found.len() > 1 {
+                let several = Vec::from_iter(found.iter().map(Gvk::qualified)).join(", ");
+                return Err(ApiError::new(
+                    ApiErrorKind::NotServed,
+                    format!("`{text}` is ambiguous; write one of: {several}"),
+                ));
+            } else if let Some(kind) = found.pop() {
+                return Ok(kind);
             }
         }
-        let advice = match &found[..] {
-            [kind] => return Ok(kind.clone()),
-            [] => {
-                format!("the cluster has no custom kind `{text}`; {}", suggest(name, known.iter().map(String::as_str)))
-            }
-            several => format!(
-                "`{text}` is ambiguous; write one of: {}",
-                several.iter().map(Gvk::qualified).collect::<Vec<_>>().join(", ")
-            ),
-        };
-        Err(ApiError::new(ApiErrorKind::NotServed, advice))
+        let advice = suggest(name, known.iter().map(String::as_str));
+        Err(ApiError::new(ApiErrorKind::NotServed, format!("the cluster has no kind `{text}`; {advice}")))
     }
 
     /// Makes the next look-up ask the server, after a request has shown that the kind is gone.

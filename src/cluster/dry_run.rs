@@ -25,6 +25,8 @@ use crate::model::object::Object;
 use crate::model::write::{Write, patched};
 use crate::project::ServedKind;
 use crate::reconcile::{Backend, Freshness, Listing, Lookup, Start, placeholder};
+use crate::reconcile::{Report, Setup, reconcile};
+use crate::tools::diff::Change;
 use crate::tools::diff::ChildEdit;
 
 /// The children of every resource of one kind, listed once for each child kind.
@@ -41,6 +43,21 @@ type ListKey = (GroupKind, Option<String>);
 impl Fleet {
     pub fn new(namespace: Option<&str>) -> Self {
         Self { namespace: namespace.map(str::to_owned), stores: Mutex::default(), capabilities: OnceCell::new() }
+    }
+
+    /// The parents that this bundle has given children, if its kind is another's.
+    pub async fn parents(&self, cluster: &Cluster, served: &ServedKind) -> Result<BTreeSet<ObjectKey>, ApiError> {
+        let mut parents = BTreeSet::new();
+        for kind in served.bundle.all_kinds().into_iter().filter(|_| !served.manages_status()) {
+            let store = match list_all(cluster, &served.kind, kind, None).await {
+                Err(error) if error.kind == ApiErrorKind::NotServed => continue,
+                store => store?,
+            };
+            let is_ours = |child: &Object| Mark::read(child).is_some_and(|(_, mark)| mark.bundle == served.bundle_name);
+            parents.extend(store.parents().into_iter().filter(|parent| store.of(parent).iter().any(is_ours)));
+            self.stores.lock().await.insert((kind.group_kind(), None), Ok(store));
+        }
+        Ok(parents)
     }
 
     /// `are_all_local` says that the parent has no child outside its own namespace.
@@ -79,7 +96,24 @@ async fn list_all(
     Ok(store)
 }
 
-pub struct DryRunBackend<'a> {
+/// What a reconcile would come to, and which children it would change.
+pub async fn rehearse(
+    cluster: &Cluster,
+    fleet: Option<&Fleet>,
+    setup: Setup<'_>,
+    start: Start,
+) -> (Report, Vec<Change>) {
+    let backend = DryRunBackend::new(cluster, fleet, setup.served, &start);
+    let mut report = reconcile(setup, start, &backend).await.report;
+    let edits = backend.edits.into_inner();
+    for before in edits.values().filter_map(|edit| edit.before.as_ref()) {
+        report.redactor.add_secret(before);
+    }
+    let changes = edits.into_iter().filter_map(|(id, edit)| Change::new(id, edit, &report.redactor)).collect();
+    (report, changes)
+}
+
+struct DryRunBackend<'a> {
     cluster: &'a Cluster,
     fleet: Option<&'a Fleet>,
     parent: RefCell<Object>,
@@ -90,7 +124,7 @@ pub struct DryRunBackend<'a> {
 }
 
 impl<'a> DryRunBackend<'a> {
-    pub fn new(cluster: &'a Cluster, fleet: Option<&'a Fleet>, served: &ServedKind, start: &Start) -> Self {
+    fn new(cluster: &'a Cluster, fleet: Option<&'a Fleet>, served: &ServedKind, start: &Start) -> Self {
         Self {
             cluster,
             fleet,
@@ -99,10 +133,6 @@ impl<'a> DryRunBackend<'a> {
             edits: RefCell::default(),
             ahead: RefCell::default(),
         }
-    }
-
-    pub fn finish(self) -> BTreeMap<ObjectId, ChildEdit> {
-        self.edits.into_inner()
     }
 
     /// Whether an object needs a Namespace or a CRD that this dry run has only pretended to make.

@@ -1,26 +1,21 @@
-//! Private keys and certificates, of the types and in the forms that Helm's functions give.
-
-use std::error::Error;
+//! Makes private keys and certificates. Those for charts have the types and the forms that Helm's functions give.
 
 use jiff::Timestamp;
-use pem::{EncodeConfig, LineEnding, Pem};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose,
 };
-use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey};
-use rsa::pkcs8::der::asn1::OctetStringRef;
+use rsa::pkcs1::EncodeRsaPrivateKey;
 use rsa::pkcs8::der::{Decode, Encode};
-use rsa::pkcs8::{AlgorithmIdentifierRef, EncodePrivateKey, ObjectIdentifier, PrivateKeyInfoRef};
+use rsa::pkcs8::{ObjectIdentifier, PrivateKeyInfoRef};
 use sec1::{EcParameters, EcPrivateKey};
 
 use crate::helm::{Certificate, CertificateRequest, KeyType};
-
-pub type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+use crate::model::public_key::{Result, key_pair, pem};
+use crate::reconcile::SigningRequest;
 
 const KEY_BITS: usize = 4096;
 const CERTIFICATE_KEY_BITS: usize = 2048;
-const ELLIPTIC_CURVE: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.2.1");
 const P256: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.3.1.7");
 
 /// A certificate is valid from this long ago, for the sake of clocks that are behind.
@@ -52,32 +47,36 @@ fn rsa_key(bits: usize) -> Result<String> {
     Ok(pem("RSA PRIVATE KEY", rsa::PrivateKey::new(&mut getrandom::SysRng, bits)?.to_pkcs1_der()?.as_bytes()))
 }
 
-fn pem(label: &str, der: &[u8]) -> String {
-    pem::encode_config(&Pem::new(label, der), EncodeConfig::new().set_line_ending(LineEnding::LF))
-}
-
-/// rcgen signs only with a key in PKCS #8.
-fn key_pair(text: &str) -> Result<KeyPair> {
-    let block = pem::parse(text)?;
-    let der = match block.tag() {
-        "RSA PRIVATE KEY" => rsa::PrivateKey::from_pkcs1_der(block.contents())?.to_pkcs8_der()?.as_bytes().to_vec(),
-        "EC PRIVATE KEY" => {
-            let curve = EcPrivateKey::from_der(block.contents())?.parameters.and_then(|curve| curve.named_curve());
-            let curve = curve.ok_or("the key names no curve")?;
-            let algorithm = AlgorithmIdentifierRef { oid: ELLIPTIC_CURVE, parameters: Some((&curve).into()) };
-            PrivateKeyInfoRef::new(algorithm, OctetStringRef::new(block.contents())?).to_der()?
-        }
-        _ => block.into_contents(),
-    };
-    let help = "yop signs with RSA keys of 2048 to 4096 bits, with P-256 or P-384, and with Ed25519";
-    Ok(KeyPair::try_from(der).map_err(|_| help)?)
-}
-
 pub fn certificate(request: &CertificateRequest, now: Timestamp) -> Result<Certificate> {
     let key = request.key.clone().map_or_else(|| rsa_key(CERTIFICATE_KEY_BITS), Ok)?;
-    let mut wanted = CertificateParams::new([&request.dns_names[..], &request.addresses].concat())?;
+    let until = request.days.checked_mul(86_400).and_then(|life| life.checked_add(now.as_second()));
+    let names = [&request.dns_names[..], &request.addresses].concat();
+    let mut wanted = parameters(&request.common_name, names, now, until)?;
+    wanted.key_usages.push(KeyUsagePurpose::KeyEncipherment);
+    if request.is_authority {
+        wanted.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        wanted.key_usages.push(KeyUsagePurpose::KeyCertSign);
+    }
+    issue(wanted, key, request.issuer.as_ref())
+}
+
+/// For a bundle's `certificates`. The key is on the curve P-256, in PKCS #8.
+pub fn sign(SigningRequest { subject, until, issuer, .. }: &SigningRequest, now: Timestamp) -> Result<Certificate> {
+    let key = pem("PRIVATE KEY", KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?.serialized_der());
+    let names = [&subject.dns_names[..], &subject.addresses].concat();
+    let mut wanted = parameters(&subject.common_name, names, now, Some(*until))?;
+    if issuer.is_none() {
+        wanted.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        wanted.key_usages.push(KeyUsagePurpose::KeyCertSign);
+    }
+    issue(wanted, key, issuer.as_ref())
+}
+
+/// Of a certificate for servers and clients. `until` is in seconds since 1970.
+fn parameters(common_name: &str, names: Vec<String>, now: Timestamp, until: Option<i64>) -> Result<CertificateParams> {
+    let mut wanted = CertificateParams::new(names)?;
     wanted.distinguished_name = DistinguishedName::new();
-    wanted.distinguished_name.push(DnType::CommonName, &request.common_name);
+    wanted.distinguished_name.push(DnType::CommonName, common_name);
     // Unless it is given one, rcgen takes it from the key, and a renewal has the same key.
     wanted.serial_number = Some(getrandom::u64()?.into());
     let moment = |seconds: Option<i64>| {
@@ -85,16 +84,16 @@ pub fn certificate(request: &CertificateRequest, now: Timestamp) -> Result<Certi
         time.filter(|time| time.year() >= 1950).ok_or("the number of days is out of range")
     };
     wanted.not_before = moment(Some(now.as_second() - SKEW_SECONDS))?;
-    wanted.not_after = moment(request.days.checked_mul(86_400).and_then(|life| life.checked_add(now.as_second())))?;
-    wanted.key_usages = vec![KeyUsagePurpose::DigitalSignature, KeyUsagePurpose::KeyEncipherment];
+    wanted.not_after = moment(until)?;
+    wanted.key_usages = vec![KeyUsagePurpose::DigitalSignature];
     wanted.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
     wanted.is_ca = IsCa::ExplicitNoCa;
-    if request.is_authority {
-        wanted.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        wanted.key_usages.push(KeyUsagePurpose::KeyCertSign);
-    }
+    Ok(wanted)
+}
+
+fn issue(mut wanted: CertificateParams, key: String, issuer: Option<&Certificate>) -> Result<Certificate> {
     let own = key_pair(&key)?;
-    let signed = match &request.issuer {
+    let signed = match issuer {
         None => wanted.self_signed(&own)?,
         Some(issuer) => {
             wanted.use_authority_key_identifier_extension = true;

@@ -16,6 +16,7 @@ use crate::model::marks;
 use crate::model::object::Object;
 use crate::model::write::{Verb, Write};
 use crate::project::ServedKind;
+use crate::reconcile::SigningRequest;
 use crate::reconcile::{Backend, Freshness, Ledger, Listing, Lookup, Start};
 
 /// What a reconcile did, beyond what its report says.
@@ -42,7 +43,9 @@ pub struct LiveBackend<'a> {
 /// The one namespace that all of a parent's namespaced children are in, if there is one.
 pub(super) fn only_namespace(served: &ServedKind, parent: &Object, ledger: &Ledger) -> Option<String> {
     let may_cross = served.bundle.sources.iter().any(|source| source.policies().any(|policy| policy.cross_namespace));
-    let has_crossed = ledger.entries().any(|(id, _)| id.namespace.as_deref() != parent.namespace());
+    // With no stored ledger, it is not known where an earlier release has put some.
+    let has_crossed =
+        !served.manages_status() || ledger.entries().any(|(id, _)| id.namespace.as_deref() != parent.namespace());
     parent.namespace().filter(|_| !may_cross && !has_crossed).map(str::to_owned)
 }
 
@@ -70,7 +73,8 @@ pub(super) async fn list_children(
 impl<'a> LiveBackend<'a> {
     pub fn new(cache: &'a Cache, served: &ServedKind, Start { parent, ledger, .. }: &Start) -> Self {
         let only_namespace = only_namespace(served, parent, ledger);
-        let is_edited = parent["status"]["observedGeneration"].as_i64() != parent.generation();
+        let is_edited =
+            !served.manages_status() || parent["status"]["observedGeneration"].as_i64() != parent.generation();
         Self { cache, key: parent.key(), parent: parent.id(), only_namespace, is_edited, trace: RefCell::default() }
     }
 
@@ -104,6 +108,14 @@ impl Backend for LiveBackend<'_> {
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
         self.trace.borrow_mut().lookups.push(lookup.clone());
         self.cache.inputs.read(&self.key, lookup).await
+    }
+
+    async fn glance(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
+        self.cache.cluster.look_up(lookup).await
+    }
+
+    async fn sign(&self, request: &SigningRequest) -> Result<Certificate, ApiError> {
+        chance::sign(request)
     }
 
     fn random(&self, length: usize) -> Result<String, ApiError> {

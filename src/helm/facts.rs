@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::go::Version;
+use crate::model::kinds;
 
 /// What stands for a random value in a preview.
 const PLACEHOLDER: &str = "PLACEHOLDER";
@@ -87,6 +88,22 @@ impl Capabilities {
             capabilities.kube_version = format!("v{version}");
         }
         Ok(capabilities)
+    }
+
+    /// For `cluster.has` in a template. Without a cluster, the common kinds of Kubernetes itself count as served.
+    pub fn has(&self, api: &str) -> Result<bool, String> {
+        let (version, kind) = api.rsplit_once('/').unwrap_or_default();
+        if self.undiscovered.iter().any(|other| other == version) {
+            return Err(format!(
+                "the cluster has {version}, but cannot tell its kinds just now; mend or delete its APIService"
+            ));
+        }
+        let is_usual =
+            !self.is_of_cluster && kinds::usual_version(kind).is_some_and(|usual| usual.api_version == version);
+        // Offline, --api-versions may name only a kind.
+        let implies =
+            |other: &String| other.rsplit_once('/').is_some_and(|(start, _)| start == api && api.contains('/'));
+        Ok(is_usual || self.api_versions.iter().any(|other| other == api || implies(other)))
     }
 }
 
@@ -200,7 +217,7 @@ pub fn placeholder_for(draw: &Draw) -> Vec<u8> {
     text.into_bytes()
 }
 
-fn placeholder_pem(label: &str) -> String {
+pub fn placeholder_pem(label: &str) -> String {
     format!("-----BEGIN {label}-----\n{PLACEHOLDER}A\n-----END {label}-----\n")
 }
 

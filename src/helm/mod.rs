@@ -27,5 +27,5 @@ pub use chart::{
 };
 pub use facts::{
     Alphabet, Capabilities, Certificate, CertificateRequest, Draw, Facts, KeyType, LookupRequest, Offline, Release,
-    Situation, placeholder_for,
+    Situation, is_placeholder, placeholder_for, placeholder_pem,
 };

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use minijinja::value::{Enumerator, Object, Serde, merge_maps};
 use serde_json::{Value, json};
 
+use super::errors::invalid;
 use super::values::Partial;
 
 /// It is cheap to clone.
@@ -38,6 +39,29 @@ impl Context {
         let known = self.0.get_attr(variable).unwrap_or_default();
         let map = merge_maps([known, minijinja::Value::from_dyn_object(keys.clone())]);
         self.merged(minijinja::Value::from_pairs([(variable, map)]))
+    }
+
+    pub fn with_all(&self, variables: &Self) -> Self {
+        self.merged(variables.0.clone())
+    }
+
+    /// This context with a variable that is an error to read.
+    pub fn with_fault(&self, name: &str, message: String) -> Self {
+        self.with_value(name, invalid(message).into())
+    }
+
+    /// This context with the variable `cluster`. `has` says whether an API is served, or why that is not known.
+    pub fn with_cluster(
+        &self,
+        version: &str,
+        has: impl Fn(&str) -> Result<bool, String> + Send + Sync + 'static,
+    ) -> Self {
+        let has = minijinja::Value::from_function(move |api: &str| has(api).map_err(invalid));
+        self.with_value("cluster", minijinja::Value::from_pairs([("version", version.into()), ("has", has)]))
+    }
+
+    fn with_value(&self, name: &str, value: minijinja::Value) -> Self {
+        self.merged(minijinja::Value::from_pairs([(name, value)]))
     }
 
     fn merged(&self, variables: minijinja::Value) -> Self {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::context::Context;
 use super::helpers;
 use super::templates::Templates;
+use super::values::{from_output, settle_nulls};
 use crate::model::diagnostic::{Diagnostic, Place};
 use crate::model::json::as_text;
 use crate::model::path::Segment;
@@ -65,21 +66,46 @@ impl Templates {
 
     /// `None` is `omit`.
     pub fn evaluate(&self, expr: &Expr, context: &Context) -> Result<Option<Value>, Diagnostic> {
+        let mut value = self.output(expr, context)?;
+        value.iter_mut().for_each(settle_nulls);
+        Ok(value)
+    }
+
+    /// A context of one variable, which has the expression's value. With `omit` it is empty.
+    pub fn variable(&self, name: &str, expr: &Expr, context: &Context) -> Result<Context, Diagnostic> {
+        let value = self.output(expr, context)?.map(|value| (name, from_output(&value)));
+        Ok(Context(minijinja::Value::from_pairs(value)))
+    }
+
+    /// Whether two expressions are written alike.
+    pub fn are_alike(&self, one: &Expr, other: &Expr) -> bool {
+        let words = |name: &String| self.origins[name].text.replace(' ', "");
+        matches!((one, other), (Expr::Template(one), Expr::Template(other)) if words(one) == words(other))
+    }
+
+    fn output(&self, expr: &Expr, context: &Context) -> Result<Option<Value>, Diagnostic> {
         match expr {
             Expr::Literal(value) => Ok(Some(value.clone())),
             Expr::Template(name) => {
                 let result = helpers::output(&self.env, name, &context.0).and_then(|output| output.scalar(true));
                 result.map_err(|error| self.explain(name, &error))
             }
-            Expr::List(items) => items
-                .iter()
-                .filter_map(|item| self.evaluate(item, context).transpose())
-                .collect::<Result<_, _>>()
-                .map(Some),
+            Expr::List(items) => {
+                let mut list = Vec::new();
+                for item in items {
+                    if let Expr::Template(name) = item {
+                        let result = helpers::output(&self.env, name, &context.0).and_then(|output| output.items());
+                        list.extend(result.map_err(|error| self.explain(name, &error))?);
+                    } else {
+                        list.extend(self.output(item, context)?);
+                    }
+                }
+                Ok(Some(list.into()))
+            }
             Expr::Map(entries) => {
                 let mut map = serde_json::Map::new();
                 for (key, value) in entries {
-                    map.extend(self.evaluate(key, context)?.as_ref().map(as_text).zip(self.evaluate(value, context)?));
+                    map.extend(self.evaluate(key, context)?.as_ref().map(as_text).zip(self.output(value, context)?));
                 }
                 Ok(Some(map.into()))
             }

@@ -1,8 +1,6 @@
 //! The filters and functions that yop adds to minijinja's.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
-use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -11,18 +9,22 @@ use minijinja::{Environment, Error, ErrorKind, State, Value, filters};
 use serde_json::Value as Json;
 
 use super::errors::invalid;
-use super::values::{Omit, Quoted, data, spend, text};
+use super::guards::{bytes, charged};
+use super::habits;
+use super::values::Null;
+use super::values::Spliced;
+use super::values::{Omit, Quoted, data, text};
 use crate::model::hash::sha256;
-use crate::model::json::merge;
-use crate::model::matcher::Matcher;
+use crate::model::quantity;
 use crate::model::text_file::TextFile;
 use crate::model::wording::did_you_mean;
-use crate::model::{limits, names, yaml};
+use crate::model::{names, yaml};
 
 type Result<T> = std::result::Result<T, Error>;
 
 pub fn install(env: &mut Environment<'static>) {
     env.add_global("omit", Value::from_object(Omit));
+    env.add_global("null", Value::from_object(Null));
     env.add_function("fail", |message: &Value| Err::<Value, _>(invalid(text(message)?)));
     env.set_unknown_method_callback(method);
 
@@ -50,11 +52,11 @@ pub fn install(env: &mut Environment<'static>) {
     });
     env.add_filter("to_json", |state: &State, value: &Value| charged(state, data(value)?.to_string()));
     env.add_filter("to_yaml", to_yaml);
-    env.add_filter("combine", combine);
+    env.add_filter("splice", splice);
+    env.add_filter("quantity", quantity);
     env.add_filter("dig", dig);
     env.add_filter("required", required);
-    env.add_filter("regex_replace", regex_replace);
-    env.add_filter("regex_search", regex_search);
+
     env.add_filter("dns_name", dns_name);
 }
 
@@ -70,7 +72,10 @@ fn method(state: &mut State, value: &Value, name: &str, arguments: &[Value]) -> 
         }
         _ => {}
     }
-    minijinja_contrib::pycompat::unknown_method_callback(state, value, name, arguments)
+    minijinja_contrib::pycompat::unknown_method_callback(state, value, name, arguments).map_err(|error| {
+        let advice = habits::instead_of_method(name).filter(|_| error.kind() == ErrorKind::UnknownMethod);
+        advice.map_or(error, |advice| invalid(format!("`.{name}()` is CEL's way; {advice}")))
+    })
 }
 
 /// What to write in place of a filter that Helm or Ansible has, or of a misspelt one.
@@ -78,21 +83,27 @@ pub fn instead_of(name: &str) -> Option<String> {
     let alias = match name {
         "b64enc" => "b64encode",
         "b64dec" => "b64decode",
-        "sha256sum" | "hash" | "checksum" => "sha256",
-        "toJson" | "to_nice_json" => "to_json",
-        "to_nice_yaml" => "to_yaml",
+        "sha256sum" => "sha256",
+        "sha1sum" | "checksum" => "sha1",
+        "md5" => return Some("write hash('md5')".into()),
+        "toJson" => "to_json",
+        "random" | "shuffle" | "password_hash" | "to_uuid" | "strftime" => {
+            return Some("a template has no chance and no clock; for a password, use `secrets` in bundle.yaml".into());
+        }
+        _ if name.contains('.') => return Some(format!("write only `{}`", name.rsplit('.').next()?)),
         "toString" => "string",
         "squote" => "quote",
         "trunc" | "truncate" => return Some("write text[:63], or for a name use dns_name".into()),
         "trimSuffix" | "trimPrefix" => return Some("write text.removesuffix('-') or text.removeprefix('-')".into()),
         "tpl" => return Some("a value is never run as a template".into()),
         "printf" => "format",
-        "mandatory" => "required",
+
         "merge" | "mergeOverwrite" => "combine",
-        "dict2items" => "items",
+
         _ => {
             let common = "default string quote sha256 b64encode b64decode to_json to_yaml from_json from_yaml combine dig \
-                          required regex_replace regex_search dns_name length lower upper join replace";
+                          required regex_replace regex_search regex_findall ternary mandatory dict2items items2dict flatten splice \
+                to_nice_yaml to_nice_json json_query shell_quote quantity dns_name length lower upper join replace";
             return did_you_mean(name, common.split_whitespace());
         }
     };
@@ -101,21 +112,6 @@ pub fn instead_of(name: &str) -> Option<String> {
 
 fn defined(value: Value) -> Result<Value> {
     if value.is_undefined() { Err(ErrorKind::UndefinedError.into()) } else { Ok(value) }
-}
-
-/// Charges fuel for handling a text, so that a loop over large values runs out of it.
-fn charged(state: &State, text: String) -> Result<String> {
-    state.consume_fuel(text.len() as u64 / 32)?;
-    Ok(text)
-}
-
-/// The bytes of a binary file, or else those of the value as text.
-fn bytes(state: &State, value: &Value) -> Result<Vec<u8>> {
-    let bytes = match value.as_bytes().filter(|_| value.kind() == ValueKind::Bytes) {
-        Some(bytes) => bytes.to_vec(),
-        None => text(value)?.into_bytes(),
-    };
-    state.consume_fuel(bytes.len() as u64 / 32).map(|()| bytes)
 }
 
 /// In Jinja, any text but the empty one is true. Here the words for "no" are not.
@@ -152,18 +148,6 @@ fn to_yaml(state: &State, value: &Value) -> Result<String> {
     Ok(if text.ends_with("\n\n") { text } else { text.trim_end_matches('\n').to_owned() })
 }
 
-fn combine(state: &State, maps: Rest<Value>) -> Result<Value> {
-    let mut merged = Json::Object(Default::default());
-    for map in maps.iter().filter(|map| !map.is_none()) {
-        match data(map)? {
-            map @ Json::Object(_) if !maps.iter().any(Value::is_kwargs) => merge(&mut merged, &map),
-            _ => return Err(invalid("combine takes only maps, and always merges deeply")),
-        }
-    }
-    charged(state, merged.to_string())?;
-    Ok(Serde(merged).into())
-}
-
 /// Follows keys and indexes, and gives undefined as soon as one is missing.
 fn dig(value: &Value, keys: Rest<Value>) -> Value {
     let found = keys.iter().try_fold(value.clone(), |value, key| {
@@ -177,67 +161,23 @@ fn required(value: &Value, message: Option<&str>) -> Result<Value> {
     if missing { Err(invalid(message.unwrap_or("a required value is missing"))) } else { Ok(value.clone()) }
 }
 
-/// Compiling takes far longer than matching, so a rendering does it once for each pattern.
-fn matcher(state: &mut State, pattern: &str, subject: &str) -> Result<Arc<Matcher>> {
-    refuse_escapes(pattern)?;
-    let (matcher, compiling) = match state.get_or_insert_extension_with(BTreeMap::new).entry(pattern.to_owned()) {
-        Entry::Occupied(known) => (Arc::clone(known.get()), 0),
-        Entry::Vacant(new) => {
-            (new.insert(Arc::new(Matcher::new(pattern).map_err(invalid)?)).clone(), limits::FUEL / limits::REGEXES)
-        }
-    };
-    state.consume_fuel(compiling + matcher.search_fuel(subject.len())).map(|()| matcher)
-}
-
-/// Jinja reads `'\1'` and `'\b'` as control characters.
-fn refuse_escapes(text: &str) -> Result<()> {
-    let is_escape = text.contains(|c| ('\u{1}'..='\u{8}').contains(&c));
-    if is_escape { Err(invalid(r"a backslash in a string must be doubled, as in '\\1' and '\\b'")) } else { Ok(()) }
-}
-
-fn group<'a>(groups: &regex::Captures<'a>, name: &str) -> Option<&'a str> {
-    Some(name.parse().map_or_else(|_| groups.name(name), |number| groups.get(number))?.as_str())
-}
-
-/// The replacement names groups as Python does: `\1`, `\g<name>`. A `$` is only a dollar sign.
-fn regex_replace(state: &mut State, value: &Value, pattern: &str, replacement: Option<&str>) -> Result<String> {
-    let subject = text(value)?;
-    let mut out = String::new();
-    let mut copied = 0;
-    let mut budget = limits::OUTPUT_BYTES;
-    refuse_escapes(replacement.unwrap_or_default())?;
-    let matcher = matcher(state, pattern, &subject)?;
-    for groups in matcher.regex.captures_iter(&subject) {
-        let whole = groups.get_match();
-        state.consume_fuel(matcher.match_fuel(subject.len() - whole.end()))?;
-        out += &subject[copied..whole.start()];
-        copied = whole.end();
-        let mut rest = replacement.unwrap_or_default();
-        spend(&mut budget, 1 + rest.len())?;
-        while let Some((before, tail)) = rest.split_once('\\') {
-            let digits = tail.len() - tail.trim_start_matches(|c: char| c.is_ascii_digit()).len();
-            let named = tail.strip_prefix("g<").and_then(|tail| tail.split_once('>'));
-            let (piece, after) = match named.or(Some(tail.split_at(digits)).filter(|_| digits > 0)) {
-                Some((name, after)) => (group(&groups, name).unwrap_or_default(), after),
-                None => ("\\", tail.strip_prefix('\\').unwrap_or(tail)),
-            };
-            spend(&mut budget, piece.len())?;
-            out.extend([before, piece]);
-            rest = after;
-        }
-        out += rest;
+/// None has no items, so that `from_yaml` of an empty text can be spliced.
+fn splice(value: Value) -> Result<Value> {
+    match defined(value)? {
+        nothing if nothing.is_none() => Ok(Value::from_object(Spliced(Vec::<Value>::new().into()))),
+        list if matches!(list.kind(), ValueKind::Seq | ValueKind::Iterable) => Ok(Value::from_object(Spliced(list))),
+        _ => Err(invalid("splice takes a list")),
     }
-    charged(state, out + &subject[copied..])
 }
 
-/// The first match, or the given group of it, or none.
-fn regex_search(state: &mut State, value: &Value, pattern: &str, wanted: Option<Value>) -> Result<Value> {
-    let subject = text(value)?;
-    let wanted = text(&wanted.unwrap_or(0.into()))?;
-    refuse_escapes(&wanted)?;
-    let name = wanted.trim_start_matches(r"\g<").trim_matches(['\\', '>']);
-    let groups = matcher(state, pattern, &subject)?.regex.captures(&subject);
-    Ok(groups.and_then(|groups| group(&groups, name)).into())
+/// A quantity such as `500m` or `2Gi` as a number.
+fn quantity(value: &Value) -> Result<Value> {
+    const BILLION: i128 = 1_000_000_000;
+    let nanos = quantity::nanos(&data(value)?).ok_or_else(|| invalid("quantity: write one such as 500m or 2Gi"))?;
+    Ok(match i64::try_from(nanos / BILLION) {
+        Ok(whole) if nanos % BILLION == 0 => whole.into(),
+        _ => (nanos as f64 / 1e9).into(),
+    })
 }
 
 fn dns_name(state: &State, value: &Value, max: Option<usize>, named: Kwargs) -> Result<String> {

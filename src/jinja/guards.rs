@@ -4,6 +4,7 @@ use minijinja::value::{Kwargs, Serde, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
 use super::errors::invalid;
+use super::values::text;
 use super::values::{data, spend};
 use crate::model::limits;
 
@@ -52,4 +53,19 @@ fn tojson(state: &State, value: &Value, indent: Option<Value>, named: Kwargs) ->
     }
     let json = minijinja::filters::tojson(&Serde(data(value)?).into(), indent, named)?;
     weigh(state, &json).map(|_| json)
+}
+
+/// Charges fuel for handling a text, so that a loop over large values runs out of it.
+pub fn charged(state: &State, text: String) -> Result<String, Error> {
+    state.consume_fuel(text.len() as u64 / 32)?;
+    Ok(text)
+}
+
+/// The bytes of a binary file, or else those of the value as text.
+pub fn bytes(state: &State, value: &Value) -> Result<Vec<u8>, Error> {
+    let bytes = match value.as_bytes().filter(|_| value.kind() == ValueKind::Bytes) {
+        Some(bytes) => bytes.to_vec(),
+        None => text(value)?.into_bytes(),
+    };
+    state.consume_fuel(bytes.len() as u64 / 32).map(|()| bytes)
 }

@@ -1,4 +1,4 @@
-//! Helm idioms that would not work here, and what to write in their place.
+//! Idioms of Helm and of CEL that would not work here, and what to write in their place.
 
 use super::errors::Flaw;
 use super::tags::{Tag, TagKind};
@@ -12,12 +12,15 @@ pub fn find(text: &str, tags: &[Tag]) -> Vec<Flaw> {
         let calls = code.split(['(', '|']).filter_map(call);
         // Helm's statements are fine in {% %}.
         let statements = statement(&code).filter(|_| tag.kind == TagKind::Value);
-        for (habit, help) in words.chain(calls).chain(statements) {
+        let of_helm = words.chain(calls).chain(statements).map(|habit| (habit, Code::HelmSyntax, "Helm"));
+        for ((habit, help), sort, whose) in
+            of_helm.chain(operators(&code).map(|habit| (habit, Code::TemplateSyntax, "CEL")))
+        {
             let start = tag.range.start + text[tag.range.clone()].find(habit).unwrap_or(0);
             flaws.push(Flaw {
-                code: Code::HelmSyntax,
+                code: sort,
                 span: start..start + habit.len(),
-                message: format!("`{habit}` is Helm's way"),
+                message: format!("`{habit}` is {whose}'s way"),
                 help: Some(help.to_owned()),
             });
         }
@@ -71,4 +74,30 @@ fn statement(code: &str) -> Option<Habit<'_>> {
         "if" | "range" | "with" if has_subject => Some((first, in_braces)),
         _ => first.starts_with("/*").then_some(("/*", "write a comment as {# … #}")),
     }
+}
+
+fn operators(code: &str) -> impl Iterator<Item = Habit<'static>> {
+    let code = code.replace("!=", "");
+    let habits = [
+        ("&&", "write `and`"),
+        ("||", "write `or`"),
+        ("!", "write `not`"),
+        (".?", "`default` covers a whole chain of fields, as in {{ spec.a.b | default(1) }}"),
+        (" ? ", "write {{ 'on' if spec.tls else 'off' }}"),
+    ];
+    habits.into_iter().filter(move |(operator, _)| code.contains(operator))
+}
+
+/// What to write in place of one of CEL's methods.
+pub fn instead_of_method(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "size" => "write `| length`",
+        "orValue" => "write `| default(…)`",
+        "contains" => "write `part in whole`",
+        "matches" => "write `is search(…)`",
+        "startsWith" | "endsWith" => "write it in lower case",
+        "lowerAscii" | "upperAscii" => "write `| lower` or `| upper`",
+        "map" | "filter" | "exists" | "all" => "write a {% for %}, or use the filters map, select and selectattr",
+        _ => return None,
+    })
 }

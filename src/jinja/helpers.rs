@@ -4,13 +4,14 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use minijinja::value::{Kwargs, Serde, merge_maps};
+use minijinja::value::{Kwargs, merge_maps};
 use minijinja::{Environment, Error, State, Value};
 use serde_json::Value as Json;
 
 use super::errors::invalid;
 use super::files::{BinaryFiles, TemplateFiles};
 use super::slots::Output;
+use super::values::from_output;
 use crate::model::limits;
 use crate::model::wording::suggest;
 
@@ -67,7 +68,7 @@ pub fn install_render(env: &mut Environment<'static>, files: Arc<TemplateFiles>)
             (output.scalar(false)?, output.fuel_used)
         };
         state.consume_fuel(fuel)?;
-        Ok::<_, Error>(Value::from(Serde(result)))
+        Ok::<_, Error>(from_output(&result.unwrap_or_default()))
     });
 }
 

@@ -1,5 +1,6 @@
 //! Jinja templates in which literal text is structure and every `{{ }}` is one value.
 
+mod ansible;
 mod context;
 mod depth;
 mod errors;
@@ -11,6 +12,7 @@ mod habits;
 mod helpers;
 mod joining;
 mod parsed;
+mod patterns;
 mod references;
 mod rewrite;
 mod slots;
@@ -26,5 +28,6 @@ pub use expr::Expr;
 pub use files::{BinaryFiles, TemplateFiles, is_helper, may_be_binary};
 pub use references::Reference;
 pub use spelled::Spelled;
+pub use tags::{Tag, TagKind, tags};
 pub use templates::Templates;
-pub use values::UNKNOWN;
+pub use values::{UNKNOWN, settle_nulls};

@@ -117,7 +117,7 @@ fn guard_chains(tag: &Tag) -> Vec<Edit> {
         }
         let is_guarded = matches!(
             &tokens[next..],
-            [Pipe, Ident("default" | "d" | "required"), ..]
+            [Pipe, Ident("default" | "d" | "required" | "mandatory"), ..]
                 | [Ident("is"), Ident("defined" | "undefined"), ..]
                 | [Ident("is"), Ident("not"), Ident("defined" | "undefined"), ..]
         );

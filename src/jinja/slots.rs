@@ -13,8 +13,9 @@ use serde_json::Value as Json;
 
 use super::errors::{describe, invalid};
 use super::parsed;
+use super::values::plain_text;
+use super::values::{NOT_AN_ITEM, Spliced};
 use super::values::{Quoted, not_text, spend, to_json};
-use crate::model::json::as_text;
 use crate::model::yaml::ScalarError;
 use crate::model::{limits, yaml};
 
@@ -28,10 +29,14 @@ struct Slot {
     /// How it reads inside a longer text, if it can.
     text: Option<String>,
     bytes: usize,
+    is_spliced: bool,
 }
 
 impl Slot {
     fn text(&self) -> Result<&str, ScalarError> {
+        if self.is_spliced {
+            return Err(ScalarError::Unfilled(NOT_AN_ITEM.into()));
+        }
         let what = if self.value.is_some() { "none" } else { "omit" };
         self.text.as_deref().ok_or_else(|| ScalarError::Unfilled(not_text(what)))
     }
@@ -44,18 +49,20 @@ thread_local! {
 
 pub fn format(out: &mut minijinja::Output, _: &mut State, value: &Value) -> Result<(), Error> {
     let mut budget = limits::OUTPUT_BYTES;
+    let spliced = value.downcast_object_ref::<Spliced>().map(|Spliced(list)| list);
+    let value = spliced.unwrap_or(value);
     // Only `a if b`, with no else, arrives here undefined. It is empty text, or nothing if it stands alone.
     let (data, text) = match if value.is_undefined() { None } else { to_json(value, &mut budget)? } {
         None => (None, value.is_undefined().then(String::new)),
         Some(Json::Null) => (Some(Json::Null), None),
         Some(data) if value.downcast_object_ref::<Quoted>().is_some() => (Some(data), Some(value.to_string())),
         Some(data) => {
-            let text = as_text(&data);
+            let text = plain_text(&data);
             (Some(data), Some(text))
         }
     };
     let written = text.clone().unwrap_or_default();
-    PARKED.set(Some(Slot { value: data, text, bytes: limits::OUTPUT_BYTES - budget }));
+    PARKED.set(Some(Slot { value: data, text, bytes: limits::OUTPUT_BYTES - budget, is_spliced: spliced.is_some() }));
     let result = out.write_str(&written);
     if let Some(captured) = PARKED.take() {
         captured.text().map_err(invalid)?;
@@ -145,6 +152,13 @@ impl Output {
         filler.fill(&self.text, typed).map_err(invalid)
     }
 
+    /// The output as the items that it gives a list.
+    pub fn items(&self) -> Result<Vec<Json>, Error> {
+        let filler = Filler { slots: &self.slots, budget: RefCell::new(2 * limits::OUTPUT_BYTES) };
+        let spliced = yaml::Scalars::spliced(&filler, &self.text).map_err(invalid)?;
+        spliced.map_or_else(|| self.scalar(true).map(Vec::from_iter), Ok)
+    }
+
     /// minijinja writes literal text straight from a template's source, so its address tells the file and the place.
     fn trace(&self, env: &Environment, name: &str, error: yaml::YamlError) -> Error {
         let literal = self.literals.iter().rfind(|(start, ..)| *start <= error.offset);
@@ -178,7 +192,10 @@ impl Filler<'_> {
             spend(&mut self.budget.borrow_mut(), slot.bytes)
                 .map_err(|error| ScalarError::Unfilled(describe(&error)))?;
             let alone = before.is_empty() && after.is_empty() && rest.len() == text.len();
-            if alone && (typed || slot.text.is_none() || slot.value.as_ref().is_some_and(Json::is_string)) {
+            if alone
+                && !slot.is_spliced
+                && (typed || slot.text.is_none() || slot.value.as_ref().is_some_and(Json::is_string))
+            {
                 return Ok(slot.value.clone());
             }
             joined.extend([before, slot.text()?]);
@@ -189,6 +206,15 @@ impl Filler<'_> {
 }
 
 impl yaml::Scalars for Filler<'_> {
+    fn spliced(&self, text: &str) -> Result<Option<Vec<Json>>, ScalarError> {
+        let number = text.strip_prefix(OPEN).and_then(|text| text.strip_suffix(CLOSE)?.parse::<usize>().ok());
+        let Some(slot) = number.and_then(|number| self.slots.get(number)).filter(|slot| slot.is_spliced) else {
+            return Ok(None);
+        };
+        spend(&mut self.budget.borrow_mut(), slot.bytes).map_err(|error| ScalarError::Unfilled(describe(&error)))?;
+        Ok(slot.value.as_ref().and_then(Json::as_array).cloned())
+    }
+
     fn value(&self, text: &str, plain: bool) -> Result<Option<Json>, ScalarError> {
         if plain && !text.contains(OPEN) { yaml::plain(text).map(Some) } else { self.fill(text, plain) }
     }

@@ -15,6 +15,7 @@ use super::files::{BinaryFiles, TemplateFiles, is_read_verbatim};
 use super::rewrite::{SourceMap, rewrite};
 use super::slots::Misplaced;
 use super::spelled::Spelled;
+use super::{ansible, patterns};
 use super::{depth, filters, guards, habits, helpers, joining, slots, spelled, tags};
 use crate::model::diagnostic::{Code, Diagnostic, Place};
 use crate::model::identity::Gvk;
@@ -69,6 +70,8 @@ impl Templates {
         env.set_fuel(Some(limits::FUEL));
         env.set_formatter(slots::format);
         filters::install(&mut env);
+        ansible::install(&mut env);
+        patterns::install(&mut env);
         guards::install(&mut env);
         joining::install(&mut env);
         helpers::install_file(&mut env, files.clone(), BinaryFiles::new());
@@ -101,7 +104,7 @@ impl Templates {
                 Err(error) => vec![syntax_error(&error, &origin)],
             };
         }
-        // Helm's words explain a template that is not valid. In one that is, they are names like any other.
+        // The words of Helm and CEL explain a template that is not valid. In one that is, they are names like any other.
         if !flaws.is_empty() {
             flaws = Some(habits::find(&text, &tags)).filter(|habits| !habits.is_empty()).unwrap_or(flaws);
         }
@@ -142,6 +145,10 @@ impl Templates {
 
     pub fn file(&self, name: &str) -> &TextFile {
         &self.files[name]
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (&String, &TextFile)> {
+        self.files.iter()
     }
 
     pub fn spelled(&self, name: &str) -> Vec<Spelled> {

@@ -1,4 +1,4 @@
-//! Template values to JSON, and the values that are more than data: `omit`, the result of `quote`, and unknowns.
+//! Template values to JSON, and the values that are more than data: `omit`, `null`, the result of `quote`, and unknowns.
 
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
@@ -30,6 +30,59 @@ impl Object for Omit {
     }
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&OMIT_AS_TEXT)
+    }
+}
+
+/// A null that is sent, where any other drops its key.
+#[derive(Debug)]
+pub struct Null;
+
+/// What stands for [`Null`] in a template's output, until the other nulls are dropped. No value can hold it.
+static NULL_IN_OUTPUT: LazyLock<String> = LazyLock::new(|| format!("null{}", OMIT_AS_TEXT.replace('0', "o")));
+
+impl Object for Null {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
+    fn is_true(self: &Arc<Self>) -> bool {
+        false
+    }
+
+    fn render(self: &Arc<Self>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("null")
+    }
+}
+
+/// Makes a real null of each `null` that a template has written.
+pub fn settle_nulls(output: &mut Json) {
+    match output {
+        Json::Array(items) => items.iter_mut().for_each(settle_nulls),
+        Json::Object(map) => map.values_mut().for_each(settle_nulls),
+        Json::String(text) if *text == *NULL_IN_OUTPUT => *output = Json::Null,
+        _ => {}
+    }
+}
+
+/// Output as a value for a template to go on with.
+pub fn from_output(output: &Json) -> Value {
+    match output {
+        Json::Array(items) => items.iter().map(from_output).collect::<Vec<_>>().into(),
+        Json::Object(map) => Value::from_pairs(map.iter().map(|(key, inner)| (key.as_str(), from_output(inner)))),
+        Json::String(text) if *text == *NULL_IN_OUTPUT => Value::from_object(Null),
+        scalar => Serde(scalar).into(),
+    }
+}
+
+/// A list whose items take its place in the list around it.
+#[derive(Debug)]
+pub struct Spliced(pub Value);
+
+pub const NOT_AN_ITEM: &str = "splice must stand alone as an item of a list, as in `- {{ spec.more | splice }}`";
+
+impl Object for Spliced {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
     }
 }
 
@@ -90,6 +143,13 @@ pub fn to_json(value: &Value, budget: &mut usize) -> Result<Option<Json>, Error>
 
 /// A filter's argument as JSON.
 pub fn data(value: &Value) -> Result<Json, Error> {
+    let mut data = output(value)?;
+    settle_nulls(&mut data);
+    Ok(data)
+}
+
+/// The same for a filter that hands `null` on, with [`from_output`].
+pub fn output(value: &Value) -> Result<Json, Error> {
     to_json(value, &mut { limits::OUTPUT_BYTES })?
         .ok_or_else(|| invalid("omit cannot be passed to a filter; make default(omit) the last one"))
 }
@@ -101,6 +161,17 @@ pub fn text(value: &Value) -> Result<String, Error> {
         Json::String(text) => Ok(text),
         other => Ok(other.to_string()),
     }
+}
+
+/// Output as it reads inside a longer text.
+pub fn plain_text(output: &Json) -> String {
+    let text = as_text(output);
+    if !text.contains(&*NULL_IN_OUTPUT) {
+        return text;
+    }
+    let mut output = output.clone();
+    settle_nulls(&mut output);
+    as_text(&output)
 }
 
 pub fn spend(budget: &mut usize, bytes: usize) -> Result<(), Error> {
@@ -120,6 +191,8 @@ fn convert(value: &Value, budget: &mut usize, depth: usize) -> Result<Option<Jso
     Ok(Some(match value.kind() {
         ValueKind::Plain if value.downcast_object_ref::<Partial>().is_some() => UNKNOWN.into(),
         _ if value.downcast_object_ref::<Omit>().is_some() => return Ok(None),
+        _ if value.downcast_object_ref::<Null>().is_some() => NULL_IN_OUTPUT.as_str().into(),
+        _ if value.downcast_object_ref::<Spliced>().is_some() => return Err(invalid(NOT_AN_ITEM)),
         ValueKind::Undefined => {
             return Err(Error::new(ErrorKind::UndefinedError, "a value in this map, list or call is undefined"));
         }
@@ -137,16 +210,21 @@ fn convert(value: &Value, budget: &mut usize, depth: usize) -> Result<Option<Jso
             text => text.into(),
         },
         ValueKind::Seq | ValueKind::Iterable => {
-            let items = value
-                .try_iter()?
-                .checked()
-                .filter_map(|item| item.and_then(|item| convert(&item, budget, depth + 1)).transpose());
-            items.collect::<Result<_, _>>()?
+            let mut items = Vec::new();
+            for item in value.try_iter()?.checked() {
+                let item = item?;
+                let spliced = item.downcast_object_ref::<Spliced>().map(|Spliced(list)| list);
+                match convert(spliced.unwrap_or(&item), budget, depth + 1)? {
+                    Some(Json::Array(inner)) if spliced.is_some() => items.extend(inner),
+                    converted => items.extend(converted),
+                }
+            }
+            items.into()
         }
         ValueKind::Map => {
             let mut map = serde_json::Map::new();
             for key in value.try_iter()? {
-                let name = convert(&key, budget, depth + 1)?.as_ref().map(as_text);
+                let name = convert(&key, budget, depth + 1)?.as_ref().map(plain_text);
                 map.extend(name.zip(convert(&value.get_item(&key)?, budget, depth + 1)?));
             }
             map.into()

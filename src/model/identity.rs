@@ -186,9 +186,12 @@ pub struct ObjectRef {
 impl ObjectRef {
     /// The object that a text from [`ObjectId::qualified`] names, if it is of this kind.
     pub fn in_qualified(qualified: &str, kind: &Gvk) -> Option<Self> {
-        let ObjectKey(key) = ObjectKey::in_qualified(qualified, kind)?;
-        let (namespace, name) = key.split_once('/').map_or((None, &*key), |(namespace, name)| (Some(namespace), name));
-        Some(Self { kind: kind.clone(), namespace: namespace.map(str::to_owned), name: name.to_owned() })
+        Some(Self::at(kind, &ObjectKey::in_qualified(qualified, kind)?))
+    }
+
+    pub fn at(kind: &Gvk, ObjectKey(key): &ObjectKey) -> Self {
+        let (namespace, name) = key.split_once('/').map_or((None, &**key), |(namespace, name)| (Some(namespace), name));
+        Self { kind: kind.clone(), namespace: namespace.map(str::to_owned), name: name.to_owned() }
     }
 
     pub fn id(&self) -> ObjectId {

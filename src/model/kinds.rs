@@ -82,6 +82,12 @@ pub fn is_builtin(kind: &Gvk) -> bool {
     !group.contains('.') || group.strip_suffix(".k8s.io").is_some_and(|name| BUILTIN_GROUPS.contains(&name))
 }
 
+/// The same, but a group with no dot must be one that Kubernetes has. This is for what a user has typed.
+pub fn has_builtin_group(kind: &Gvk) -> bool {
+    let group = kind.group();
+    ["", "apps", "autoscaling", "batch", "policy"].contains(&group) || (group.contains('.') && is_builtin(kind))
+}
+
 /// The resource name that Kubernetes' conventions give a kind.
 pub fn plural(kind: &str) -> String {
     let lower = kind.to_lowercase();

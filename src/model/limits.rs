@@ -30,6 +30,8 @@ pub const RESOURCE_BYTES: usize = ETCD_BYTES - (32 << 10);
 pub const PATH_CHARS: usize = 1_024;
 /// Levels of brackets and parentheses in one JSONPath. Its parser takes time exponential in this.
 pub const PATH_NESTING: usize = 6;
+/// Characters in one query of `json_query`. Its parser recurses for each.
+pub const QUERY_CHARS: usize = 512;
 /// Characters in one regular expression.
 pub const REGEX_CHARS: usize = 4_096;
 /// Groups that one regular expression captures. A search takes memory in step with this times its size.
@@ -48,6 +50,10 @@ pub const CEL_BYTES: usize = 4_096;
 pub const CEL_NESTING: usize = 16;
 /// Characters in one generated secret.
 pub const SECRET_CHARS: usize = 4_096;
+/// Bytes of a termination message. The kubelet cuts a longer one without notice.
+pub const RESULT_BYTES: usize = 4 << 10;
+/// Seconds that a certificate must at least last. It is renewed after two thirds of them.
+pub const CERTIFICATE_SECONDS: u64 = 3;
 /// Characters in one message in status, an event or a log.
 pub const MESSAGE_CHARS: usize = 1_000;
 /// Characters in the message of one entry of `status.children`, of which there may be thousands.

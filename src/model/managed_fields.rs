@@ -24,7 +24,7 @@ pub(super) fn is_ours(entry: &Value) -> bool {
 }
 
 /// An entry's fields, which [`slim`] may have left as text.
-fn field_set(entry: &Value) -> Cow<'_, Value> {
+pub(super) fn field_set(entry: &Value) -> Cow<'_, Value> {
     let set = &entry["fieldsV1"];
     set.as_str().map_or(Cow::Borrowed(set), |text| Cow::Owned(serde_json::from_str(text).unwrap_or_default()))
 }

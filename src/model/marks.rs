@@ -27,9 +27,15 @@ pub const CHILD: &str = "yop.dev/child";
 pub const DEPTH: &str = "yop.dev/depth";
 /// Annotation on a child that changed while its `managedFields` were cleared: the last fingerprint, if there was one.
 pub const UNCHECKED: &str = "yop.dev/unchecked";
+/// Label on an event about a parent of another's kind: the bundle that it comes from.
+pub const BUNDLE: &str = "yop.dev/bundle";
 pub const FINALIZER: &str = "yop.dev/cleanup";
 pub const PAUSED: &str = "yop.dev/paused";
 pub const SKIP_CLEANUP: &str = "yop.dev/skip-cleanup";
+/// Annotation on a parent: its name, once it has met the rules of `finished`. A copy under another name still runs.
+pub const FINISHED: &str = "yop.dev/finished";
+/// How the annotation on a parent begins by which a user supplies a result that is lost. It ends in the run.
+pub const RESULT: &str = "yop.dev/result-";
 /// Annotation on a parent that is being deleted: its UID, once its hooks are over.
 pub const HOOKS_DONE: &str = "yop.dev/hooks-done";
 
@@ -39,6 +45,11 @@ pub const CHART_HOOKS_DONE: &str = "yop.dev/chart-hooks-done";
 /// How the keys of a secret store begin that hold what a chart has drawn at random, and how far its release has come.
 pub const DRAWS_KEY: &str = "yop.random.";
 pub const RELEASE_KEY: &str = "yop.release.";
+/// How the keys begin that hold a rotating secret's value before the last rotation, and a hash of its `rotateKey`.
+pub const PREVIOUS_KEY: &str = "yop.previous.";
+pub const ROTATION_KEY: &str = "yop.rotation.";
+/// The key that holds a resource's certificates with their authorities.
+pub const CERTIFICATES_KEY: &str = "yop.certificates";
 
 /// All that is needed to prune or tear down a child without its template or its parent's status.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -49,6 +60,9 @@ pub struct Mark {
     #[serde(rename = "template")]
     pub source: String,
     pub order: Order,
+    /// Which bundle made it, if the parent is of a kind that others own. Such a kind may have several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<String>,
     /// A hash of the rendering that was last applied.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub hash: String,
@@ -134,8 +148,10 @@ impl Mark {
         self.order == Order::SecretStore
     }
 
-    pub fn id_for(parent: &str, child: &ObjectId) -> String {
-        digest(format!("{parent}\n{}", child.qualified()))
+    /// To a release of yop that knows no `bundle`, a mark with one does not fit, so it leaves that child alone.
+    pub fn id_for(parent: &str, bundle: Option<&str>, child: &ObjectId) -> String {
+        let bundle = bundle.map(|name| format!("\n{name}")).unwrap_or_default();
+        digest(format!("{parent}\n{}{bundle}", child.qualified()))
     }
 
     /// The `run` of a hook's objects.
@@ -147,7 +163,7 @@ impl Mark {
     pub fn read(object: &Object) -> Option<(&str, Mark)> {
         let parent = object.annotation(PARENT)?;
         let mark = serde_json::from_str::<Mark>(object.annotation(CHILD)?).ok()?;
-        (mark.id == Self::id_for(parent, &object.id())).then_some((parent, mark))
+        (mark.id == Self::id_for(parent, mark.bundle.as_deref(), &object.id())).then_some((parent, mark))
     }
 
     /// The mark, if it makes `object` a child of `parent`.
@@ -165,12 +181,24 @@ impl Mark {
         annotations.insert(PARENT.into(), identity.into());
         annotations.insert(CHILD.into(), json!(self).to_string().into());
         let others = object.list("/metadata/ownerReferences").iter().filter(|owner| !refers_to(owner, parent));
-        let owners: Vec<Value> = others.cloned().chain(self.owned.then(|| owner_reference(parent))).collect();
+        let owners: Vec<Value> = others.cloned().chain(self.owned.then(|| self.owner_reference(parent))).collect();
         let metadata = map_at(object.edit(), &["metadata"]);
         match owners.is_empty() {
             true => metadata.remove("ownerReferences"),
             false => metadata.insert("ownerReferences".into(), owners.into()),
         };
+    }
+
+    fn owner_reference(&self, parent: &Object) -> Value {
+        let mut owner = json!({
+            "apiVersion": parent["apiVersion"], "kind": parent["kind"], "name": parent.name(), "uid": parent.uid(),
+        });
+        // Another's controller would take the child for its own, and its deletions are not yop's to hold up.
+        if self.bundle.is_none() {
+            owner["controller"] = true.into();
+            owner["blockOwnerDeletion"] = true.into();
+        }
+        owner
     }
 }
 
@@ -190,15 +218,32 @@ pub fn unmarked(object: &Object) -> Object {
     object.into()
 }
 
-/// Takes what yop remembers of charts out of a Secret. Returns whether that was all of its data.
-pub fn drop_chart_keys(object: &mut Object) -> bool {
-    let is_for_chart = |key: &String| key.starts_with(DRAWS_KEY) || key.starts_with(RELEASE_KEY);
-    if !object.is_secret() || !object["data"].as_object().is_some_and(|data| data.keys().any(is_for_chart)) {
+/// Takes a child's marks and its owner reference off, and leaves all else.
+pub fn release(object: &mut Object, parent: &Object) {
+    let others = object.list("/metadata/ownerReferences").iter().filter(|owner| !refers_to(owner, parent));
+    let others = Vec::from_iter(others.cloned());
+    *object = unmarked(object);
+    if !others.is_empty() {
+        object["metadata"]["ownerReferences"] = others.into();
+    }
+}
+
+/// Takes yop's own records out of a Secret. Returns whether they were all of its data.
+pub fn drop_records(object: &mut Object) -> bool {
+    let is_record = |key: &String| {
+        [DRAWS_KEY, RELEASE_KEY, ROTATION_KEY, CERTIFICATES_KEY].iter().any(|start| key.starts_with(start))
+    };
+    if !object.is_secret() || !object["data"].as_object().is_some_and(|data| data.keys().any(is_record)) {
         return false;
     }
     let data = map_at(object.edit(), &["data"]);
-    data.retain(|key, _| !is_for_chart(key));
+    data.retain(|key, _| !is_record(key));
     data.is_empty()
+}
+
+/// Whether a parent bears the record that it is finished. A user may write `true`.
+pub fn is_finished(parent: &Object) -> bool {
+    parent.annotation(FINISHED) == Some(parent.name()) || is_set(parent, FINISHED)
 }
 
 /// Whether a child has the labels by which yop watches and lists it.
@@ -224,13 +269,6 @@ pub fn is_of_predecessor(object: &Object, parent: &Object) -> bool {
 
 pub fn kind_label(kind: &Gvk) -> String {
     Some(kind.qualified()).filter(|label| label.len() <= 63).unwrap_or_else(|| dns_name(&kind.qualified(), 63))
-}
-
-fn owner_reference(parent: &Object) -> Value {
-    json!({
-        "apiVersion": parent["apiVersion"], "kind": parent["kind"], "name": parent.name(), "uid": parent.uid(),
-        "controller": true, "blockOwnerDeletion": true,
-    })
 }
 
 /// Whether an owner reference names this parent, under whichever UID.

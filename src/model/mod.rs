@@ -1,6 +1,7 @@
 //! The types that everything else is written in: objects, identities, marks, paths, YAML, diagnostics and limits.
 
 pub mod api_error;
+pub mod coverage;
 pub mod diagnostic;
 pub mod field_takeover;
 pub mod hash;
@@ -16,6 +17,7 @@ pub mod matcher;
 pub mod names;
 pub mod object;
 pub mod path;
+pub mod public_key;
 pub mod quantity;
 pub mod record;
 pub mod redact;

@@ -24,6 +24,24 @@ pub fn dns_name(text: &str, max: usize) -> String {
     format!("{head}-{}", &sha256(text)[..8]).trim_start_matches('-').to_owned()
 }
 
+/// `myTLSField` as `my_tls_field`.
+pub fn snake_case(name: &str) -> String {
+    let letters = Vec::from_iter(name.chars());
+    let mut snake = String::new();
+    for (at, letter) in letters.iter().enumerate() {
+        let ends_capitals = || letters.get(at + 1).is_some_and(|next| next.is_lowercase());
+        if letter.is_uppercase()
+            && at > 0
+            && letters[at - 1] != '_'
+            && (!letters[at - 1].is_uppercase() || ends_capitals())
+        {
+            snake.push('_');
+        }
+        snake.extend(letter.to_lowercase());
+    }
+    snake
+}
+
 pub fn is_dns_label(text: &str) -> bool {
     dns_name(text, 63) == text
 }

@@ -128,6 +128,11 @@ impl Object {
         self["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
     }
 
+    /// Where its children go unless they say otherwise: its namespace, or for a Namespace itself.
+    pub fn home(&self) -> Option<&str> {
+        if self.is_namespace() { Some(self.name()) } else { self.namespace() }
+    }
+
     pub fn set_namespace(&mut self, namespace: Option<&str>) {
         let metadata = map_at(self.edit(), &["metadata"]);
         match namespace {

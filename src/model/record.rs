@@ -34,6 +34,12 @@ pub struct Record {
     /// The run of an `update: once` child that succeeded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub done: Option<String>,
+    /// The termination message of that run, if the child has `result`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<String>,
+    /// On a secret store: the rotation after which every `update: once` child has last succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub switched: Option<String>,
     /// The order of its lists, hashed, if the server did not keep the rendering's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub order: Option<String>,

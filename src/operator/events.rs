@@ -13,6 +13,7 @@ use tokio::time::sleep;
 use crate::cluster::{Cluster, object_path};
 use crate::model::api_error::ApiErrorKind;
 use crate::model::json::encode;
+use crate::model::marks;
 use crate::model::names::dns_name;
 use crate::model::object::Object;
 use crate::reconcile::Event;
@@ -40,8 +41,9 @@ impl Events {
         }
     }
 
-    /// Logs an event, and queues it to be sent.
-    pub fn publish(&self, resource: &Object, Event { reason, message }: &Event) {
+    /// Logs an event, and queues it to be sent. `bundle` is given for a resource of another's kind.
+    pub fn publish(&self, resource: &Object, bundle: Option<&str>, Event { reason, message }: &Event) {
+        let message = bundle.map_or_else(|| message.clone(), |bundle| format!("{bundle}: {message}"));
         let is_warning = reason.is_warning();
         let reason = reason.to_string();
         if is_warning {
@@ -50,7 +52,7 @@ impl Events {
             tracing::info!(reason, "{message}")
         }
         let now = format!("{:.0}", Timestamp::now());
-        let event = json!({
+        let mut event = json!({
             "metadata": {"name": format!("{}.{:x}", dns_name(resource.name(), 63), Timestamp::now().as_nanosecond() + fastrand::i128(0..1000))},
             "involvedObject": {
                 "apiVersion": resource["apiVersion"], "kind": resource["kind"],
@@ -60,6 +62,9 @@ impl Events {
             "reason": reason, "message": message, "count": 1, "firstTimestamp": now, "lastTimestamp": now,
             "source": {"component": "yop"},
         });
+        if let Some(bundle) = bundle {
+            event["metadata"]["labels"] = json!({marks::BUNDLE: bundle});
+        }
         // That is where Kubernetes keeps the events of cluster-scoped objects.
         let namespace = resource.namespace().unwrap_or("default");
         let mut waiting = self.waiting.borrow_mut();

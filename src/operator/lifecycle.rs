@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::controller::Controller;
 use super::events::Events;
 use super::leader::{Election, Leader};
+use super::metrics::METRICS;
 use super::options::OperatorOptions;
 use crate::cluster::Cluster;
 use crate::project::Project;
@@ -80,6 +81,8 @@ impl Operator {
 
     /// Sets the metrics that describe the present.
     pub(super) fn measure(&self) {
+        METRICS.resources.clear();
+        METRICS.status.clear();
         self.controllers.borrow().iter().for_each(|controller| controller.measure());
     }
 

@@ -1,6 +1,6 @@
 //! Prometheus metrics. Those that controller-runtime has too keep its names and labels, so its dashboards work.
 //!
-//! Every label's values come from watches.yaml or from a closed list.
+//! Every label's values come from watches.yaml or from a closed list, except in `yop_status`, which a bundle asks for.
 
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
@@ -61,6 +61,7 @@ metrics! {
     leader: Gauges = Family::default(), "leader_election_master_status", "1 on the leader and 0 on a standby";
 
     resources: Gauges = Family::default(), "yop_resources", "Resources by kind and state";
+    status: Gauges = Family::default(), "yop_status", "Status fields with metric: true, by resource";
     drift_repairs: Counters = Family::default(), "yop_drift_repairs", "Children that were put back after someone changed or deleted them";
     errors: Counters = Family::default(), "yop_errors", "Reconciles that ended in an error, by the reason of Ready";
 }

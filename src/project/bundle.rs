@@ -4,27 +4,33 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::bundle_files::{Folder, read_settings, read_templates};
+use super::certificates::{self, CertificateSpec};
 use super::charts::ChartSource;
 use super::compiler::Compiler;
 use super::document::{Document, at};
-use super::files::{FileSystem, inside, list_files};
+use super::files::{FileSystem, inside};
+use super::imports::Imports;
 use super::inputs::{GeneratedSecret, Input};
 use super::manifest::{Manifest, Names, Scale};
 use super::outputs::{ConditionSpec, StatusField};
 use super::policy::Policy;
+use super::rules::{self, Rule};
 use super::sources::{Content, Source};
-use super::{charts, files, inputs, outputs, sources};
+use super::validations;
+use super::{charts, inputs, outputs, sources};
 use crate::helm::Chart;
-use crate::jinja::{BinaryFiles, Expr, Spelled, TemplateFiles, Templates, is_helper, may_be_binary};
-use crate::model::diagnostic::{Code, Diagnostic, OrReport, Place};
+use crate::jinja::Reference;
+use crate::jinja::{Expr, Spelled, TemplateFiles, Templates, is_helper};
+use crate::model::diagnostic::{Code, Diagnostic, Place};
 use crate::model::identity::{Gvk, Scope};
-use crate::model::json::{JsonExt, take};
+use crate::model::json::JsonExt;
 use crate::model::names::is_dns_label;
 use crate::model::path::Segment;
 use crate::model::schema;
 use crate::model::schema::Types;
 
-/// Variables that yop itself gives to templates.
+/// Variables that yop itself gives to templates, and whose names no `let` may have.
 pub const VARIABLES: [&str; 15] = [
     "name",
     "metadata",
@@ -43,6 +49,9 @@ pub const VARIABLES: [&str; 15] = [
     "file",
 ];
 
+/// Those that came after the first release. A bundle has one only if it has a use for it, and a `let` of that name wins.
+pub const LATER_VARIABLES: [&str; 6] = ["null", "cluster", "object", "results", "previousSecrets", "certificates"];
+
 pub struct Bundle {
     pub folder: String,
     /// bundle.yaml, which may be empty.
@@ -53,10 +62,19 @@ pub struct Bundle {
     pub scale: Option<Scale>,
     /// The OpenAPI schema of a resource's spec.
     pub spec: Option<Value>,
+    /// The CEL rules on the whole resource.
+    pub root_rules: Vec<Value>,
     pub values: Value,
     pub lets: Vec<(String, Expr)>,
     pub inputs: Vec<Input>,
     pub secrets: Vec<GeneratedSecret>,
+    pub certificates: Vec<CertificateSpec>,
+    /// It is empty unless the bundle has `finished`.
+    pub finished: Vec<Rule>,
+    /// A template or an expression reads `cluster`.
+    pub reads_cluster: bool,
+    /// The helpers that come from `import`.
+    pub imported: BTreeSet<String>,
     /// Each comes later than those in its `after`.
     pub sources: Vec<Source>,
     /// Every kind that a template's child may have, the Secret that stores values included. A chart's may have others.
@@ -100,6 +118,30 @@ impl Bundle {
         source.template().map(|file| self.jinja.spelled(file)).unwrap_or_default()
     }
 
+    /// Whether a source comes after the one of this name, however indirectly, or is a hook.
+    pub fn sees_result(&self, source: &Source, name: &String) -> bool {
+        let mut earlier = BTreeSet::from_iter(&source.after);
+        for other in self.sources.iter().rev() {
+            if earlier.contains(&other.name) {
+                earlier.extend(&other.after);
+            }
+        }
+        source.is_hook() || earlier.contains(name)
+    }
+
+    pub fn has_let(&self, name: &str) -> bool {
+        self.lets.iter().any(|(own, _)| own == name)
+    }
+
+    pub fn policies(&self) -> impl Iterator<Item = &Policy> {
+        self.sources.iter().flat_map(Source::policies)
+    }
+
+    /// Whether what it renders may change when the cluster comes to serve another API.
+    pub fn reads_capabilities(&self) -> bool {
+        self.reads_cluster || self.charts().any(|source| source.chart.spells_capabilities())
+    }
+
     pub fn charts(&self) -> impl Iterator<Item = &ChartSource> {
         self.sources.iter().filter_map(Source::chart)
     }
@@ -138,6 +180,11 @@ impl Bundle {
             lets: Vec::new(),
             inputs: Vec::new(),
             secrets: Vec::new(),
+            certificates: Vec::new(),
+            finished: Vec::new(),
+            root_rules: Vec::new(),
+            reads_cluster: false,
+            imported: BTreeSet::new(),
             sources: vec![Source::sole(chart)],
             listed_kinds: kinds.clone(),
             kinds: kinds.into_iter().chain([Gvk::secret()]).collect(),
@@ -162,7 +209,8 @@ impl Bundle {
         problems: &mut Vec<Diagnostic>,
     ) -> Option<Self> {
         let inside = |name: &str| inside(folder, name);
-        let (files, binaries, templates) = read_templates(fs, &inside("templates"), problems);
+        let Folder { mut files, mut binaries, templates } =
+            read_templates(fs, &inside("templates"), |_| true, problems);
         let [document, values] = ["bundle", "values"].map(|stem| read_settings(fs, &inside(stem), problems));
         if templates.is_empty() && document.value["charts"].as_object().is_none_or(|charts| charts.is_empty()) {
             let problem = named_at.problem(Code::MissingFile, format!("{} holds no template", inside("templates")));
@@ -171,35 +219,47 @@ impl Bundle {
             ));
             return None;
         }
-        let mut jinja = Templates::compile(files, problems);
-        jinja.add_binaries(binaries);
         let manifest: Manifest =
             document.value.as_object().and_then(|_| document.typed(&[], problems)).unwrap_or_default();
+        // The bundle's own helpers and types win.
+        let Imports { mut helpers, types: mut named_types, .. } =
+            Imports::read(fs, folder, &document, &manifest, problems);
+        helpers.files.retain(|name, _| !files.contains_key(name) && !binaries.contains_key(name));
+        helpers.binaries.retain(|name, _| !files.contains_key(name) && !binaries.contains_key(name));
+        let imported = helpers.files.keys().cloned().collect();
+        files.extend(helpers.files);
+        binaries.extend(helpers.binaries);
+        named_types.extend(manifest.types.clone());
+        let mut jinja = Templates::compile(files, problems);
+        jinja.add_binaries(binaries);
         let sources = templates.iter().map(|(name, _)| name).chain(manifest.charts.keys()).cloned().collect();
         let mut compiler = Compiler { document: &document, jinja, problems, sources, literal: false };
-        let types = Types::new(&manifest.types);
+        let types = Types::new(&named_types);
         for name in manifest.types.keys() {
             compiler.schema(schema::field_schema(name, &types, &at!["types", name.as_str()]));
         }
-        let spec = spec_schema(&mut compiler, &manifest, &types);
+        let (spec, root_rules) = validations::compile(&mut compiler, &manifest, &types);
         let lets = compile_lets(&mut compiler, &manifest);
         let charts = charts::compile(&mut compiler, &manifest, fs, folder);
         let contents = contents(&mut compiler, templates, charts);
         let sources = sources::compile(&mut compiler, &manifest, contents);
         let inputs = inputs::inputs(&mut compiler, &manifest);
         let secrets = inputs::secrets(&mut compiler, &manifest);
+        let certificates = certificates::compile(&mut compiler, &manifest);
+        let finished = finished_rules(&mut compiler, &manifest);
         let conditions = outputs::conditions(&mut compiler, &manifest);
         let status = outputs::status(&mut compiler, &manifest, &types);
         check_names_and_scale(&mut compiler, &manifest, spec.as_ref(), &status);
         let spelled = sources.iter().flat_map(|source| source.kinds.iter().cloned());
         let plurals = plurals(&mut compiler, &manifest);
         let listed_kinds = Vec::from_iter(manifest.kinds.iter().map(|entry| Gvk::new(&entry.api_version, &entry.kind)));
-        let has_store = !secrets.is_empty() || !manifest.charts.is_empty();
+        let has_store = !secrets.is_empty() || !certificates.is_empty() || !manifest.charts.is_empty();
         let mut kinds: Vec<Gvk> = spelled.chain(listed_kinds.clone()).chain(has_store.then(Gvk::secret)).collect();
         kinds.sort();
         kinds.dedup();
         Some(Self {
             folder: folder.to_owned(),
+            reads_cluster: !manifest.r#let.contains_key("cluster") && reads_cluster(&compiler.jinja),
             jinja: compiler.jinja,
             default_policy: Policy::default(),
             description: manifest.description,
@@ -210,6 +270,10 @@ impl Bundle {
             document,
             spec,
             lets,
+            root_rules,
+            certificates,
+            finished,
+            imported,
             inputs,
             secrets,
             sources,
@@ -240,111 +304,6 @@ fn contents(
     contents
 }
 
-/// `STEM.yaml`, which is a map, empty or absent.
-fn read_settings(fs: &dyn FileSystem, stem: &str, problems: &mut Vec<Diagnostic>) -> Document {
-    let name = format!("{stem}.yaml");
-    let misnamed = format!("{stem}.yml");
-    if fs.read(&misnamed).is_ok_and(|bytes| bytes.is_some()) {
-        problems.push(
-            Diagnostic::new(Code::MisnamedFile, misnamed, "this file would not be read")
-                .help(format!("rename it to {name}")),
-        );
-    }
-    let document = files::read(fs, &name).and_then(|file| file.map(Document::parse).transpose());
-    let document = document.or_report(problems).flatten().unwrap_or_else(|| Document::empty(&name));
-    if !document.value.is_object() && !document.value.is_null() {
-        problems.push(document.problem(Code::InvalidValue, &[], "this file must be a map of keys and values"));
-    }
-    document
-}
-
-/// All files that templates can reach, the bytes of those that are not text, and the name and file of each template.
-fn read_templates(
-    fs: &dyn FileSystem,
-    folder: &str,
-    problems: &mut Vec<Diagnostic>,
-) -> (TemplateFiles, BinaryFiles, Vec<(String, String)>) {
-    let mut files = TemplateFiles::new();
-    let mut not_text = Vec::new();
-    let mut templates = Vec::<(String, String)>::new();
-    for file in list_files(fs, folder, problems) {
-        let path = format!("{folder}/{file}");
-        let is_helper = is_helper(&file);
-        let is_litter =
-            ["~", "#", ".bak", ".orig", ".rej", ".swp", ".swo", ".tmp", ":Zone.Identifier", "Thumbs.db", "desktop.ini"];
-        let is_note = !is_helper && (file.ends_with(".md") || file == "NOTES.txt");
-        if is_note || is_litter.iter().any(|end| file.ends_with(end)) {
-            continue;
-        }
-        let stem = [".yaml", ".yml"].iter().find_map(|end| file.strip_suffix(".j2").unwrap_or(&file).strip_suffix(end));
-        match stem {
-            _ if is_helper => {}
-            Some(stem) if templates.iter().any(|(name, _)| name == stem) => {
-                problems.push(
-                    Diagnostic::new(Code::Duplicate, &path, format!("another file is already the template `{stem}`"))
-                        .help("rename one of them"),
-                );
-            }
-            Some(stem) => templates.push((stem.to_owned(), file.clone())),
-            None => {
-                let help = "name a template NAME.yaml, and start the name of a helper with _";
-                problems.push(
-                    Diagnostic::new(Code::MisnamedFile, &path, "this is neither a template nor a helper").help(help),
-                );
-                continue;
-            }
-        }
-        let text = files::read(fs, &path).map_err(|problem| not_text.push((file.clone(), path.clone(), problem)));
-        files.insert(file, text.ok().flatten().unwrap_or_else(|| Document::empty(&path).file));
-    }
-    let mut binaries = BinaryFiles::new();
-    for (file, path, problem) in not_text {
-        match fs.read(&path) {
-            Ok(Some(bytes)) if may_be_binary(&file, &files) => {
-                // No template can then render it as if it were empty.
-                files.remove(&file);
-                binaries.insert(file, bytes);
-            }
-            _ => problems.push(problem),
-        }
-    }
-    (files, binaries, templates)
-}
-
-fn spec_schema(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Option<Value> {
-    let Some(fields) = &manifest.spec else {
-        if !manifest.validations.is_empty() {
-            compiler.report(
-                Code::MissingKey,
-                &at!["validations"],
-                "`validations` needs a `spec`",
-                "declare the fields that the rules read",
-            );
-        }
-        return None;
-    };
-    let mut spec = compiler.schema(schema::object_schema(fields, types, &at!["spec"]))?;
-    let mut valid = true;
-    for (index, validation) in manifest.validations.iter().enumerate() {
-        if let Some(message) = schema::cel_errors(&validation.rule) {
-            compiler.problems.push(compiler.document.problem(
-                Code::InvalidSchema,
-                &at!["validations", index, "rule"],
-                message,
-            ));
-            valid = false;
-        }
-    }
-    if valid && !manifest.validations.is_empty() {
-        spec["x-kubernetes-validations"] = json!(manifest.validations);
-        // The server refuses a CRD whose default breaks its own rules. Such a spec must be given.
-        if !schema::validate_default(&spec, &[]).is_empty() {
-            take(&mut spec, "", "default");
-        }
-    }
-    Some(spec)
-}
-
 fn plurals(compiler: &mut Compiler, manifest: &Manifest) -> Vec<(Gvk, String)> {
     let of_kinds = manifest.kinds.iter().enumerate();
     let of_kinds = of_kinds.map(|(index, one)| (at!["kinds", index], &one.api_version, &one.kind, &one.plural));
@@ -365,6 +324,24 @@ pub(super) fn plural_fault(document: &Document, here: &[Segment], plural: &str) 
     let problem = document.problem(Code::InvalidValue, &at![here; "plural"], format!("`{plural}` is not a valid name"));
     (!is_dns_label(plural))
         .then(|| problem.help("use lower-case letters, digits and -, as `kubectl api-resources` shows it"))
+}
+
+fn finished_rules(compiler: &mut Compiler, manifest: &Manifest) -> Vec<Rule> {
+    let Some(written) = &manifest.finished else { return Vec::new() };
+    if written.is_empty() {
+        let help = "give a rule, or remove the key";
+        compiler.report(Code::InvalidValue, &at!["finished"], "with no rule, every resource would be finished", help);
+    }
+    rules::compile(compiler, written, &at!["finished"])
+}
+
+/// A helper may have an argument of that name.
+fn reads_cluster(jinja: &Templates) -> bool {
+    let may_read = jinja.spells("cluster.version") || jinja.spells("cluster.has");
+    let is_argument = |reference: &Reference| {
+        reference.file.as_deref().is_some_and(is_helper) && jinja.assigned_names().contains("cluster")
+    };
+    may_read && jinja.references().iter().any(|one| one.names[0] == "cluster" && !is_argument(one))
 }
 
 fn compile_lets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<(String, Expr)> {

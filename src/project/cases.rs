@@ -11,6 +11,7 @@ use super::compiler::Compiler;
 use super::document::{Document, at};
 use super::files::FileSystem;
 use super::rules::Rule;
+use super::sources::Source;
 use super::{files, manifest, rules};
 use crate::helm::Capabilities;
 use crate::jinja::Templates;
@@ -32,15 +33,18 @@ pub struct WrittenCase {
     /// Inputs and the live state of children: objects, or files with them.
     #[serde(default)]
     given: Vec<Value>,
+    /// By the name of a template with `result`: its Job succeeds at once, with this result.
+    #[serde(default)]
+    results: Map<String, Value>,
     /// The environment that watches.yaml is read with. The real one is never used.
     #[serde(default)]
     env: BTreeMap<String, String>,
     /// The resource is being deleted, so its objects are those of its hooks.
     #[serde(default)]
     deleting: bool,
-    /// The version of Kubernetes that charts see, such as v1.33.0.
+    /// The version of Kubernetes that charts and `cluster` see, such as v1.33.0.
     kube_version: Option<String>,
-    /// More APIs that charts see, each as group/version or group/version/Kind.
+    /// More APIs that charts and `cluster` see, each as group/version or group/version/Kind.
     #[serde(default)]
     api_versions: Vec<String>,
     expect: Expectations,
@@ -116,6 +120,7 @@ pub struct Case {
     /// The objects of `resource`. The first of a served kind, or of no kind, is the resource.
     pub resource: Vec<Value>,
     pub given: Vec<Object>,
+    pub results: Map<String, Value>,
     pub env: BTreeMap<String, String>,
     pub deleting: bool,
     pub capabilities: Capabilities,
@@ -184,7 +189,7 @@ impl CaseReader<'_> {
         let document = self.document;
         let index = self.index;
         let before = problems.len();
-        let WrittenCase { name, resource, given, env, deleting, kube_version, api_versions, mut expect } =
+        let WrittenCase { name, resource, given, results, env, deleting, kube_version, api_versions, mut expect } =
             document.typed(&at![index], problems)?;
         let resource = self.objects(resource, "resource", problems);
         let given = given.into_iter().flat_map(|one| self.objects(one, "given", problems));
@@ -194,6 +199,11 @@ impl CaseReader<'_> {
         let mut compiler = Compiler { document, jinja, problems, sources, literal: true };
         let capabilities = Capabilities::offline(kube_version.as_deref(), &api_versions);
         let capabilities = compiler.checked(capabilities, &at![index, "kubeVersion"]).unwrap_or_default();
+        for name in results.keys().filter(|name| !self.bundle.source(name).is_some_and(Source::has_result)) {
+            let help = suggest(name, self.bundle.sources.iter().filter(|one| one.has_result()).map(|one| &*one.name));
+            let message = format!("no template `{name}` has `result`");
+            compiler.report(Code::UnknownTemplate, &at![index, "results", name.as_str()], message, help);
+        }
         let here = at![index, "expect"];
         if given.iter().any(|one| ["/apiVersion", "/kind", "/metadata/name"].iter().any(|at| one.text(at).is_empty())) {
             let help = "every object needs apiVersion, kind and metadata.name";
@@ -232,7 +242,7 @@ impl CaseReader<'_> {
             );
         }
         let snapshot = self.bundle.path(&format!("tests/snapshots/{}.{}.yaml", self.stem, dns_name(&name, 63)));
-        Some(Case { index, name, resource, given, env, deleting, capabilities, expect, snapshot })
+        Some(Case { index, name, resource, given, results, env, deleting, capabilities, expect, snapshot })
     }
 
     /// What is written in place, or else is in the file that it names.

@@ -2,6 +2,7 @@
 
 use super::compiler::Compiler;
 use super::document::at;
+use super::manifest::KeyPairType;
 use super::manifest::Manifest;
 use super::rules::Rule;
 use super::{manifest, rules};
@@ -9,6 +10,7 @@ use crate::jinja::Expr;
 use crate::model::diagnostic::Code;
 use crate::model::identity::{Gvk, Scope};
 use crate::model::limits;
+use crate::model::path::Segment;
 
 pub struct Input {
     pub name: String,
@@ -27,11 +29,19 @@ pub enum InputPick {
 
 pub struct GeneratedSecret {
     pub name: String,
-    pub length: usize,
+    pub shape: SecretShape,
+    pub rotate_key: Option<Expr>,
     pub secret_name: Option<Expr>,
     pub namespace: Option<Expr>,
     pub key: String,
     pub keep: Option<Expr>,
+}
+
+#[derive(Clone, Copy)]
+pub enum SecretShape {
+    /// So many letters and digits.
+    Text(usize),
+    KeyPair(KeyPairType),
 }
 
 pub fn inputs(compiler: &mut Compiler, manifest: &Manifest) -> Vec<Input> {
@@ -76,6 +86,10 @@ pub fn secrets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<GeneratedSec
             let help = format!("choose one from 1 to {}", limits::SECRET_CHARS);
             compiler.report(Code::InvalidValue, &at![&here; "length"], "this length is out of range", help);
         }
+        if secret.length.is_some() && secret.r#type.is_some() {
+            let why = "a key pair has no length to choose";
+            compiler.report(Code::ConflictingKeys, &at![&here; "length"], why, "remove one of the two keys");
+        }
         if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
             compiler.report(
                 Code::InvalidValue,
@@ -93,28 +107,11 @@ pub fn secrets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<GeneratedSec
             );
         }
         places.push((&secret.secret_name, &secret.namespace, key));
-        match (manifest.scope, &secret.namespace) {
-            (Some(Scope::Cluster), None) => {
-                compiler.report(
-                    Code::MissingKey,
-                    &here,
-                    "a cluster-scoped resource has no namespace to hold this secret",
-                    "add `namespace`",
-                );
-            }
-            (None | Some(Scope::Namespaced), Some(_)) => {
-                compiler.report(
-                    Code::ConflictingKeys,
-                    &at![&here; "namespace"],
-                    "a secret stays in its resource's namespace",
-                    "remove this, or set `scope: Cluster`",
-                );
-            }
-            _ => {}
-        }
+        check_namespace(compiler, manifest, secret.namespace.is_some(), &here);
         secrets.push(GeneratedSecret {
             name: name.clone(),
-            length,
+            shape: secret.r#type.map_or(SecretShape::Text(length), SecretShape::KeyPair),
+            rotate_key: secret.rotate_key.as_ref().map(|value| compiler.expr(value, &at![&here; "rotateKey"])),
             secret_name: secret.secret_name.as_ref().map(|value| compiler.expr(value, &at![&here; "secretName"])),
             namespace: secret.namespace.as_ref().map(|value| compiler.expr(value, &at![&here; "namespace"])),
             key: key.clone(),
@@ -122,4 +119,24 @@ pub fn secrets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<GeneratedSec
         });
     }
     secrets
+}
+
+/// What is stored in a Secret names a `namespace` if, and only if, the kind is cluster-scoped.
+pub(super) fn check_namespace(compiler: &mut Compiler, manifest: &Manifest, has_namespace: bool, here: &[Segment]) {
+    match (manifest.scope == Some(Scope::Cluster), has_namespace) {
+        (true, false) => {
+            let message = "a cluster-scoped resource has no namespace to hold this secret";
+            compiler.report(Code::MissingKey, here, message, "add `namespace`");
+        }
+        (false, true) => {
+            let why = "a secret stays in its resource's namespace";
+            compiler.report(
+                Code::ConflictingKeys,
+                &at![here; "namespace"],
+                why,
+                "remove this, or set `scope: Cluster`",
+            );
+        }
+        _ => {}
+    }
 }

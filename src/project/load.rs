@@ -57,9 +57,15 @@ impl Project {
         Self { served_kinds, crds }
     }
 
-    /// The served kind of this name, at whichever version.
-    pub fn served_kind(&self, kind: &Gvk) -> Option<&ServedKind> {
-        self.served_kinds.iter().find(|served| served.kind.same(kind))
+    /// The entry that manages the status of this kind, at whichever version.
+    pub fn managed_kind(&self, kind: &Gvk) -> Option<&ServedKind> {
+        self.serving(kind).find(|served| served.manages_status())
+    }
+
+    /// Every entry for a kind, at whichever version.
+    pub fn serving<'a>(&'a self, kind: &Gvk) -> impl Iterator<Item = &'a ServedKind> + use<'a> {
+        let kind = kind.clone();
+        self.served_kinds.iter().filter(move |served| served.kind.same(&kind))
     }
 
     /// The definition of a kind in the project's `crds/`, or else in a chart's.
@@ -75,7 +81,11 @@ impl Project {
     /// A kind's scope, as well as it can be known without a cluster.
     pub fn scope(&self, kind: &Gvk) -> Scope {
         let defined = || self.crd(kind)?.defined_scope(kind);
-        self.served_kind(kind).map(ServedKind::scope).or_else(defined).unwrap_or_else(|| kinds::scope(kind))
+        self.managed_kind(kind)
+            .or(self.serving(kind).next())
+            .map(ServedKind::scope)
+            .or_else(defined)
+            .unwrap_or_else(|| kinds::scope(kind))
     }
 
     /// A kind's resource name, if more than a guess is to be had without a cluster.
@@ -84,7 +94,8 @@ impl Project {
         let mut given = self.served_kinds.iter().flat_map(|served| &served.bundle.plurals);
         let given = given.find(|(other, _)| other.same(kind)).map(|(_, plural)| plural.clone());
         let conventional = || kinds::is_builtin(kind).then(|| kinds::plural(&kind.kind));
-        self.served_kind(kind).map(ServedKind::plural).or_else(defined).or(given).or_else(conventional)
+        let knows = |served: &&ServedKind| served.has_own_crd() || served.bundle.names.plural.is_some();
+        self.serving(kind).find(knows).map(ServedKind::plural).or_else(defined).or(given).or_else(conventional)
     }
 
     /// A kind's resource name, or a guess at it.

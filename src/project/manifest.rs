@@ -18,13 +18,15 @@ pub struct Manifest {
     pub scope: Option<Scope>,
     pub names: Names,
     pub scale: Option<Scale>,
+    /// Folders, relative to this file, whose helpers and `types` this bundle may use as its own.
+    pub import: Vec<String>,
     /// The resource's fields, such as `replicas: integer | default=1 minimum=0`.
     pub spec: Option<Map<String, Value>>,
     /// Named types for `spec` and `status`.
     pub types: Map<String, Value>,
-    /// CEL rules on the whole spec.
+    /// CEL rules on the whole spec, or on the whole resource.
     pub validations: Vec<Validation>,
-    /// Named values made from the resource and `vars`, in order. Every template sees them.
+    /// Named values made from the resource, `vars` and inputs, in order. Every template sees them.
     pub r#let: Map<String, Value>,
     /// Kinds that templates render without spelling out apiVersion and kind, or whose plural yop cannot guess.
     pub kinds: Vec<Kind>,
@@ -32,6 +34,10 @@ pub struct Manifest {
     pub inputs: BTreeMap<String, Input>,
     /// Random values, made once for each resource.
     pub secrets: BTreeMap<String, Option<Secret>>,
+    /// TLS certificates, signed by an authority of the resource's own, and renewed.
+    pub certificates: BTreeMap<String, Certificate>,
+    /// Rules on the resource itself. Once all of them hold, yop does nothing more for it until it is deleted.
+    pub finished: Option<Vec<Rule>>,
     /// Helm charts, by a name that stands wherever a template's can.
     pub charts: BTreeMap<String, Chart>,
     /// Settings for templates and charts, by name.
@@ -96,6 +102,10 @@ pub struct Scale {
 pub struct Validation {
     /// A CEL expression in which `self` is the spec.
     pub rule: String,
+    /// If true, `self` is the whole resource, so that the rule can read self.metadata.name.
+    #[serde(default, skip_serializing)]
+    #[schemars(!skip_serializing)]
+    pub root: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -135,6 +145,10 @@ pub struct Input {
 pub struct Secret {
     /// Letters and digits. Default: 24.
     pub length: Option<usize>,
+    /// In place of `length`: a key pair, which templates read as secrets.NAME.private and .public.
+    pub r#type: Option<KeyPairType>,
+    /// A new value is drawn when this changes. previousSecrets.NAME then holds the one before.
+    pub rotate_key: Option<Value>,
     /// The Secret that holds the value. Default: NAME-KIND-secrets.
     pub secret_name: Option<Value>,
     /// Its key in that Secret. Default: the secret's name.
@@ -143,6 +157,40 @@ pub struct Secret {
     pub namespace: Option<Value>,
     /// If true, that Secret outlives the resource.
     pub keep: Option<Value>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum KeyPairType {
+    Rsa,
+    Ecdsa,
+    Ed25519,
+}
+
+/// Templates read it as certificates.NAME.cert, .key and .ca.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Certificate {
+    /// A list of host names, or an expression that gives one.
+    pub dns_names: Option<Value>,
+    /// A list of addresses, or an expression that gives one.
+    pub ip_addresses: Option<Value>,
+    /// Default: the entry's name.
+    pub common_name: Option<String>,
+    /// How long it lasts. It may be an expression. Default: 2160h.
+    pub duration: Option<String>,
+    /// True, false or an expression. While it is false, certificates.NAME is none.
+    pub when: Option<Value>,
+    /// The namespace of the Secret that stores it, which only a cluster-scoped kind gives.
+    pub namespace: Option<Value>,
+}
+
+/// How the termination message of a Job's pod is read.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ResultFormat {
+    Json,
+    Text,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -157,6 +205,10 @@ pub struct Child {
     pub update: Option<Update>,
     /// With `update: once`: run again only when this value changes.
     pub once_key: Option<Value>,
+    /// With `update: once`: record the termination message of the Job's pod, which is then results.NAME.
+    pub result: Option<ResultFormat>,
+    /// Create it if it is absent, and never own, change or delete it. Any number of resources may want it.
+    pub shared: Option<bool>,
     /// Paths that are set at creation and then left to others.
     pub ignore: Option<Vec<String>>,
     /// Delete it when it is no longer rendered: true, false or when-ready. Default: true, except for volumes and namespaces.
@@ -188,6 +240,8 @@ pub struct ObjectSettings {
     pub failed: Option<Vec<Rule>>,
     pub update: Option<Update>,
     pub once_key: Option<Value>,
+    pub result: Option<ResultFormat>,
+    pub shared: Option<bool>,
     pub ignore: Option<Vec<String>>,
     pub prune: Option<Prune>,
     pub owner_reference: Option<bool>,
@@ -203,6 +257,8 @@ impl From<ObjectSettings> for Child {
             failed: settings.failed,
             update: settings.update,
             once_key: settings.once_key,
+            result: settings.result,
+            shared: settings.shared,
             ignore: settings.ignore,
             prune: settings.prune,
             owner_reference: settings.owner_reference,
@@ -328,5 +384,8 @@ pub struct Field {
     pub r#type: Option<String>,
     /// The heading under which `kubectl get` shows the field.
     pub column: Option<String>,
+    /// Export this number or boolean as the gauge yop_status.
+    #[serde(default)]
+    pub metric: bool,
     pub description: Option<String>,
 }

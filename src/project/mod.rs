@@ -1,12 +1,15 @@
 //! A project's files, checked and compiled once. Later stages take only the types made here.
 
 mod bundle;
+mod bundle_files;
 mod cases;
+mod certificates;
 mod charts;
 mod compiler;
 mod document;
 mod environment;
 mod files;
+mod imports;
 mod inputs;
 mod known_kinds;
 mod load;
@@ -21,17 +24,20 @@ mod served_kind;
 mod sources;
 #[cfg(test)]
 pub mod tests;
+mod unmanaged;
+mod validations;
 mod watches;
 
-pub use bundle::{Bundle, VARIABLES};
+pub use bundle::{Bundle, LATER_VARIABLES, VARIABLES};
 pub use cases::{Case, Expected, Pattern, Suite, WrittenCase};
+pub use certificates::CertificateSpec;
 pub use charts::{ChartSource, load_chart};
 pub use environment::Environment;
 pub use files::{ByteFiles, Entries, EntryType, FileSystem, MemoryFiles, read, tidy_path, unreadable, yaml_files};
-pub use inputs::{GeneratedSecret, Input, InputPick};
+pub use inputs::{GeneratedSecret, Input, InputPick, SecretShape};
 pub use known_kinds::{KnownKind, known_kinds};
 pub use load::{Project, VENDOR};
-pub use manifest::{OnFailure, Prune, Update};
+pub use manifest::{KeyPairType, OnFailure, Prune, ResultFormat, Update};
 pub use object_settings::ObjectFilter;
 pub use outputs::{ConditionSpec, FieldSource, StatusField};
 pub use policy::{Hook, Policy};

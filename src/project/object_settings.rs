@@ -51,11 +51,16 @@ impl ObjectPolicy {
             )+};
         }
         take!(
-            ready => checks.ready, failed => checks.failed, update => update, once_key => once_key, ignore => ignore,
+            ready => checks.ready, failed => checks.failed, update => update, once_key => once_key,
+            result => result,
+            shared => is_shared, ignore => ignore,
             prune => prune, owner_reference => is_unowned, keep => keep, adopt => adopt, cross_namespace => cross_namespace
         );
         if !matches!(policy.update, Update::Apply | Update::Recreate) {
             policy.ignore.clear();
+        }
+        if policy.is_shared {
+            *policy = policy.shared();
         }
     }
 }

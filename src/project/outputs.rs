@@ -32,6 +32,7 @@ pub struct StatusField {
     pub default: Option<Value>,
     pub schema: Value,
     pub column: Option<String>,
+    pub is_metric: bool,
     pub place: Place,
 }
 
@@ -46,7 +47,7 @@ pub struct Reads {
     pub sources: Vec<String>,
     /// It reads children or inputs at all, named or not.
     pub other_objects: bool,
-    /// It may read inputs.
+    /// It may read inputs or results.
     pub inputs: bool,
     /// It reads `ready` or `reason`.
     pub verdict: bool,
@@ -62,7 +63,7 @@ impl Reads {
         };
         let of_children = chains.iter().filter(|chain| ["children", "childLists"].contains(&chain[0].as_str()));
         let reads_any = |names: &[&str]| chains.iter().any(|chain| names.contains(&chain[0].as_str()));
-        let inputs = reads_any(&["inputs", "render", "include", "import"]);
+        let inputs = reads_any(&["inputs", "results", "render", "include", "import"]);
         Self {
             sources: of_children.filter_map(|chain| chain.get(1).cloned()).collect(),
             other_objects: inputs || reads_any(&["children", "childLists"]),
@@ -167,6 +168,15 @@ pub fn status(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Ve
                 "change it, or set `type`",
             );
         }
+        if field.metric && !["integer", "number", "boolean"].contains(&schema.field("type")) {
+            let help = "set `type` to integer, number or boolean";
+            compiler.report(
+                Code::ConflictingKeys,
+                &at![&here; "metric"],
+                "a metric must be a number or a boolean",
+                help,
+            );
+        }
         let place = compiler.document.place(&here);
         let reads = Reads::of(&source, &compiler.jinja);
         Some(StatusField {
@@ -176,6 +186,7 @@ pub fn status(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Ve
             default: field.default.clone(),
             schema,
             column: field.column.clone(),
+            is_metric: field.metric,
             place,
         })
     };

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use super::compiler::Compiler;
 use super::document::at;
+use super::manifest::ResultFormat;
 use super::manifest::{Child, Prune};
 use super::rules::Checks;
 use super::{OnFailure, Update, rules};
 use crate::jinja::Expr;
 use crate::model::diagnostic::Code;
+use crate::model::identity::ObjectId;
 use crate::model::path::{Path, Segment};
 use crate::model::quantity;
 
@@ -18,6 +20,7 @@ pub struct Policy {
     pub checks: Checks,
     pub update: Update,
     pub once_key: Option<Expr>,
+    pub result: Option<ResultFormat>,
     pub ignore: Vec<Path>,
     /// `None` leaves it to the child's kind, as for `keep`.
     pub prune: Option<Prune>,
@@ -29,6 +32,18 @@ pub struct Policy {
     pub hook: Option<Hook>,
     /// It is created if it is absent, and is then judged, but never owned, changed or deleted.
     pub is_shared: bool,
+}
+
+impl Policy {
+    /// Of the objects that have this policy, only Jobs and Pods have a result.
+    pub fn result_of(&self, id: &ObjectId) -> Option<ResultFormat> {
+        self.result.filter(|_| self.update == Update::Once && (id.is("batch", "Job") || id.is("", "Pod")))
+    }
+
+    /// What is left of it for an object that is shared.
+    pub fn shared(&self) -> Self {
+        Self { checks: self.checks.clone(), cross_namespace: self.cross_namespace, is_shared: true, ..Self::default() }
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -48,6 +63,10 @@ pub(super) fn check_defaults(compiler: &mut Compiler, defaults: &Child) {
         let help = "set it on an entry of `children`";
         compiler.report(Code::ConflictingKeys, &at!["childDefaults", "objects"], "`objects` cannot be a default", help);
     }
+    if defaults.result.is_some() {
+        let help = "set it on the Job's own entry in `children`";
+        compiler.report(Code::ConflictingKeys, &at!["childDefaults", "result"], "`result` cannot be a default", help);
+    }
     refuse_contradictions(compiler, defaults, &at!["childDefaults"]);
 }
 
@@ -64,6 +83,7 @@ pub(super) fn compile(compiler: &mut Compiler, own: &Child, defaults: &Child, he
     let update = if own.hook.is_some() { Update::Once } else { own.update.or(defaults.update).unwrap_or_default() };
     for (key, is_set, applies, needs) in [
         ("onceKey", own.once_key.is_some(), update == Update::Once, "update: once"),
+        ("result", own.result.is_some(), update == Update::Once, "update: once"),
         ("timeout", own.timeout.is_some(), own.hook.is_some(), "hook: delete"),
         ("onFailure", own.on_failure.is_some(), own.hook.is_some(), "hook: delete"),
     ] {
@@ -84,7 +104,7 @@ pub(super) fn compile(compiler: &mut Compiler, own: &Child, defaults: &Child, he
     }
     let timeout = setting!(timeout, "timeout").and_then(|(text, at)| compiler.checked(quantity::duration(text), &at));
     let on_failure = own.on_failure.or(defaults.on_failure).unwrap_or_default();
-    Policy {
+    let policy = Policy {
         checks: Checks {
             ready: setting!(ready, "ready").map(|(list, at)| rules::compile(compiler, list, &at)),
             failed: setting!(failed, "failed")
@@ -99,9 +119,29 @@ pub(super) fn compile(compiler: &mut Compiler, own: &Child, defaults: &Child, he
         adopt: own.adopt.or(defaults.adopt).unwrap_or(false) && own.hook.is_none(),
         cross_namespace: own.cross_namespace.or(defaults.cross_namespace).unwrap_or(false),
         hook: own.hook.map(|_| Hook { timeout: timeout.unwrap_or(HOOK_TIMEOUT), on_failure }),
+        result: own.result,
         is_shared: false,
         update,
-    }
+    };
+    // A template that says how it is updated or removed is not one that a default could make shared.
+    let is_shared = own.shared.or(defaults.shared.filter(|_| ownership_keys(own).next().is_none()));
+    if is_shared == Some(true) { policy.shared() } else { policy }
+}
+
+/// The keys that are set, of those that make sense only for an object that the resource owns.
+fn ownership_keys(child: &Child) -> impl Iterator<Item = &'static str> {
+    let keys = [
+        ("update", child.update.is_some()),
+        ("onceKey", child.once_key.is_some()),
+        ("result", child.result.is_some()),
+        ("ignore", child.ignore.is_some()),
+        ("prune", child.prune.is_some()),
+        ("ownerReference", child.owner_reference.is_some()),
+        ("keep", child.keep.is_some()),
+        ("adopt", child.adopt.is_some()),
+        ("hook", child.hook.is_some()),
+    ];
+    keys.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| key)
 }
 
 fn ignored_path(compiler: &mut Compiler, text: &str, at: &[Segment]) -> Option<Path> {
@@ -128,6 +168,10 @@ fn ignored_path(compiler: &mut Compiler, text: &str, at: &[Segment]) -> Option<P
 
 fn refuse_contradictions(compiler: &mut Compiler, child: &Child, at: &[Segment]) {
     let kept = child.keep.as_ref().is_some_and(|keep| keep == true);
+    for key in ownership_keys(child).filter(|_| child.shared == Some(true)) {
+        let why = "a shared object is never owned, changed or deleted";
+        compiler.report(Code::ConflictingKeys, &at![at; key], why, "remove one of the two keys");
+    }
     let is_hook = child.hook.is_some();
     let recreates = child.update == Some(Update::Recreate);
     let never_updated = matches!(child.update, Some(Update::CreateOnly | Update::Once));
@@ -147,6 +191,7 @@ fn refuse_contradictions(compiler: &mut Compiler, child: &Child, at: &[Segment])
         ),
         ("update", child.update.is_some() && is_hook, "a hook runs once and is never updated"),
         ("onceKey", child.once_key.is_some() && is_hook, "a hook runs once for each deletion"),
+        ("result", child.result.is_some() && is_hook, "nothing is left to read the result of a hook"),
         ("prune", child.prune.is_some() && is_hook, "yop always removes a hook's objects"),
         (
             "ownerReference",

@@ -10,7 +10,7 @@ use crate::model::identity::Scope;
 use crate::model::json::{JsonExt, map_at};
 use crate::model::names::is_dns_subdomain;
 use crate::model::object::{Object, is_list};
-use crate::model::path::{Segment, dotted};
+use crate::model::path::Segment;
 use crate::model::schema::Violation;
 use crate::model::text_file::TextFile;
 use crate::model::wording::suggest;
@@ -54,22 +54,27 @@ pub fn objects_in(file: &TextFile) -> Result<Vec<Located<'_>>, Diagnostic> {
 }
 
 impl Project {
-    /// The resource as the server would store it, with its served kind. It is `None` if its kind is not served.
-    pub fn admit(&self, located: &Located, namespace: &str) -> Result<Option<(&ServedKind, Object)>, Vec<Diagnostic>> {
-        let Some(served) = self.served_kind(&located.object.kind()) else { return Ok(None) };
+    /// The resource as the server would store it, once for each entry that serves its kind.
+    pub fn admit(&self, located: &Located, namespace: &str) -> Result<Vec<(&ServedKind, Object)>, Vec<Diagnostic>> {
         let explain = |violation: Violation| {
-            let message = format!("{}: {} {}", located.object.id(), dotted(&violation.at), violation.message);
+            let message = format!("{}: {violation}", located.object.id());
             let problem = located.problem(violation.code(), &violation.at, message);
             Diagnostic { help: violation.help, ..problem }
         };
-        served
-            .admit(located.object.clone(), namespace)
-            .map(|resource| Some((served, resource)))
-            .map_err(|found| found.into_iter().map(explain).collect())
+        let admit = |served| match ServedKind::admit(served, located.object.clone(), namespace) {
+            Ok(resource) => Ok((served, resource)),
+            Err(found) => Err(found.into_iter().map(explain).collect()),
+        };
+        self.serving(&located.object.kind()).map(admit).collect()
     }
 }
 
 impl ServedKind {
+    /// Whether an object among a bundle's examples is a resource for it. One of another's kind may be an input.
+    pub fn takes_as_example(&self, object: &Object) -> bool {
+        self.kind.same(&object.kind()) && (self.manages_status() || self.selector.matches(object))
+    }
+
     /// Fills a resource's namespace and defaults, and validates it.
     pub fn admit(&self, mut resource: Object, namespace: &str) -> Result<Object, Vec<Violation>> {
         const FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
@@ -82,6 +87,15 @@ impl ServedKind {
         if resource["apiVersion"] != self.kind.api_version {
             let message = format!("must be {}, which is the version in watches.yaml", self.kind.api_version);
             found.push(Violation::new(&at!["apiVersion"], message));
+        }
+        match (self.scope(), resource.namespace()) {
+            (Scope::Cluster, _) => resource.set_namespace(None),
+            (Scope::Namespaced, None) => resource.set_namespace(Some(namespace)),
+            (Scope::Namespaced, Some(_)) => {}
+        }
+        // Nothing is known of what another's kind may hold.
+        if !self.has_own_crd() && self.spec_schema().is_none() {
+            return if found.is_empty() { Ok(resource) } else { Err(found) };
         }
         if !is_dns_subdomain(resource.name()) {
             found.push(Violation::new(&at!["metadata", "name"], "must be of lower-case letters, digits, - and ."));
@@ -98,11 +112,6 @@ impl ServedKind {
         {
             found.push(Violation::unknown_field(&at![key.as_str()]).help(suggest(key, FIELDS)));
         }
-        match (self.scope(), resource.namespace()) {
-            (Scope::Cluster, _) => resource.set_namespace(None),
-            (Scope::Namespaced, None) => resource.set_namespace(Some(namespace)),
-            (Scope::Namespaced, Some(_)) => {}
-        }
         map_at(resource.edit(), &["metadata"]).entry("generation").or_insert(1.into());
         if resource["spec"].is_null() {
             map_at(resource.edit(), &[]).insert("spec".into(), json!({}));
@@ -111,6 +120,12 @@ impl ServedKind {
         let schema = self.spec_schema().unwrap_or(&open);
         schema::fill_defaults(schema, &mut resource["spec"]);
         found.extend(schema::validate(schema, &resource["spec"], &["spec".into()]));
+        if found.is_empty() && !self.bundle.root_rules.is_empty() {
+            let mut root = open.clone();
+            root["properties"] = json!({"spec": schema});
+            root["x-kubernetes-validations"] = self.bundle.root_rules.clone().into();
+            found.extend(schema::validate(&root, resource.value(), &[]));
+        }
         if found.is_empty() { Ok(resource) } else { Err(found) }
     }
 }

@@ -21,6 +21,8 @@ use crate::model::selector::Selector;
 pub struct ServedKind {
     pub kind: Gvk,
     pub bundle: Bundle,
+    /// With `manageStatus: false`: what tells its children from those that other bundles give the same parent.
+    pub bundle_name: Option<String>,
     pub selector: Selector,
     pub reconcile_period: Option<Duration>,
     pub max_concurrent_reconciles: Option<NonZeroUsize>,
@@ -41,9 +43,20 @@ impl ServedKind {
         self.crd.as_ref().map(|(_, crd)| crd.text(pointer))
     }
 
+    /// Whether yop writes to the resources themselves. If not, the kind is somebody else's.
+    pub fn manages_status(&self) -> bool {
+        self.bundle_name.is_none()
+    }
+
+    /// Whether the project must bring the kind's CRD.
+    pub fn has_own_crd(&self) -> bool {
+        self.manages_status() || self.bundle.spec.is_some()
+    }
+
     pub fn scope(&self) -> Scope {
         let defined = || self.crd.as_ref()?.1.defined_scope(&self.kind);
-        self.bundle.scope.or_else(defined).unwrap_or(Scope::Namespaced)
+        let assumed = if self.has_own_crd() { Scope::Namespaced } else { kinds::scope(&self.kind) };
+        self.bundle.scope.or_else(defined).unwrap_or(assumed)
     }
 
     pub fn plural(&self) -> String {

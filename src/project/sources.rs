@@ -60,6 +60,10 @@ impl Source {
         [&self.policy].into_iter().chain(self.objects.iter().map(|entry| &entry.policy))
     }
 
+    pub fn has_result(&self) -> bool {
+        self.policies().any(|policy| policy.result.is_some())
+    }
+
     /// Whether it is rendered only while the resource is being deleted.
     pub fn is_hook(&self) -> bool {
         self.policy.hook.is_some()
@@ -81,14 +85,20 @@ pub fn compile(compiler: &mut Compiler, manifest: &Manifest, contents: Vec<(Stri
             compiler.report(Code::ConflictingKeys, &at![&here; "hook"], "a whole chart cannot be a hook", help);
         }
         let policy = policy::compile(compiler, &own, &manifest.child_defaults, &here);
+        let kinds = match &content {
+            Content::Template(file) => compiler.jinja.spelled_kinds(file),
+            Content::Chart(_) => Vec::new(),
+        };
+        let runs = |kind: &Gvk| matches!((kind.group(), kind.kind.as_str()), ("batch", "Job") | ("", "Pod"));
+        if own.result.is_some() && !kinds.is_empty() && !kinds.iter().any(runs) {
+            let message = "only a Job or a Pod has a result, and this template renders neither";
+            compiler.report(Code::ConflictingKeys, &at![&here; "result"], message, "remove it");
+        }
         sources.push(Source {
             objects: object_settings::compile(compiler, &own, &policy, &here),
             policy,
             after: after(compiler, &name, &own, &manifest.child_defaults),
-            kinds: match &content {
-                Content::Template(file) => compiler.jinja.spelled_kinds(file),
-                Content::Chart(_) => Vec::new(),
-            },
+            kinds,
             depth: 0,
             name,
             content,

@@ -14,10 +14,13 @@ use super::environment::Environment;
 use super::files::{FileSystem, tidy_path};
 use super::manifest::Kind;
 use super::served_kind::{Patch, PatchTarget, ServedKind, namespace_pattern};
+use super::unmanaged;
 use super::{files, overrides};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
+use crate::model::kinds;
+use crate::model::names::dns_name;
 use crate::model::names::is_dns_label;
 use crate::model::path::Segment;
 use crate::model::quantity;
@@ -29,7 +32,7 @@ use crate::model::wording::suggest;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(rename = "Entry")]
 pub struct WatchesEntry {
-    /// The API group, such as apps.example.com.
+    /// The API group, such as apps.example.com. That of Namespaces and Secrets is "".
     group: String,
     /// The API version, such as v1.
     version: String,
@@ -43,6 +46,10 @@ pub struct WatchesEntry {
     kinds: Option<Vec<Kind>>,
     /// With a chart: the Helm operator's key. It changes nothing, as `lookup` always sees the cluster.
     dry_run_option: Option<String>,
+    /// If false, yop never writes to these resources, and the kind may have several bundles. Default: true, except for Kubernetes' own kinds.
+    manage_status: Option<bool>,
+    /// With `manageStatus: false`: what this bundle's children are marked with. It must never change. Default: the name of the bundle's folder.
+    name: Option<String>,
     /// Only resources with these labels are served.
     #[serde(default)]
     selector: Selector,
@@ -120,13 +127,13 @@ pub fn load(
         }
         let Some(served) = compile(entry, &document, index, fs, environment, problems) else { continue };
         let served = ServedKind { ignored_keys, ..served };
-        if watches.iter().any(|other| other.kind.same(&served.kind)) {
-            let message = format!("{} is listed twice", served.kind.qualified());
-            problems.push(
-                document
-                    .problem(Code::Duplicate, &at![index], message)
-                    .help("serve one version of a kind, with one bundle"),
-            );
+        if watches.iter().any(|other| other.kind.same(&served.kind) && other.bundle_name == served.bundle_name) {
+            let kind = served.kind.qualified();
+            let (message, help) = match &served.bundle_name {
+                None => (format!("{kind} is listed twice"), "serve one version of a kind, with one bundle"),
+                Some(name) => (format!("{kind} has two bundles called {name}"), "give this entry a `name` of its own"),
+            };
+            problems.push(document.problem(Code::Duplicate, &at![index], message).help(help));
         }
         watches.push(served);
     }
@@ -199,8 +206,30 @@ fn compile(
     let mut report = |code, path: &[Segment], message: &dyn ToString| {
         problems.push(document.problem(code, &[&at![index], path].concat(), message.to_string()));
     };
+    let kind = Gvk::new(format!("{}/{}", entry.group, entry.version).trim_start_matches('/'), &entry.kind);
+    let is_builtin = kinds::has_builtin_group(&kind);
+    let manages_status = entry.manage_status.unwrap_or(!is_builtin);
     for (key, why) in naming_faults(&entry.group, &entry.version, &entry.kind) {
-        report(Code::InvalidValue, &at![key], &why);
+        match key {
+            "group" if is_builtin && manages_status => {
+                report(Code::ConflictingKeys, &at!["manageStatus"], &"Kubernetes keeps the status of this kind itself");
+            }
+            "group" if is_builtin => {}
+            _ => report(Code::InvalidValue, &at![key], &why),
+        }
+    }
+    if !manages_status && entry.chart.is_some() {
+        let why = "a chart by itself needs the resource's status; name it under `charts` in a bundle";
+        report(Code::ConflictingKeys, &at!["chart"], &why);
+    }
+    if manages_status && entry.name.is_some() {
+        report(Code::ConflictingKeys, &at!["name"], &"`name` is for a kind with `manageStatus: false`");
+    }
+    let folder_name = entry.bundle.as_deref().and_then(|folder| tidy_path(folder).rsplit('/').next());
+    let folder_name = dns_name(folder_name.filter(|name| !name.starts_with('.')).unwrap_or("bundle"), 63);
+    let bundle_name = (!manages_status).then(|| entry.name.clone().unwrap_or(folder_name));
+    if bundle_name.as_deref().is_some_and(|name| !is_dns_label(name)) {
+        report(Code::InvalidValue, &at!["name"], &"a name has lower-case letters, digits and -");
     }
     if let Err(error) = entry.selector.check() {
         report(Code::InvalidValue, &at!["selector"], &error);
@@ -226,6 +255,9 @@ fn compile(
         Err(error) => report(Code::InvalidValue, &at!["allowedNamespaces"], &error),
     }
     let bundle = load_bundle(&entry, document, index, fs, problems)?;
+    if !manages_status {
+        problems.extend(unmanaged::refusals(&bundle, &kind));
+    }
     let mut overrides = json!({});
     for (key, value) in entry.override_values {
         if let Err(error) = overrides::set(&mut overrides, &key, value, &bundle, environment) {
@@ -251,7 +283,8 @@ fn compile(
         patches.push(Patch { target, operations, place: document.place(&here) });
     }
     Some(ServedKind {
-        kind: Gvk::new(&format!("{}/{}", entry.group, entry.version), &entry.kind),
+        kind,
+        bundle_name,
         bundle,
         selector: entry.selector,
         reconcile_period,

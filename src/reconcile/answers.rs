@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::authority::SigningRequest;
 use super::backend::Drawn;
 use super::backend::{Answer, Lookup};
 use super::blocker::Blocker;
@@ -13,6 +14,7 @@ use super::ledger::Ledger;
 use super::release::Deployed;
 use super::render::ResourceVariables;
 use crate::helm::Capabilities;
+use crate::helm::Certificate;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::ObjectId;
 use crate::model::object::Object;
@@ -22,6 +24,10 @@ use crate::project::ServedKind;
 pub struct Answers {
     pub parent: Object,
     pub parent_state: ParentState,
+    /// The parent's kind is another's, and the parent has gone or has left the selector.
+    pub is_former: bool,
+    /// The parent's status is one that an earlier reconcile could not store.
+    pub is_status_unsaved: bool,
     /// Worked out once, from the parent as the reconcile first saw it.
     pub resource: ResourceVariables,
     pub ledger: Ledger,
@@ -33,6 +39,8 @@ pub struct Answers {
     pub inputs: BTreeMap<Lookup, Result<Vec<Object>, ApiError>>,
     /// By the name of the generated secret.
     pub random: BTreeMap<String, Result<String, ApiError>>,
+    pub signed: BTreeMap<SigningRequest, Result<Certificate, ApiError>>,
+    pub pods: BTreeMap<Lookup, Result<Vec<Object>, ApiError>>,
     pub capabilities: Option<Result<Arc<Capabilities>, ApiError>>,
     pub drawn: Drawn,
     pub deployed: BTreeMap<Lookup, Result<Deployed, ApiError>>,
@@ -76,7 +84,11 @@ impl Answers {
             now,
             deletion: SeenOfDeletion::default(),
             looping: BTreeMap::new(),
-            inventory: Inventory::default(),
+            inventory: Inventory::new(served.bundle_name.clone()),
+            is_former: false,
+            is_status_unsaved: false,
+            signed: BTreeMap::new(),
+            pods: BTreeMap::new(),
             inputs: BTreeMap::new(),
             random: BTreeMap::new(),
             capabilities: None,
@@ -101,6 +113,12 @@ impl Answers {
             }
             Answer::Random(name, value) => {
                 self.random.insert(name, value);
+            }
+            Answer::Signed(request, certificate) => {
+                self.signed.insert(request, certificate);
+            }
+            Answer::Pods(lookup, found) => {
+                self.pods.insert(lookup, found);
             }
             Answer::Capabilities(found) => self.capabilities = Some(found),
             Answer::Draw(name, value) => {

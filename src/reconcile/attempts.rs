@@ -117,6 +117,10 @@ impl Attempts {
         self.applied.get(id)
     }
 
+    pub fn has_written(&self) -> bool {
+        self.made.values().flatten().any(|attempt| attempt.result.is_ok() && !attempt.verb.is_question())
+    }
+
     pub fn deleted(&self) -> Vec<ObjectId> {
         self.made.keys().filter(|id| self.succeeded(id, Verb::Delete)).cloned().collect()
     }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::authority::SigningRequest;
 use super::release::Deployed;
+use crate::helm::KeyType;
 use crate::helm::{Capabilities, Certificate, CertificateRequest, Draw, placeholder_for};
 use crate::model::api_error::ApiError;
 use crate::model::identity::{Gvk, ObjectRef, Scope};
@@ -17,6 +19,10 @@ pub trait Backend {
     async fn children(&self, kind: &Gvk, freshness: Freshness) -> Result<Listing, ApiError>;
     async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError>;
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError>;
+    /// The same without a watch, for what is read once.
+    async fn glance(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
+        self.input(lookup).await
+    }
     fn random(&self, length: usize) -> Result<String, ApiError>;
     /// What charts see. Without a cluster, that is what Helm assumes.
     async fn capabilities(&self) -> Result<Arc<Capabilities>, ApiError> {
@@ -32,6 +38,10 @@ pub trait Backend {
         Ok(Certificate::placeholder(request))
     }
 
+    /// One of the bundle's `certificates`, or an authority for those, with a new key.
+    async fn sign(&self, _: &SigningRequest) -> Result<Certificate, ApiError> {
+        Ok(Certificate::placeholder(&CertificateRequest::default()))
+    }
     /// Returns the object as the write left it, if it is still there.
     async fn write(&self, target: &ObjectRef, write: &Write) -> Result<Option<Object>, ApiError>;
 }
@@ -50,6 +60,14 @@ pub enum Query {
         name: String,
         length: usize,
     },
+    /// A new private key for a generated secret.
+    PrivateKey {
+        name: String,
+        of: KeyType,
+    },
+    Sign(Box<SigningRequest>),
+    /// The pods of a Job, for its result.
+    Pods(Lookup),
     Capabilities,
     /// A new value for the call with this [`Drawn::key`].
     Draw(String, Draw),
@@ -98,6 +116,8 @@ pub enum Answer {
     Object(ObjectRef, Result<Option<Object>, ApiError>),
     Input(Lookup, Result<Vec<Object>, ApiError>),
     Random(String, Result<String, ApiError>),
+    Signed(SigningRequest, Result<Certificate, ApiError>),
+    Pods(Lookup, Result<Vec<Object>, ApiError>),
     Capabilities(Result<Arc<Capabilities>, ApiError>),
     Draw(String, Result<Vec<u8>, ApiError>),
     Certificate(String, Result<Certificate, ApiError>),
@@ -114,6 +134,12 @@ impl Query {
             Self::Object(target) => Answer::Object(target.clone(), backend.get(&target).await),
             Self::Input(lookup) => Answer::Input(lookup.clone(), backend.input(&lookup).await),
             Self::Random { name, length } => Answer::Random(name, backend.random(length)),
+            Self::PrivateKey { name, of } => {
+                let key = backend.draw(&Draw::PrivateKey(of)).await;
+                Answer::Random(name, key.map(|pem| String::from_utf8_lossy(&pem).into_owned()))
+            }
+            Self::Sign(request) => Answer::Signed((*request).clone(), backend.sign(&request).await),
+            Self::Pods(lookup) => Answer::Pods(lookup.clone(), backend.glance(&lookup).await),
             Self::Capabilities => Answer::Capabilities(backend.capabilities().await),
             Self::Draw(name, draw) => Answer::Draw(name, backend.draw(&draw).await),
             Self::Certificate(name, request) => Answer::Certificate(name, backend.certificate(&request).await),

@@ -9,7 +9,7 @@ use crate::model::diagnostic::Diagnostic;
 use crate::model::redact::quoted;
 
 /// The reasons of Ready. Among blockers of equal severity, the one whose reason comes first here is shown.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, serde::Deserialize)]
 pub enum Reason {
     RenderFailed,
     Forbidden,
@@ -116,6 +116,11 @@ impl Blocker {
 
     pub fn is_stalled(&self) -> bool {
         self.severity == Severity::Stalled
+    }
+
+    /// Whether somebody may have to act: it has stalled, or waits for an input that is not there.
+    pub fn is_fault(&self) -> bool {
+        self.is_stalled() || (self.reason == Reason::WaitingForInput && self.retry != Retry::Soon)
     }
 
     /// The blocker that speaks for all: by severity, then by reason, and among equals the first.

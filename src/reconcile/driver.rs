@@ -1,21 +1,19 @@
 //! The reconcile loop. It runs the stages, carries out what they ask for, and runs them again. It needs no runtime.
 
-use std::collections::BTreeMap;
-
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::answers::{Answers, SeenOfDeletion};
+use super::answers::Answers;
 use super::attempts::{Action, Attempts};
 use super::backend::{Answer, Backend, Needs, Query};
 use super::desire::desire;
-use super::ledger::Ledger;
 use super::memo::Memo;
 use super::observe::observe;
 use super::plan::{Facts, Next, first_wave, plan};
 use super::report::{Report, report};
 use super::setup::Setup;
+use super::start::Start;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::ObjectId;
 use crate::model::object::Object;
@@ -23,38 +21,6 @@ use crate::model::write::Write;
 
 /// Requests that one reconcile has under way at once.
 const PARALLEL: usize = 8;
-
-/// What a reconcile begins with.
-pub struct Start {
-    pub parent: Object,
-    pub now: Timestamp,
-    pub ledger: Ledger,
-    pub deletion: SeenOfDeletion,
-    /// The children that are not to be pruned before these times, as they are in a loop.
-    pub looping: BTreeMap<ObjectId, Timestamp>,
-    /// The status that the server holds, if `parent` has one in its place that an earlier reconcile could not store.
-    pub stored_status: Option<Value>,
-    /// The write of that status failed, so it is to be made again.
-    pub status_unsaved: bool,
-    pub memo: Memo,
-}
-
-impl Start {
-    /// With nothing remembered but what is stored on the parent.
-    pub fn new(parent: Object, now: Timestamp) -> Self {
-        let ledger = Ledger::in_status_of(&parent);
-        Self {
-            parent,
-            now,
-            ledger,
-            deletion: SeenOfDeletion::default(),
-            looping: BTreeMap::new(),
-            stored_status: None,
-            status_unsaved: false,
-            memo: Memo::default(),
-        }
-    }
-}
 
 /// What a reconcile ends with. [`super::History`] keeps the parts that the next one needs.
 pub struct Outcome {
@@ -98,16 +64,30 @@ fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -
 }
 
 /// Takes step after step, until there is a report and its status is written.
-pub async fn reconcile(setup: Setup<'_>, start: Start, backend: &impl Backend) -> Outcome {
-    let Start { parent, now, ledger, deletion, looping, stored_status, status_unsaved, mut memo } = start;
-    let mut answers = Answers { deletion, looping, ..Answers::new(setup.served, parent, ledger, now) };
+pub async fn reconcile(setup: Setup<'_>, mut start: Start, backend: &impl Backend) -> Outcome {
+    let mut memo = std::mem::take(&mut start.memo);
+    let stored_status = start.stored_status.take();
+    let mut answers = start.into_answers(setup.served);
     let mut attempts = Attempts::default();
     loop {
         match step(setup, &answers, &attempts, &mut memo) {
             Step::Need(queries) => ask(backend, queries, &mut answers, &mut attempts).await,
             Step::Act(actions) => act(backend, actions, &mut answers, &mut attempts).await,
             Step::Done(mut report) => {
-                match write_status(backend, &answers.parent, stored_status.as_ref(), &report, status_unsaved).await {
+                let written = match setup.served.manages_status() {
+                    true => {
+                        write_status(
+                            backend,
+                            &answers.parent,
+                            stored_status.as_ref(),
+                            &report,
+                            answers.is_status_unsaved,
+                        )
+                        .await
+                    }
+                    false => Ok(None),
+                };
+                match written {
                     // The stages run once more, and report the refusal without the fields that may have caused it.
                     Err(error) if error.is_about_the_body() && attempts.status_refusal.is_none() => {
                         attempts.status_refusal = Some(error);
@@ -115,7 +95,13 @@ pub async fn reconcile(setup: Setup<'_>, start: Start, backend: &impl Backend) -
                     result => {
                         report.note_status_write(result);
                         let departed = answers.inventory.departed_uids;
-                        return Outcome { report: *report, memo, departed, deleted: attempts.deleted(), now };
+                        return Outcome {
+                            report: *report,
+                            memo,
+                            departed,
+                            deleted: attempts.deleted(),
+                            now: answers.now,
+                        };
                     }
                 }
             }

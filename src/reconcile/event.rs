@@ -15,6 +15,9 @@ pub struct Event {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub enum EventReason {
     Ready,
+    /// A parent with no status of yop's waits for a child.
+    Progressing,
+    Finished,
     DriftRepaired,
     Pruned,
     Replaced,
@@ -30,7 +33,7 @@ pub enum EventReason {
     /// The resource's CRD does not keep the status.
     StatusNotStored,
     Fight,
-    /// The resource has stalled. The event has the reason of the condition.
+    /// The resource has stalled, or has another fault and no status to show it. The event has the reason of Ready.
     #[serde(untagged)]
     Stalled(Reason),
 }
@@ -42,7 +45,13 @@ impl EventReason {
 
     pub fn is_warning(self) -> bool {
         match self {
-            Self::Ready | Self::DriftRepaired | Self::Pruned | Self::Replaced | Self::HookSucceeded => false,
+            Self::Ready
+            | Self::Progressing
+            | Self::Finished
+            | Self::DriftRepaired
+            | Self::Pruned
+            | Self::Replaced
+            | Self::HookSucceeded => false,
             Self::Kept
             | Self::HookFailed
             | Self::HookSkipped

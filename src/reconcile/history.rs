@@ -8,14 +8,19 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::answers::SeenOfDeletion;
-use super::driver::{Outcome, Start};
+use super::driver::Outcome;
+use super::ledger::Ledger;
 use super::loops::{Prunes, rests_until};
 use super::memo::Memo;
 use super::report::Report;
+use super::start::Start;
 use crate::model::identity::{Gvk, ObjectKey};
+use crate::model::json::encode;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
+use crate::project::ServedKind;
 use crate::project::{Bundle, Update};
+use serde_json::json;
 
 /// Bytes of memos that one served kind keeps, twice over: for the resources of this round and of the one before.
 const MEMO_BYTES: usize = 1 << 20;
@@ -33,6 +38,8 @@ pub struct History {
     /// Each with the UID of the parent that it is about.
     deletions: HashMap<ObjectKey, (String, SeenOfDeletion)>,
     unsaved: HashMap<ObjectKey, UnsavedStatus>,
+    /// For a kind that others own: the status that each parent would have, as JSON, with the parent's UID.
+    unwritten: HashMap<ObjectKey, (String, Box<[u8]>)>,
     prunes: HashMap<ObjectKey, Prunes>,
     memos: RecentMemos,
 }
@@ -95,7 +102,7 @@ impl History {
     }
 
     /// A reconcile goes on from the status that was last sent, so that a CRD which drops some of it causes no loop.
-    pub fn start(&mut self, mut parent: Object, now: Timestamp) -> Start {
+    pub fn start(&mut self, served: &ServedKind, mut parent: Object, now: Timestamp) -> Start {
         let key = parent.key();
         let unsaved = self.unsaved.get(&key).filter(|unsaved| unsaved.uid == parent.uid());
         let stored_status = unsaved.map(|unsaved| {
@@ -103,19 +110,26 @@ impl History {
             let status = mixed(&unsaved.sent, current, |key| unsaved.stored[key] != current[key]);
             std::mem::replace(&mut parent["status"], status)
         });
-        let deletion = self.deletions.get(&key).filter(|(uid, _)| uid == parent.uid());
-        Start {
+        // A parent that is gone has no UID.
+        let deletion = self.deletions.get(&key).filter(|(uid, _)| uid == parent.uid() || parent.uid().is_empty());
+        let unwritten = self.unwritten.get(&key).filter(|(uid, _)| uid == parent.uid());
+        let mut start = Start {
             deletion: deletion.map(|(_, seen)| seen.clone()).unwrap_or_default(),
             looping: self.prunes.get(&key).map(|prunes| prunes.looping(parent.generation(), now)).unwrap_or_default(),
             stored_status,
             status_unsaved: unsaved.is_some_and(|unsaved| unsaved.failed),
             memo: self.memos.take(&key),
-            ..Start::new(parent, now)
+            ..Start::new(served, parent, now)
+        };
+        if let Some((_, json)) = unwritten {
+            start.unwritten_status = serde_json::from_slice(json).unwrap_or_default();
+            start.ledger = Ledger::in_status_of(&json!({"status": start.unwritten_status}).into());
         }
+        start
     }
 
     /// `parent` is the object that was given to [`Self::start`].
-    pub fn finish(&mut self, parent: &Object, outcome: Outcome) -> Report {
+    pub fn finish(&mut self, served: &ServedKind, parent: &Object, outcome: Outcome) -> Report {
         let Outcome { report, memo, departed: accounted_for, deleted, now } = outcome;
         let key = parent.key();
         self.memos.put(key.clone(), memo);
@@ -128,19 +142,10 @@ impl History {
             self.deletion_of(parent).hooks.clone_from(&report.hooks);
         }
         let Some(sent) = &report.status else { return report };
-        let stored = &report.stored.as_ref().unwrap_or(parent)["status"];
-        // The write left out the keys that did not change, and another writer may have changed those meanwhile.
-        let sent = mixed(sent, stored, |key| sent[key] == parent["status"][key]);
-        if sent == *stored {
-            self.unsaved.remove(&key);
+        if served.manages_status() {
+            self.note_what_is_stored(parent, sent, &report);
         } else {
-            let unsaved = UnsavedStatus {
-                uid: parent.uid().to_owned(),
-                sent,
-                stored: stored.clone(),
-                failed: report.is_status_unsaved,
-            };
-            self.unsaved.insert(key.clone(), unsaved);
+            self.unwritten.insert(key.clone(), (parent.uid().to_owned(), encode(sent).as_slice().into()));
         }
         let mut departed = self.departed.remove(&key).unwrap_or_default();
         departed
@@ -151,11 +156,29 @@ impl History {
         report
     }
 
+    fn note_what_is_stored(&mut self, parent: &Object, sent: &Value, report: &Report) {
+        let stored = &report.stored.as_ref().unwrap_or(parent)["status"];
+        // The write left out the keys that did not change, and another writer may have changed those meanwhile.
+        let sent = mixed(sent, stored, |key| sent[key] == parent["status"][key]);
+        if sent == *stored || (stored.is_null() && sent == json!({})) {
+            self.unsaved.remove(&parent.key());
+        } else {
+            let unsaved = UnsavedStatus {
+                uid: parent.uid().to_owned(),
+                sent,
+                stored: stored.clone(),
+                failed: report.is_status_unsaved,
+            };
+            self.unsaved.insert(parent.key(), unsaved);
+        }
+    }
+
     /// Forgets a parent that is gone.
     pub fn forget(&mut self, parent: &ObjectKey) {
         self.departed.remove(parent);
         self.deletions.remove(parent);
         self.unsaved.remove(parent);
+        self.unwritten.remove(parent);
         self.prunes.remove(parent);
         self.memos.take(parent);
     }

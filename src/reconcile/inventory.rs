@@ -10,6 +10,8 @@ use crate::model::object::Object;
 
 #[derive(Default)]
 pub struct Inventory {
+    /// [`Mark::bundle`] of this parent's children.
+    bundle: Option<String>,
     scopes: BTreeMap<Gvk, Result<Scope, ApiError>>,
     listings: BTreeMap<GroupKind, Result<(), ApiError>>,
     /// The kinds that were listed from the server.
@@ -33,6 +35,15 @@ pub struct LiveChild<'a> {
 }
 
 impl Inventory {
+    pub fn new(bundle: Option<String>) -> Self {
+        Self { bundle, ..Self::default() }
+    }
+
+    /// The object's mark, if that makes it a child of this parent and this bundle.
+    pub fn mark_of(&self, object: &Object, parent: &Object) -> Option<Mark> {
+        Mark::of(object, parent).filter(|mark| mark.bundle == self.bundle)
+    }
+
     /// `None` if it has not been asked for.
     pub fn scope(&self, kind: &Gvk) -> Option<&Result<Scope, ApiError>> {
         self.scopes.get(kind)
@@ -75,16 +86,28 @@ impl Inventory {
     }
 
     /// The live children of a source but a chart's hooks: in the order of `rendered` if it has rendered, and else by name.
-    pub fn children_of(&self, source: &str, rendered: Option<&Vec<ObjectId>>) -> Vec<Object> {
-        let children: Vec<LiveChild> = match rendered {
-            Some(ids) => ids.iter().filter_map(|id| self.child(id)).collect(),
-            None => self.children().filter(|child| child.mark.source == source).collect(),
-        };
-        children.into_iter().filter(|child| child.mark.chart_hook.is_none()).map(|child| child.object.clone()).collect()
+    /// `shared` gives the live state of a rendered object that is no child, as it is shared.
+    pub fn children_of<'a>(
+        &'a self,
+        source: &str,
+        rendered: Option<&Vec<ObjectId>>,
+        shared: impl Fn(&ObjectId) -> Option<&'a Object>,
+    ) -> Vec<Object> {
+        let ordinary = |child: LiveChild<'a>| child.mark.chart_hook.is_none().then_some(child.object);
+        match rendered {
+            Some(ids) => {
+                ids.iter().filter_map(|id| shared(id).or_else(|| ordinary(self.child(id)?))).cloned().collect()
+            }
+            None => self.children().filter(|child| child.mark.source == source).filter_map(ordinary).cloned().collect(),
+        }
     }
 
     pub fn departed(&self, id: &ObjectId) -> Option<&Object> {
         self.departed.get(id)
+    }
+
+    pub fn all_departed(&self) -> impl Iterator<Item = &Object> {
+        self.departed.values()
     }
 
     pub fn is_known_absent(&self, id: &ObjectId) -> bool {
@@ -127,7 +150,7 @@ impl Inventory {
     }
 
     pub fn record_object(&mut self, object: Object, parent: &Object) {
-        let mark = Mark::of(&object, parent);
+        let mark = self.mark_of(&object, parent);
         self.live.insert(object.id(), (object, mark));
     }
 

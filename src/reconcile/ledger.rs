@@ -1,6 +1,7 @@
 //! What yop must remember about a parent's children, apart from what it reports about them.
 //!
-//! The stages read only this type, and do not know where it is stored. Today that is the parent's `status.children`.
+//! The stages read only this type, and do not know where it is stored. That is the parent's `status.children`, or for a
+//! kind that others own, the operator's memory.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,6 +22,10 @@ pub struct LedgerEntry {
     pub fingerprint: Option<String>,
     /// The run of an `update: once` child that succeeded.
     pub done: Option<String>,
+    /// What that run has left as its result.
+    pub result: Option<String>,
+    /// Of a secret store: the last rotation that every `update: once` child has followed.
+    pub switched: Option<String>,
     /// [`crate::model::list_order::hash`] after yop's last apply, if that was not the rendering's order.
     pub order: Option<String>,
     /// While a workload rolls: the names of the other children that its old pods may use. `None` means any.
@@ -36,6 +41,8 @@ impl Ledger {
             source: record.source,
             fingerprint: record.fields,
             done: record.done,
+            result: record.result,
+            switched: record.switched,
             order: record.order,
             uses: record.uses,
         };
@@ -69,6 +76,8 @@ impl LedgerEntry {
             name,
             fields: self.fingerprint,
             done: self.done,
+            result: self.result,
+            switched: self.switched,
             order: self.order,
             uses: self.uses,
             ..Record::default()

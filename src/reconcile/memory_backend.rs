@@ -9,20 +9,23 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::backend::{Backend, Freshness, Listing, Lookup};
-use super::driver::{Start, reconcile};
+use super::driver::reconcile;
 use super::mode::Mode;
 use super::render::encode_string_data;
 use super::report::Report;
 use super::setup::Setup;
+use super::start::Start;
 use crate::helm::Capabilities;
 use crate::model::api_error::ApiError;
 use crate::model::identity::{Gvk, ObjectId, ObjectRef, Scope};
+use crate::model::json::as_text;
 use crate::model::json::{map_at, merge};
 use crate::model::marks;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::write::{Write, patched};
 use crate::project::{Project, ServedKind};
+use serde_json::Map;
 
 pub const PLACEHOLDER_UID: &str = "00000000-0000-0000-0000-000000000000";
 
@@ -36,6 +39,9 @@ pub struct MemoryBackend<'a> {
     served: &'a ServedKind,
     /// What charts see.
     pub capabilities: Option<&'a Capabilities>,
+    /// By the name of a source: its Jobs succeed as soon as they are made, with this result.
+    pub results: Option<&'a Map<String, Value>>,
+    is_former: Cell<bool>,
     parent: ObjectId,
     objects: RefCell<BTreeMap<ObjectId, Object>>,
     version: Cell<u64>,
@@ -48,13 +54,15 @@ impl<'a> MemoryBackend<'a> {
             project,
             served,
             capabilities: None,
+            results: None,
+            is_former: Cell::new(false),
             parent: resource.id(),
             objects: RefCell::default(),
             version: Cell::new(0),
         };
         for mut object in given.iter().chain([resource]).cloned() {
             if object.namespace().is_none() && project.scope(&object.kind()) == Scope::Namespaced {
-                object.set_namespace(resource.namespace());
+                object.set_namespace(resource.home());
             }
             // A server stores a Secret's `stringData` as `data`.
             if object.is_secret() {
@@ -71,7 +79,12 @@ impl<'a> MemoryBackend<'a> {
 
     pub fn reconcile(&self, mode: Mode, now: Timestamp) -> Report {
         let setup = Setup::new(self.project, self.served, mode);
-        let outcome = reconcile(setup, Start::new(self.resource(), now), self).now_or_never();
+        let outcome = reconcile(
+            setup,
+            Start { is_former: self.is_former.get(), ..Start::new(self.served, self.resource(), now) },
+            self,
+        )
+        .now_or_never();
         outcome.expect("memory never waits").report
     }
 
@@ -80,6 +93,7 @@ impl<'a> MemoryBackend<'a> {
         let mut resource = self.resource();
         resource["metadata"]["deletionTimestamp"] = format!("{now:.0}").into();
         resource["metadata"]["finalizers"] = json!([marks::FINALIZER]);
+        self.is_former.set(!self.served.manages_status());
         self.store(resource);
     }
 
@@ -90,6 +104,20 @@ impl<'a> MemoryBackend<'a> {
         metadata.entry("uid").or_insert_with(|| PLACEHOLDER_UID.into());
         self.objects.borrow_mut().insert(object.id(), object.clone());
         object
+    }
+
+    /// Lets a Job or a Pod succeed, if there is a result for its source.
+    fn give_result(&self, run: &mut Object) {
+        let Some(result) = Mark::read(run).and_then(|(_, mark)| self.results?.get(&mark.source)) else { return };
+        let ended = json!({"phase": "Succeeded", "containerStatuses": [{"state": {"terminated": {"message": as_text(result)}}}]});
+        if run.is("", "Pod") {
+            run["status"] = ended;
+        } else if run.is("batch", "Job") {
+            run["status"] = json!({"succeeded": 1, "conditions": [{"type": "Complete", "status": "True"}]});
+            let metadata =
+                json!({"namespace": run.namespace(), "name": run.name(), "labels": {"job-name": run.name()}});
+            self.store(json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "status": ended}).into());
+        }
     }
 
     pub(super) fn find(&self, wanted: impl Fn(&ObjectId, &Object) -> bool) -> Vec<Object> {
@@ -130,7 +158,10 @@ impl Backend for MemoryBackend<'_> {
         let mut object = self.get(target).await?.unwrap_or_else(|| Value::Null.into());
         match write {
             // A given object of the same name stands for the child's live state, so it is no conflict.
-            Write::Create(body) | Write::Apply(body) => merge(object.edit(), body.value()),
+            Write::Create(body) | Write::Apply(body) => {
+                merge(object.edit(), body.value());
+                self.give_result(&mut object);
+            }
             Write::Patch(patch) => object = patched(object, patch)?,
             Write::Status { status, .. } => object["status"] = status.clone(),
             Write::Probe(_) | Write::Trial(_) => return Ok(None),

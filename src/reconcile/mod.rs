@@ -6,9 +6,11 @@
 // What the stages are written in.
 mod answers;
 mod attempts;
+mod authority;
 mod backend;
 mod blocker;
 mod event;
+mod finished;
 mod inventory;
 mod judge;
 mod ledger;
@@ -37,11 +39,13 @@ mod driver;
 mod fixture;
 mod history;
 mod memory_backend;
+mod start;
 
+pub use authority::SigningRequest;
 pub use backend::{Backend, Freshness, Listing, Lookup, Pick};
 pub use blocker::{Blocker, Reason, Retry};
 pub use desire::UnknownRendering;
-pub use driver::{Start, reconcile};
+pub use driver::reconcile;
 pub use event::{Event, EventReason};
 pub use history::History;
 pub use judge::Judge;
@@ -50,3 +54,4 @@ pub use memory_backend::{MemoryBackend, PLACEHOLDER_UID, placeholder};
 pub use mode::Mode;
 pub use report::Report;
 pub use setup::Setup;
+pub use start::Start;

@@ -38,7 +38,7 @@ pub fn place(
 ) -> Result<Option<String>, PlacementError> {
     let own = parent.namespace();
     let namespace = match scope {
-        Scope::Namespaced => Some(asked.or(own).ok_or(PlacementError::NoNamespace)?),
+        Scope::Namespaced => Some(asked.or(parent.home()).ok_or(PlacementError::NoNamespace)?),
         Scope::Cluster => None,
     };
     let is_confined = own.is_some() && !may_cross;

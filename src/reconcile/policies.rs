@@ -57,10 +57,7 @@ impl<'a> Policies<'a, '_> {
         let mut policy = self.written(&source.name, &id)?;
         match rendered.from_chart.as_ref().map(|from| &from.role) {
             None => {}
-            Some(Role::Definition) => {
-                let Policy { checks, cross_namespace, .. } = policy.into_owned();
-                policy = Cow::Owned(Policy { checks, cross_namespace, is_shared: true, ..Policy::default() });
-            }
+            Some(Role::Definition) => policy = Cow::Owned(policy.shared()),
             Some(Role::Hook(_)) => policy = Cow::Owned(of_hook(&id, &policy)),
             Some(Role::Ordinary) if policy.update != Update::Apply => {}
             // To put it back as soon as its time to live is over would run it without end.

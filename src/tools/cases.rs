@@ -8,7 +8,7 @@ use crate::jinja::Context;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::json::{JsonExt, as_text, map_at};
 use crate::model::object::Object;
-use crate::model::path::{Segment, dotted};
+use crate::model::path::Segment;
 use crate::model::redact::unquoted;
 use crate::model::yaml;
 use crate::project::{Case, Expected, Pattern, Project, ServedKind, Suite};
@@ -41,13 +41,12 @@ pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -
     let resource = match served.admit(resource, "default") {
         Ok(resource) => resource,
         Err(found) => {
-            let errors: Vec<_> = found.iter().map(|one| format!("{} {}", dotted(&one.at), one.message)).collect();
+            let errors: Vec<_> = found.iter().map(ToString::to_string).collect();
             run.error(Some(errors.join("; ")), true);
             return run.trial;
         }
     };
-    let preview =
-        Preview { deleting: case.deleting, ..Preview::new(project, served, &resource, &given, &case.capabilities) };
+    let preview = Preview::of_case(project, served, &resource, &given, case);
     match preview.objects() {
         Ok(rendered) => {
             run.error(None, true);
@@ -67,7 +66,11 @@ pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -
 pub fn stage<'a>(project: &'a Project, served: &'a ServedKind, case: &Case) -> (&'a ServedKind, Object, Vec<Object>) {
     let serves = |object: &Value| {
         let mut watches = project.served_kinds.iter().filter(|other| other.bundle.folder == served.bundle.folder);
-        watches.find(|other| object["kind"] == other.kind.kind)
+        let is_it = |other: &&ServedKind| {
+            object["kind"] == other.kind.kind
+                && (other.manages_status() || other.selector.matches(&object.clone().into()))
+        };
+        watches.find(is_it)
     };
     let mut given = case.resource.clone();
     let at = given.iter().position(|object| serves(object).is_some()).or((!given.is_empty()).then_some(0));

@@ -48,7 +48,7 @@ impl Change {
     /// `None` if only yop's own bookkeeping changes.
     pub fn new(child: ObjectId, ChildEdit { before, after, deleted }: ChildEdit, redactor: &Redactor) -> Option<Self> {
         let [before, after] = [before, after]
-            .map(|side| side.and_then(|mut object| (!marks::drop_chart_keys(&mut object)).then_some(object)));
+            .map(|side| side.and_then(|mut object| (!marks::drop_records(&mut object)).then_some(object)));
         let kind = match (&before, &after) {
             (None, None) => return None,
             (None, Some(_)) => ChangeKind::Create,

@@ -30,7 +30,7 @@ fn learn(project: &Project, served: &ServedKind, fs: &dyn FileSystem) {
     if served.bundle.charts().all(|chart| chart.example_kinds.get().is_some()) {
         return;
     }
-    let (examples, others) = examples(project, served, fs);
+    let (examples, others) = examples(served, fs);
     let capabilities = &Capabilities::default();
     let mut objects = Vec::new();
     for resource in &examples {
@@ -44,7 +44,7 @@ fn learn(project: &Project, served: &ServedKind, fs: &dyn FileSystem) {
 }
 
 /// The example resources of a kind, and the other objects beside them.
-fn examples(project: &Project, served: &ServedKind, fs: &dyn FileSystem) -> (Vec<Object>, Vec<Object>) {
+fn examples(served: &ServedKind, fs: &dyn FileSystem) -> (Vec<Object>, Vec<Object>) {
     let problems = &mut Vec::new();
     let mut paths = yaml_files(fs, &served.bundle.path("examples"), problems);
     if served.bundle.sole_chart().is_some() {
@@ -54,8 +54,8 @@ fn examples(project: &Project, served: &ServedKind, fs: &dyn FileSystem) -> (Vec
     let mut others = Vec::new();
     for file in paths.iter().filter_map(|path| read(fs, path).ok().flatten()) {
         for located in objects_in(&file).or_report(problems).unwrap_or_default() {
-            match project.admit(&located, "default") {
-                Ok(Some((serving, resource))) if serving.kind == served.kind => resources.push(resource),
+            match served.admit(located.object.clone(), "default") {
+                Ok(resource) if served.takes_as_example(&resource) => resources.push(resource),
                 _ => others.push(located.object),
             }
         }

@@ -7,5 +7,6 @@ pub mod diff;
 pub mod generate;
 pub mod init;
 pub mod load;
+pub mod parts;
 pub mod preview;
 pub mod text_diff;

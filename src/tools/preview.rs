@@ -9,8 +9,10 @@ use crate::model::identity::Gvk;
 use crate::model::json::take;
 use crate::model::marks;
 use crate::model::object::Object;
+use crate::project::Case;
 use crate::project::{Project, ServedKind};
 use crate::reconcile::{MemoryBackend, Mode, Report, UnknownRendering};
+use serde_json::Map;
 
 #[derive(Clone, Copy)]
 pub struct Preview<'a> {
@@ -23,6 +25,8 @@ pub struct Preview<'a> {
     pub deleting: bool,
     pub now: Timestamp,
     pub capabilities: &'a Capabilities,
+    /// [`MemoryBackend::results`]
+    pub results: Option<&'a Map<String, Value>>,
 }
 
 pub struct PreviewedObjects {
@@ -32,6 +36,8 @@ pub struct PreviewedObjects {
     pub has_generated_secrets: bool,
     /// Some object may hold a placeholder for what a chart draws at random.
     pub has_draws: bool,
+    /// The resource is finished, which is why there are no objects.
+    pub is_finished: bool,
 }
 
 /// An object as its source gave it.
@@ -52,12 +58,36 @@ impl<'a> Preview<'a> {
         given: &'a [Object],
         capabilities: &'a Capabilities,
     ) -> Self {
-        Self { project, served, resource, given, deleting: false, now: Timestamp::UNIX_EPOCH, capabilities }
+        Self {
+            project,
+            served,
+            resource,
+            given,
+            deleting: false,
+            now: Timestamp::UNIX_EPOCH,
+            capabilities,
+            results: None,
+        }
+    }
+
+    pub fn of_case(
+        project: &'a Project,
+        served: &'a ServedKind,
+        resource: &'a Object,
+        given: &'a [Object],
+        case: &'a Case,
+    ) -> Self {
+        Self {
+            deleting: case.deleting,
+            results: Some(&case.results),
+            ..Self::new(project, served, resource, given, &case.capabilities)
+        }
     }
 
     fn run(&self, resource: &Object, mode: Mode) -> Report {
         let mut memory = MemoryBackend::new(self.project, self.served, resource, self.given);
         memory.capabilities = Some(self.capabilities);
+        memory.results = self.results;
         if !self.deleting {
             return memory.reconcile(mode, self.now);
         }
@@ -95,7 +125,7 @@ impl<'a> Preview<'a> {
         let mut charts = report.charts;
         let mut objects = Vec::new();
         for (mark, mut object) in report.objects {
-            if mark.chart_hook.is_some() || (mark.is_secret_store() && marks::drop_chart_keys(&mut object)) {
+            if mark.chart_hook.is_some() || (mark.is_secret_store() && marks::drop_records(&mut object)) {
                 continue;
             }
             let origin = charts.origins.remove(&object.id());
@@ -112,6 +142,7 @@ impl<'a> Preview<'a> {
             unknown: report.unknown,
             has_generated_secrets,
             has_draws: charts.has_placeholders,
+            is_finished: report.is_finished,
         })
     }
 

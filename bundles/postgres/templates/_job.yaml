@@ -1,4 +1,5 @@
-{# The spec of a Job that runs `script` with `arguments` against the primary, with `claim` at /backups. #}
+{# The spec of a Job that runs `script` with `arguments` against the primary, with any `claim` at /backups and
+   any more `variables`. #}
 backoffLimit: 3
 template:
   metadata:
@@ -17,8 +18,11 @@ template:
           - name: PGPASSWORD
             valueFrom:
               secretKeyRef: {name: "{{ app }}-passwords", key: postgres}
+          - {{ variables | default([]) | splice }}
+    {% if claim %}
         volumeMounts:
           - {name: backups, mountPath: /backups}
     volumes:
       - name: backups
         persistentVolumeClaim: {claimName: "{{ claim }}"}
+    {% endif %}

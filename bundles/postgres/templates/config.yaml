@@ -9,6 +9,7 @@ data:
   follow.sh: {{ file('_follow.sh') }}
   ready.sh: {{ file('_ready.sh') }}
   recover.sh: {{ file('_recover.sh') }}
+  reload.sh: {{ file('_reload.sh') if spec.tls else omit }}
   pg_hba.conf: |
     local all all trust
     host replication replicator all scram-sha-256

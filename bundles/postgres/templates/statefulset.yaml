@@ -48,17 +48,29 @@ spec:
                 command: [pg_ctl, stop, --mode=fast]
           readinessProbe:
             exec:
+              {% if spec.tls %}
+              command: [sh, -c, sh /config/reload.sh; exec sh /config/ready.sh]
+              {% else %}
               command: [sh, /config/ready.sh]
+              {% endif %}
             periodSeconds: 5
             timeoutSeconds: 5
           volumeMounts:
             - {name: data, mountPath: /data}
             - {name: config, mountPath: /config}
             - {name: tmp, mountPath: /tmp}
+            {% if spec.tls %}
+            - {name: tls, mountPath: /tls}
+            {% endif %}
       volumes:
         - name: config
           configMap: {name: "{{ app }}-config"}
         - {name: tmp, emptyDir: {}}
+        {% if spec.tls %}
+        # PostgreSQL takes a key that its group can read only if root owns it, as here.
+        - name: tls
+          secret: {secretName: "{{ app }}-tls", defaultMode: 0640}
+        {% endif %}
   volumeClaimTemplates:
     - metadata: {name: data}
       spec:

@@ -127,3 +127,40 @@
             template:
               spec:
                 securityContext: {runAsUser: 999, runAsGroup: 999, fsGroup: 999}
+
+- name: TLS mounts a certificate, and gives clients the authority
+  resource:
+    spec: {tls: true}
+  expect:
+    objects:
+      - {kind: Secret, name: test-tls}
+      - {kind: ConfigMap, name: test-ca}
+      - {kind: ConfigMap, name: test-config, rules: [{path: "$.data['postgresql.conf']", matches: "(?m)^ssl = on$"}]}
+
+- name: a restore from a backup takes its claim and its file
+  resource:
+    spec: {restore: {backup: monday}}
+  given:
+    - apiVersion: data.example.com/v1
+      kind: PostgresBackup
+      metadata: {name: monday}
+      status: {complete: true, claimName: main-dumps, file: first.dump}
+  expect:
+    objects:
+      - name: test-restore
+        rules:
+          - {path: "$..command[4]", equals: first.dump}
+          - {path: $..claimName, equals: main-dumps}
+
+- name: nothing starts before the backup is there
+  resource:
+    spec: {restore: {backup: monday}}
+  expect: {error: PostgresBackup/monday}
+
+- name: a cluster that has been restored needs its backup no more
+  resource:
+    spec: {restore: {backup: monday}}
+  given:
+    - {apiVersion: v1, kind: ConfigMap, metadata: {name: test-restored}}
+  expect:
+    absent: [{template: restore}]

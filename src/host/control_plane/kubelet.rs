@@ -13,9 +13,29 @@ use crate::model::api_error::ApiErrorKind;
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::object::Object;
+use crate::tools::parts::{Part, result_for};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// On a pod, claim or Service, `hold` keeps it from turning ready. On a pod, `fail` fails it.
 const OUTCOME: &str = "dev.yop.dev/outcome";
+
+/// On a pod: its termination message.
+const RESULT: &str = "dev.yop.dev/result";
+
+/// What `dev --with` says of the results of Jobs.
+#[derive(Clone, Default)]
+pub struct SharedParts(Arc<Mutex<Vec<Part>>>);
+
+impl SharedParts {
+    pub fn set(&self, parts: &[Part]) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = parts.to_vec();
+    }
+
+    fn result_for(&self, pod: &Object) -> Option<String> {
+        let played = result_for(&self.0.lock().unwrap_or_else(PoisonError::into_inner), pod);
+        pod.annotation(RESULT).map(str::to_owned).or(played)
+    }
+}
 
 /// Runs on a thread of its own until it is dropped.
 pub struct Simulator {
@@ -23,14 +43,15 @@ pub struct Simulator {
 }
 
 impl Simulator {
-    pub fn start(kubeconfig: PathBuf) -> Self {
+    pub fn start(kubeconfig: PathBuf, parts: SharedParts) -> Self {
         let (stop, stopped) = oneshot::channel();
         let simulate = async move || {
             let cluster = Cluster::connect(Some(&kubeconfig), None).await?;
             let mut watches = Vec::new();
             for kind in ["Pod", "PersistentVolume", "PersistentVolumeClaim", "Service"] {
                 let resource = cluster.discovery.resource(&Gvk::new("v1", kind)).await?;
-                let node = SimulatedNode { cluster: cluster.clone(), plural: resource.plural.clone() };
+                let node =
+                    SimulatedNode { cluster: cluster.clone(), plural: resource.plural.clone(), parts: parts.clone() };
                 watches.push(Watch::start(cluster.clone(), Collection::new(resource, None, ""), node));
             }
             let _ = stopped.await;
@@ -48,6 +69,7 @@ impl Simulator {
 struct SimulatedNode {
     cluster: Rc<Cluster>,
     plural: String,
+    parts: SharedParts,
 }
 
 impl Sink for SimulatedNode {
@@ -56,7 +78,12 @@ impl Sink for SimulatedNode {
     }
 
     fn changed(&self, object: Object, deleted: bool) {
-        let Some(status) = next_status(&object).filter(|_| !deleted && !object.is_terminating()) else { return };
+        let Some(mut status) = next_status(&object).filter(|_| !deleted && !object.is_terminating()) else { return };
+        if let Some(message) = self.parts.result_for(&object).filter(|_| status["phase"] == "Succeeded") {
+            let name = object.list("/spec/containers").first().map(|container| &container["name"]);
+            status["containerStatuses"] =
+                json!([{"name": name, "state": {"terminated": {"exitCode": 0, "message": message}}}]);
+        }
         let cluster = self.cluster.clone();
         let path = object_path("v1", &self.plural, object.namespace(), Some(object.name())) + "/status";
         // If the object has changed meanwhile, the patch is refused and another event is on its way.

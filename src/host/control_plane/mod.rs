@@ -7,6 +7,7 @@ mod plane;
 mod process;
 mod programs;
 
+pub use kubelet::SharedParts;
 pub use plane::{ControlPlane, Options};
 pub use process::Process;
 pub use programs::find_programs;

@@ -27,6 +27,7 @@ pub struct Options {
 pub struct ControlPlane {
     // Fields are dropped in this order.
     kubelet: Option<kubelet::Simulator>,
+    parts: kubelet::SharedParts,
     controller_manager: Option<Process>,
     api_server: Process,
     etcd: Process,
@@ -79,6 +80,7 @@ impl ControlPlane {
         );
         let mut plane = Self {
             kubelet: None,
+            parts: kubelet::SharedParts::default(),
             controller_manager: None,
             etcd: spawn(etcd, etcd_flags, &[])?,
             api_server: spawn(api_server, api_flags, &options.api_server_flags)?,
@@ -95,13 +97,18 @@ impl ControlPlane {
             let flags = "--kubeconfig=kubeconfig --leader-elect=false --secure-port=0 --root-ca-file=tls.crt --kube-api-qps=200 --kube-api-burst=400
                          --service-account-private-key-file=accounts.key --controllers=*,-persistentvolume-binder-controller";
             plane.controller_manager = Some(spawn(controller_manager, flags.to_owned(), &[])?);
-            plane.kubelet = Some(kubelet::Simulator::start(plane.kubeconfig()));
+            plane.kubelet = Some(kubelet::Simulator::start(plane.kubeconfig(), plane.parts()));
             plane.wait_for("/api/v1/namespaces/default/serviceaccounts/default")?;
         }
         Ok(plane)
     }
 
+    pub fn parts(&self) -> kubelet::SharedParts {
+        self.parts.clone()
+    }
+
     /// An administrator's kubeconfig.
+
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder.path().join("kubeconfig")
     }

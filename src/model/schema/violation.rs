@@ -2,6 +2,7 @@
 
 use crate::model::diagnostic::Code;
 use crate::model::path::Segment;
+use crate::model::path::dotted;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Violation {
@@ -44,4 +45,12 @@ impl Violation {
 
 pub(super) fn below(at: &[Segment], step: Segment) -> Vec<Segment> {
     at.iter().cloned().chain([step]).collect()
+}
+
+/// The field, and what is wrong with it.
+impl std::fmt::Display for Violation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let field = if self.at.is_empty() { "the resource".to_owned() } else { dotted(&self.at) };
+        write!(f, "{field} {}", self.message)
+    }
 }

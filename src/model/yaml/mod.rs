@@ -6,6 +6,7 @@
 mod error;
 mod node;
 mod odd_space;
+pub mod outline;
 mod resolve;
 mod scalar;
 

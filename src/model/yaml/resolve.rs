@@ -11,6 +11,11 @@ use crate::model::json::as_text;
 pub trait Scalars {
     fn value(&self, text: &str, plain: bool) -> Result<Option<Value>, ScalarError>;
 
+    /// The items that an item of a list stands for, if it is not just one.
+    fn spliced(&self, _text: &str) -> Result<Option<Vec<Value>>, ScalarError> {
+        Ok(None)
+    }
+
     fn key(&self, text: &str, plain: bool) -> Result<Option<String>, ScalarError> {
         match self.value(text, plain)? {
             Some(Value::Null | Value::Array(_) | Value::Object(_)) => Err(ScalarError::NotAKey),
@@ -44,8 +49,14 @@ pub fn resolve(node: &Node, scalars: &impl Scalars) -> Result<Option<Value>, Yam
     match &node.shape {
         Shape::Scalar { text, plain } => scalars.value(text, *plain).map_err(|cause| node.error(cause)),
         Shape::List(items) => {
-            let items = items.iter().filter_map(|item| resolve(item, scalars).transpose());
-            items.collect::<Result<Value, _>>().map(Some)
+            let mut list = Vec::with_capacity(items.len());
+            for item in items {
+                match item.text().map_or(Ok(None), |text| scalars.spliced(text)).map_err(|cause| item.error(cause))? {
+                    Some(several) => list.extend(several),
+                    None => list.extend(resolve(item, scalars)?),
+                }
+            }
+            Ok(Some(list.into()))
         }
         Shape::Map(entries) => resolve_map(entries, scalars).map(|map| Some(Value::Object(map))),
     }

@@ -24,10 +24,31 @@ impl Controller {
             (Health::Progressing, "progressing"),
             (Health::Stalled, "stalled"),
             (Health::Paused, "paused"),
+            (Health::Finished, "finished"),
             (Health::Deleting, "deleting"),
         ] {
+            // Several bundles may serve one kind, so this adds to what the others have counted.
             let count = self.resources.borrow().values().filter(|resource| resource.health == Some(health)).count();
-            METRICS.resources.get_or_create(&labels([("kind", kind), ("state", state)])).set(count as f64);
+            METRICS.resources.get_or_create(&labels([("kind", kind), ("state", state)])).inc_by(count as f64);
+        }
+        self.measure_status_fields();
+    }
+
+    fn measure_status_fields(&self) {
+        let fields = Vec::from_iter(self.served().bundle.status.iter().filter(|field| field.is_metric));
+        let keys = if fields.is_empty() { Vec::new() } else { self.cache.parent_keys() };
+        for parent in keys.iter().filter_map(|key| self.cache.parent(key)) {
+            for field in &fields {
+                let value = &parent["status"][&field.name];
+                let Some(number) = value.as_f64().or(value.as_bool().map(f64::from)) else { continue };
+                let labels = labels([
+                    ("kind", &self.served().kind.kind),
+                    ("namespace", parent.namespace().unwrap_or_default()),
+                    ("name", parent.name()),
+                    ("field", &field.name),
+                ]);
+                METRICS.status.get_or_create(&labels).set(number);
+            }
         }
     }
 }

@@ -44,7 +44,7 @@ impl Controller {
     }
 
     async fn follow_capabilities(&self) {
-        if self.served().bundle.charts().any(|source| source.chart.spells_capabilities()) {
+        if self.served().bundle.reads_capabilities() {
             self.cache.capabilities.follow().await;
         }
         std::future::pending().await

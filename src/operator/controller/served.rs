@@ -16,18 +16,22 @@ impl Controller {
             match self.cache.cluster.discovery.resource(kind).await {
                 Ok(resource) => {
                     tracing::info!("serving {kind} with {}", self.served().bundle.label());
-                    if !resource.has_status && !self.warned_of_status.replace(true) {
+                    let has_status = resource.has_status || !self.served().manages_status();
+                    if !has_status && !self.warned_of_status.replace(true) {
                         tracing::warn!(
                             "the CRD of {kind} has no status subresource, so status is not written; add `subresources: {{status: {{}}}}`, or use `yopctl generate crds`"
                         );
                     }
                     failures = 0;
                     self.absence.take();
-                    let children = futures::future::join_all(
-                        self.served().bundle.kinds.iter().map(|kind| self.cache.watch_children(kind, None)),
-                    );
+                    // The children of a parent that has gone meanwhile are all that tells of it.
+                    let bundle = &self.served().bundle;
+                    let kinds =
+                        if self.served().manages_status() { bundle.kinds.iter().collect() } else { bundle.all_kinds() };
+                    let children =
+                        futures::future::join_all(kinds.into_iter().map(|kind| self.cache.watch_children(kind, None)));
                     let latecomers = async {
-                        self.await_latecomers(resource.has_status).await;
+                        self.await_latecomers(has_status).await;
                         std::future::pending().await
                     };
                     tokio::select! {

@@ -14,6 +14,7 @@ use crate::operator::options::OperatorOptions;
 use crate::operator::pacing::Pacing;
 use crate::operator::queue::{Lane, Queue};
 use crate::project::{Project, ServedKind};
+use tokio::time::Instant;
 
 pub struct Controller {
     pub(super) project: Rc<Project>,
@@ -41,6 +42,8 @@ pub(super) struct ResourceState {
     /// `None` until a reconcile has come to a conclusion.
     pub health: Option<Health>,
     pub pacing: Pacing,
+    /// For a parent with no status: when an event last told of its fault.
+    pub warned_at: Option<Instant>,
 }
 
 /// The label `state` of the metric `yop_resources`.
@@ -50,6 +53,7 @@ pub(super) enum Health {
     Progressing,
     Stalled,
     Paused,
+    Finished,
     Deleting,
 }
 
@@ -63,7 +67,8 @@ impl Controller {
         events: Rc<Events>,
     ) -> Rc<Self> {
         let served = &project.served_kinds[index];
-        let name = format!("{}-controller", served.kind.kind.to_lowercase());
+        let bundle = served.bundle_name.as_ref().map(|name| format!("-{name}")).unwrap_or_default();
+        let name = format!("{}{bundle}-controller", served.kind.kind.to_lowercase());
         let options = OperatorOptions {
             partition: options.partition.clone(),
             reconcile_period: served.reconcile_period.unwrap_or(options.reconcile_period),

@@ -17,17 +17,32 @@ use crate::model::object::Object;
 use crate::operator::metrics::{METRICS, labels};
 use crate::operator::pacing::Pacing;
 use crate::operator::queue::Lane;
+use crate::reconcile::Start;
 use crate::reconcile::{Blocker, Event, EventReason, Mode, Reason, Report, Retry, Setup, reconcile};
 
 /// With `watchDependentResources: false`, how often a resource that is not ready looks at the cache.
 const POLL: Duration = Duration::from_secs(2);
 
+/// How often a fault is told again where only events show it. The API server drops an event after an hour.
+const REMINDER: Duration = Duration::from_mins(30);
+
 impl Controller {
     pub(super) async fn reconcile_one(&self, key: ObjectKey) {
-        let Some(parent) = self.cache.parent(&key) else {
-            self.cache.forget(&key);
-            self.resources.borrow_mut().remove(&key);
-            return self.requeue(&key, &[], None);
+        let cached = self.cache.parent(&key);
+        let is_former = cached.is_none();
+        let found = if is_former { self.cache.former_parent(self.served(), &key).await } else { Ok(cached) };
+        let parent = match found {
+            Ok(Some(parent)) => parent,
+            Ok(None) => {
+                self.cache.forget(&key);
+                self.resources.borrow_mut().remove(&key);
+                return self.requeue(&key, &[], None);
+            }
+            Err(error) => {
+                tracing::warn!("cannot tell whether {} {key} is gone: {error}", self.served().kind.kind);
+                let wait = self.resources.borrow_mut().entry(key.clone()).or_default().pacing.retry(Retry::Soon);
+                return self.requeue(&key, &[], wait);
+            }
         };
         let started = Instant::now();
         let namespace = parent.namespace().unwrap_or_default();
@@ -36,12 +51,12 @@ impl Controller {
             namespaces: &self.options.partition.namespaces,
             ..Setup::new(&self.project, self.served(), Mode::LIVE)
         };
-        let start = self.cache.history().start(parent.clone(), Timestamp::now());
+        let start = Start { is_former, ..self.cache.history().start(self.served(), parent.clone(), Timestamp::now()) };
         let backend = LiveBackend::new(&self.cache, self.served(), &start);
         // A bug that one resource sets off must not stop the others.
         let outcome = AssertUnwindSafe(reconcile(setup, start, &backend).instrument(span.clone())).catch_unwind().await;
         let trace = backend.finish();
-        let report = outcome.ok().map(|outcome| self.cache.history().finish(&parent, outcome));
+        let report = outcome.ok().map(|outcome| self.cache.history().finish(self.served(), &parent, outcome));
         let wait = span.in_scope(|| self.take_in(&key, &parent, report.as_ref(), &trace));
         METRICS.reconcile_time.get_or_create(&self.controller_labels).observe(started.elapsed().as_secs_f64());
         METRICS.queue_work.get_or_create(&self.queue_labels).observe(started.elapsed().as_secs_f64());
@@ -71,7 +86,7 @@ impl Controller {
         if state.uid != parent.uid() {
             *state = ResourceState { uid: parent.uid().to_owned(), ..ResourceState::default() };
         }
-        let ResourceState { health, pacing, .. } = state;
+        let ResourceState { health, pacing, warned_at, .. } = state;
         let Some(report) = report else {
             tracing::error!("the reconcile panicked; this is a bug in yop");
             return pacing.retry(Retry::Rarely);
@@ -88,13 +103,31 @@ impl Controller {
             METRICS.queue_retries.get_or_create(&self.queue_labels).inc();
         }
         let poll = (!self.served().watch_dependent_resources && !report.blockers.is_empty()).then_some(POLL);
-        let wait = [retry, report.wake_after, poll].into_iter().flatten().min();
+        let wait = [retry, report.wake_after, poll, self.remind(parent, report, warned_at)].into_iter().flatten().min();
         let result = if has_failed { "error" } else { wait.map_or("success", |_| "requeue_after") };
         METRICS
             .reconciles
             .get_or_create(&[self.controller_labels.clone(), labels([("result", result)])].concat())
             .inc();
         wait
+    }
+
+    /// Tells of a fault again if no status shows it and its event is getting old. Returns the wait until the next time.
+    fn remind(&self, parent: &Object, report: &Report, warned_at: &mut Option<Instant>) -> Option<Duration> {
+        let fault =
+            Blocker::foremost(&report.blockers).filter(|one| one.is_fault() && !self.served().manages_status())?;
+        let reason = EventReason::Stalled(fault.reason);
+        if report.events.iter().any(|event| event.reason == reason) {
+            *warned_at = Some(Instant::now());
+        } else if warned_at.is_none_or(|at| at.elapsed() >= REMINDER) {
+            self.publish(parent, &reason.event(&fault.message));
+            *warned_at = Some(Instant::now());
+        }
+        warned_at.map(|at| REMINDER.saturating_sub(at.elapsed()))
+    }
+
+    fn publish(&self, parent: &Object, event: &Event) {
+        self.events.publish(parent, self.served().bundle_name.as_deref(), event);
     }
 
     fn publish_events(&self, parent: &Object, report: &Report, trace: &Trace, pacing: &mut Pacing) {
@@ -109,16 +142,16 @@ impl Controller {
             match (&loss, event.reason) {
                 (Some(loss), EventReason::Ready) => {
                     let message = format!("{}, but the status cannot say so: {loss}", event.message);
-                    self.events.publish(parent, &EventReason::StatusNotStored.event(message));
+                    self.publish(parent, &EventReason::StatusNotStored.event(message));
                 }
-                _ => self.events.publish(parent, event),
+                _ => self.publish(parent, event),
             }
         }
         if is_fight_news {
             let repair = report.events.iter().find(is_repair).map_or("a child keeps changing", |event| &event.message);
             let advice = "stop the other writer, or add the field to `ignore`";
             let message = format!("{repair}, again and again, so repairs are slowed; {advice}");
-            self.events.publish(parent, &EventReason::Fight.event(message));
+            self.publish(parent, &EventReason::Fight.event(message));
         }
     }
 
@@ -160,6 +193,7 @@ fn health_of(parent: &Object, report: &Report) -> Health {
     match Blocker::foremost(&report.blockers) {
         Some(blocker) if blocker.is_stalled() => Health::Stalled,
         _ if parent.is_terminating() => Health::Deleting,
+        _ if report.is_finished => Health::Finished,
         _ if marks::is_set(parent, marks::PAUSED) => Health::Paused,
         Some(_) => Health::Progressing,
         None => Health::Ready,

@@ -271,7 +271,11 @@ fn reconcile_once(cell: &RefCell<Simulation>, releases: &[Project]) {
         simulation.referee.start_reconcile(&simulation.server);
         let Some(parent) = simulation.cache.of("App", &key).pop() else { return simulation.cache.history.forget(&key) };
         simulation.tell(|| format!("a reconcile of {} at version {}", parent.uid(), parent.resource_version()));
-        let start = simulation.cache.history.start(parent.clone(), simulation.server.now);
+        let start = simulation.cache.history.start(
+            &releases[simulation.release].served_kinds[0],
+            parent.clone(),
+            simulation.server.now,
+        );
         (&releases[simulation.release], parent, start)
     };
     let setup = Setup::new(project, &project.served_kinds[0], Mode::LIVE);
@@ -279,7 +283,7 @@ fn reconcile_once(cell: &RefCell<Simulation>, releases: &[Project]) {
         reconcile(setup, start, &SimulatedBackend { simulation: cell, parent: parent.clone() }).now_or_never();
     let simulation = &mut *cell.borrow_mut();
     let Some(outcome) = outcome else { return simulation.restart(releases) };
-    let report = simulation.cache.history.finish(&parent, outcome);
+    let report = simulation.cache.history.finish(setup.served, &parent, outcome);
     simulation.tell(|| format!("  blockers: {:?}", Vec::from_iter(report.blockers.iter().map(|one| &one.message))));
     invariants::assert_no_secret(&format!("{:?} {:?} {:?}", report.events, report.blockers, report.status_failure));
 }

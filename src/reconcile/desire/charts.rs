@@ -136,6 +136,11 @@ pub fn release<'a>(
         ..DesiredRelease::default()
     };
     let hooks = Hooks::new(setup, observed, &ordinary, hooks);
+    if hooks.has_any_for_deletion() && !setup.served.manages_status() {
+        let message = "its delete hooks need a finalizer on the parent, and this kind has `manageStatus: false`";
+        let problem = Diagnostic::new(Code::ConflictingKeys, &chart.chart.path, message);
+        return Err(problem.help("switch them off in its values").into());
+    }
     if observed.parent.is_terminating() {
         return Ok((hooks.for_deletion(), release));
     }

@@ -4,8 +4,6 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::ignored;
 use crate::helm::{Hook, Role};
 use crate::model::api_error::ApiError;
@@ -13,8 +11,10 @@ use crate::model::hash::digest;
 use crate::model::helm_marks::Ownership;
 use crate::model::identity::{GroupKind, ObjectId};
 use crate::model::json::encode;
+use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::project::Policy;
+use crate::project::Update;
 
 #[derive(Clone)]
 pub struct Draft<'a> {
@@ -34,8 +34,8 @@ pub struct Draft<'a> {
     pub hook_run: Option<String>,
     /// What `keep` came to. `None` leaves it to the object's kind.
     pub keep: Option<bool>,
-    /// What `onceKey` came to.
-    pub once_key: Option<Value>,
+    /// A hash of what `onceKey` came to.
+    pub once_key: Option<String>,
     /// Set if it is a Secret that holds generated values.
     pub store: Option<StoreContents>,
     /// Why the server could not tell the scope of its kind. It is then taken to be namespaced.
@@ -84,6 +84,16 @@ impl<'a> Draft<'a> {
             once_key: None,
             store: None,
             scope_error: None,
+        }
+    }
+
+    /// Which run it is, if it has `update: once`.
+    pub fn run(&self, parent: &Object) -> Option<String> {
+        match &self.once_key {
+            _ if self.policy.update != Update::Once => None,
+            _ if self.policy.hook.is_some() => Some(Mark::hook_run(parent)),
+            _ if self.chart_hook().is_some() => self.hook_run.clone(),
+            key => Some(key.clone().unwrap_or_else(|| self.hash.clone())),
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use crate::jinja::Context;
 use crate::jinja::{Expr, LazyVariables};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::helm_marks;
@@ -11,7 +12,7 @@ use crate::model::object::Object;
 use crate::project::Source;
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::observe::Observed;
-use crate::reconcile::render::{InputValue, evaluate_flag};
+use crate::reconcile::render::evaluate_flag;
 use crate::reconcile::setup::Setup;
 
 /// Why it is not known whether an object is to be kept. It then is.
@@ -51,7 +52,8 @@ impl<'a, 'o> Keeps<'a, 'o> {
     pub fn of(&self, source: &str, object: &Object) -> Keep {
         let Self { setup, observed, .. } = *self;
         let Some(found) = setup.bundle().source(source) else { return Ok(None) };
-        if found.chart().is_some() && helm_marks::asks_to_be_kept(object) {
+        let is_shared = observed.policies(setup).written(source, &object.id()).is_ok_and(|policy| policy.is_shared);
+        if is_shared || (found.chart().is_some() && helm_marks::asks_to_be_kept(object)) {
             return Ok(Some(true));
         }
         for entry in found.objects.iter().rev() {
@@ -66,20 +68,19 @@ impl<'a, 'o> Keeps<'a, 'o> {
 
 fn evaluate_one(setup: Setup, observed: &Observed, keep: &Expr) -> Keep {
     let bundle = setup.bundle();
+    // The marks of the children say what it last came to.
+    if observed.is_gone() && !keep.is_literal() {
+        return Ok(None);
+    }
     if let Some(problem) = observed.resource.problem.as_ref().filter(|_| !keep.is_literal()) {
         return Err(Doubt::Failed(problem.clone()));
     }
-    // A guard such as `| default(false)` must not turn a missing input into a delete. So each variable that is missing
-    // gets a stand-in, which has no value and only notes that it was read.
-    let inputs = bundle.inputs.iter().map(|input| input.name.as_str());
-    let inputs = inputs.filter(|name| matches!(observed.inputs.values.get(*name), None | Some(InputValue::Missing)));
+    // A guard such as `| default(false)` must not turn a missing input or secret into a delete.
     let secrets = bundle.secrets.iter().map(|secret| secret.name.as_str());
     let secrets = secrets.filter(|name| !observed.secrets.values.contains_key(*name));
-    let inputs = LazyVariables::new(&Vec::from_iter(inputs), || json!({}));
     let secrets = LazyVariables::new(&Vec::from_iter(secrets), || json!({}));
-    let context = observed.variables.context.with_lazy_keys("inputs", &inputs).with_lazy_keys("secrets", &secrets);
-    let result = evaluate_flag(bundle, Some(keep), &context);
-    if !inputs.were_read() && !secrets.were_read() {
+    let evaluate = |context: &Context| evaluate_flag(bundle, Some(keep), &context.with_lazy_keys("secrets", &secrets));
+    if let Some(result) = observed.variables.known.attempt(evaluate).filter(|_| !secrets.were_read()) {
         return result.map_err(Doubt::Failed);
     }
     Err(match observed.unread() {

@@ -48,8 +48,9 @@ pub fn desire<'a>(
     }
     let unwanted = retention::settle(setup, observed, &keeps, &mut all, &stores, &feeding_back);
     let Drafts { drafts, rendered, failures, unknown, charts, releases } = all;
-    let secret_names: Vec<String> = observed.secrets.values.keys().cloned().collect();
-    let finish = |(id, draft)| (id, DesiredObject::new(draft, observed.parent, &secret_names));
+    let secret_names = observed.secrets.names();
+    let bundle_name = setup.served.bundle_name.as_deref();
+    let finish = |(id, draft)| (id, DesiredObject::new(draft, observed.parent, bundle_name, &secret_names));
     Ok(Desired {
         objects: drafts.into_iter().map(finish).collect(),
         rendered,

@@ -8,7 +8,6 @@ use super::retention::Retention;
 use super::{body, ignored, retention};
 use crate::helm::{HOOK_ANNOTATION, Role};
 use crate::model::api_error::ApiError;
-use crate::model::hash::digest;
 use crate::model::helm_marks;
 use crate::model::identity::ObjectId;
 use crate::model::json::map_at;
@@ -17,10 +16,11 @@ use crate::model::marks::AfterRun;
 use crate::model::marks::{Mark, Order};
 use crate::model::object::Object;
 use crate::project::Source;
-use crate::project::{Policy, Prune, Update};
+use crate::project::{Policy, Prune};
 use crate::reconcile::observe::Observed;
 use crate::reconcile::release::draws_key;
 use crate::reconcile::setup::Setup;
+use serde_json::Value;
 
 pub struct DesiredObject<'a> {
     pub id: ObjectId,
@@ -37,24 +37,19 @@ pub struct DesiredObject<'a> {
 }
 
 impl<'a> DesiredObject<'a> {
-    /// `secrets` are the names of the resource's generated secrets.
-    pub fn new(draft: Draft<'a>, parent: &Object, secrets: &[String]) -> Self {
+    /// `bundle` and `secrets` are for its mark.
+    pub fn new(draft: Draft<'a>, parent: &Object, bundle: Option<&str>, secrets: &[String]) -> Self {
         let keep = retention::is_to_be_kept(&draft);
         let until_teardown = retention::stays_until_teardown(&draft);
         let chart_hook = draft.chart_hook().map(|hook| {
             if hook.goes_after_success && draft.hook_run.is_some() { AfterRun::Goes } else { AfterRun::Stays }
         });
         let may_be_owned = draft.may_be_owned(parent);
+        let run = draft.run(parent);
         let Draft { id, policy, chart, .. } = draft;
         let draws = chart.as_ref().filter(|part| part.may_hold_draws).map(|_| draws_key(draft.source));
         let is_hook = policy.hook.is_some();
-        let run = match &draft.once_key {
-            _ if policy.update != Update::Once => None,
-            _ if is_hook => Some(Mark::hook_run(parent)),
-            _ if chart_hook.is_some() => draft.hook_run,
-            Some(key) => Some(digest(key.to_string())),
-            None => Some(draft.hash.clone()),
-        };
+
         let order = match draft.depth {
             0 if id.is_foundation() => Order::Foundation,
             _ if draft.store.is_some() => Order::SecretStore,
@@ -62,7 +57,8 @@ impl<'a> DesiredObject<'a> {
         };
         let (keys, dependents) = draft.store.map(|store| (store.keys, store.dependents)).unwrap_or_default();
         let mark = Mark {
-            id: Mark::id_for(&parent.id().qualified(), &id),
+            id: Mark::id_for(&parent.id().qualified(), bundle, &id),
+            bundle: bundle.map(str::to_owned),
             source: draft.source.to_owned(),
             order,
             hash: draft.hash,
@@ -120,6 +116,11 @@ impl<'a> DesiredObject<'a> {
         object
     }
 
+    /// What an apply makes yop the owner of, for good.
+    pub fn owned_part(&self, parent: &Object) -> Value {
+        ignored::left_out(self.marked(parent).value(), &self.policy.ignore)
+    }
+
     /// The object as it is sent to update `live`, whose values it takes at the ignored paths.
     pub fn marked_over(&self, live: &Object, parent: &Object) -> Object {
         let mut marked = self.marked(parent);
@@ -144,7 +145,7 @@ pub fn takeover_mark(setup: Setup, observed: &Observed, source: &Source, live: &
     let policy = observed.policies(setup).written(&source.name, &live.id()).unwrap_or(Cow::Borrowed(&source.policy));
     let keep = helm_marks::asks_to_be_kept(live).then_some(true);
     let draft = Draft { depth: source.depth, keep, ..Draft::new(live.clone(), &source.name, policy) };
-    let mark = DesiredObject::new(draft, observed.parent, &[]).mark;
+    let mark = DesiredObject::new(draft, observed.parent, setup.served.bundle_name.as_deref(), &[]).mark;
     let owned = mark.owned && !marks::owner_uids(live, observed.parent).is_empty();
     Mark { hash: String::new(), run: None, owned, ..mark }
 }
@@ -155,9 +156,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::model::hash::digest;
     use crate::model::identity::Gvk;
     use crate::model::path::Path;
     use crate::project::Hook;
+    use crate::project::Update;
     use crate::reconcile::desire::draft::StoreContents;
 
     /// If this changes, children that a release made are misread, and finished Jobs run again.
@@ -175,13 +178,13 @@ mod tests {
         let dependents = [Gvk::new("v1", "PersistentVolumeClaim").group_kind()].into();
         let everything = Draft {
             keep: Some(true),
-            once_key: Some(json!({"v": 1})),
+            once_key: Some(digest(json!({"v": 1}).to_string())),
             store: Some(StoreContents { keys: vec!["key".into()], dependents, is_unowned: false }),
             ..draft(&once)
         };
         let stored = [(everything, vec!["password".into()]), (draft(&once), Vec::new()), (draft(&hook), Vec::new())]
             .map(|(draft, secrets)| {
-                let desired = DesiredObject::new(draft, &parent, &secrets);
+                let desired = DesiredObject::new(draft, &parent, None, &secrets);
                 let object = desired.marked(&parent);
                 assert_eq!(Mark::of(&object, &parent), Some(desired.mark));
                 object.annotation(marks::CHILD).unwrap().to_owned()
@@ -196,8 +199,9 @@ mod tests {
         let policy = Policy { ignore: ignore.to_vec(), ..Policy::default() };
         let parent = Object::from(json!({}));
         let rendered = |n: u32| json!({"spec": {"replicas": n, "containers": [{"name": "web", "image": n}]}});
-        let [first, second] = [1, 2]
-            .map(|n| DesiredObject::new(Draft::new(rendered(n).into(), "t", Cow::Borrowed(&policy)), &parent, &[]));
+        let [first, second] = [1, 2].map(|n| {
+            DesiredObject::new(Draft::new(rendered(n).into(), "t", Cow::Borrowed(&policy)), &parent, None, &[])
+        });
         assert_eq!(first.mark.hash, second.mark.hash);
         let live = json!({"spec": {"replicas": 9, "containers": [{"name": "injected", "image": "i"}, {"name": "web", "image": "new"}]}});
         assert_eq!(

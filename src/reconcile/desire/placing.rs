@@ -4,11 +4,15 @@ use std::fmt;
 
 use super::draft::{self, Draft};
 use super::keep::{Doubt, Keeps};
+use crate::jinja::Expr;
 use crate::model::api_error::ApiError;
 use crate::model::diagnostic::Code;
+use crate::model::diagnostic::Diagnostic;
+use crate::model::hash::digest;
 use crate::model::identity::{Gvk, ObjectId, Scope};
 use crate::model::object::Object;
 use crate::model::{helm_marks, limits, marks};
+use crate::project::{GeneratedSecret, ServedKind};
 use crate::project::{Policy, Source};
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::observe::Observed;
@@ -49,11 +53,10 @@ pub fn drafts_of<'a>(
         {
             keep = Some(true);
         }
-        let once_key = match &policy.once_key {
-            Some(key) => evaluate(setup.bundle(), key, &observed.variables.context)?,
-            None => None,
-        };
-        let nesting = setup.project.served_kind(&rendered.reference.kind).map(|_| marks::depth(observed.parent) + 1);
+        let once_key = policy.once_key.as_ref().map(|key| once_key(setup, observed, key)).transpose()?.flatten();
+        let is_parent_too = |served: &ServedKind| served.manages_status() || served.selector.matches(&rendered.object);
+        let is_nested = setup.project.serving(&rendered.reference.kind).any(is_parent_too);
+        let nesting = is_nested.then(|| marks::depth(observed.parent) + 1);
         if nesting > Some(limits::RESOURCE_DEPTH) && observed.inventory.child(&id).is_none() {
             let message = format!("resources would be nested more than {} deep", limits::RESOURCE_DEPTH);
             let problem = rendered.place(setup.bundle(), source).problem(Code::EndlessNesting, message);
@@ -76,6 +79,19 @@ pub fn drafts_of<'a>(
         });
     }
     Ok(drafts)
+}
+
+/// A hash of what `onceKey` comes to. One that is written as a `rotateKey` is waits along with that rotation.
+fn once_key(setup: Setup, observed: &Observed, key: &Expr) -> Result<Option<String>, Diagnostic> {
+    let bundle = setup.bundle();
+    let is_alike =
+        |secret: &&GeneratedSecret| secret.rotate_key.as_ref().is_some_and(|own| bundle.jinja.are_alike(own, key));
+    if let Some(in_force) =
+        bundle.secrets.iter().filter(is_alike).find_map(|one| observed.secrets.waiting.get(&one.name))
+    {
+        return Ok(Some(in_force.clone()));
+    }
+    Ok(evaluate(bundle, key, &observed.variables.context)?.map(|value| digest(value.to_string())))
 }
 
 /// Sets the object's namespace, and returns its hash. The memo keeps both for the next time.

@@ -33,7 +33,7 @@ pub fn wanted(observed: &Observed, all: &Drafts) -> BTreeMap<ObjectId, SecretSto
             release.draws.as_ref().filter(|draws| has_key || !draws.is_empty()).map(|draws| (key, encode(draws)));
         let record = release.record.as_ref().map(|record| (record_key(source), encode(record)));
         for (key, json) in draws.into_iter().chain(record) {
-            let live = || SecretStore::of(observed.inventory.object(id), observed.parent);
+            let live = || SecretStore::of(observed.inventory.object(id), observed.parent, observed.inventory);
             let store = stores.entry(id.clone()).or_insert_with(live);
             let encoded = BASE64_STANDARD.encode(json);
             store.has_unsaved_value |= store.data.get(&key) != Some(&encoded);

@@ -15,6 +15,7 @@ use crate::model::object::Object;
 use crate::project::{Bundle, Source};
 use crate::reconcile::backend::{Freshness, Needs, Query};
 use crate::reconcile::blocker::Blocker;
+use crate::reconcile::blocker::Retry;
 use crate::reconcile::memo::Memo;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::render::{
@@ -73,6 +74,9 @@ pub fn render<'a>(
             }
             Rendering::Failed(problem) => {
                 let blocker = Blocker::from(problem.clone());
+                // No watch may report that a group's kinds can be told again.
+                let is_in_doubt = observed.charts.capabilities.is_some_and(|all| !all.undiscovered.is_empty());
+                let blocker = if is_in_doubt { blocker.retry(Retry::Later) } else { blocker };
                 let blocker = world.as_ref().map_or(blocker.clone(), |world| charts::with_retry(blocker, world, asked));
                 all.failures.push((&source.name, blocker));
                 continue;
@@ -111,7 +115,7 @@ fn open_query(setup: Setup, observed: &Observed, rendered: &Rendered) -> Option<
 
 /// Why a source that still waits is sure to fail once it may render, if it is.
 fn certain_failure(setup: Setup, observed: &Observed, source: &Source, children: &ChildVariables) -> Option<Blocker> {
-    match foresee_failure(setup.served, source, &observed.variables.context, children, &observed.inputs.values) {
+    match foresee_failure(setup.served, source, &observed.variables.context, children, observed.resource) {
         Err(problem) => Some(problem.into()),
         Ok(objects) => objects.iter().find_map(|rendered| {
             let policy = observed.policies(setup).of_rendered(source, rendered, observed.parent).ok()?;
@@ -131,9 +135,11 @@ pub fn feeding_back(setup: Setup, observed: &Observed, all: &Drafts) -> BTreeSet
     }
     let without = |(name, input): (&String, &InputValue)| (name.clone(), input.without(&suspects));
     let variables = Variables::new(
+        setup.bundle(),
         observed.resource,
         &observed.inputs.values.iter().map(without).collect(),
-        &observed.secrets.values,
+        observed.charts.capabilities,
+        &observed.generated,
     );
     let mut would_render = Vec::new();
     for source in setup.bundle().sources.iter().filter(|source| all.rendered.contains_key(&*source.name)) {
@@ -148,16 +154,26 @@ pub fn feeding_back(setup: Setup, observed: &Observed, all: &Drafts) -> BTreeSet
     suspects
 }
 
-/// A source sees the children of those in its `after`. A hook also sees all children that are not hooks.
+/// A source sees the children of those in its `after`, and the results of all that come before it. A hook also sees
+/// all children that are not hooks, and their results.
 fn visible_children(setup: Setup, observed: &Observed, source: &Source, earlier: &Drafts) -> ChildVariables {
-    let mut children = BTreeMap::new();
-    for other in &setup.bundle().sources {
+    let bundle = setup.bundle();
+    let shared = |id: &ObjectId| {
+        let is_definition = |draft: &Draft| draft.chart.as_ref().is_some_and(|part| part.role == Role::Definition);
+        let draft = earlier.drafts.get(id).filter(|draft| draft.policy.is_shared && !is_definition(draft))?;
+        observed.shared_object(&draft.object.reference())
+    };
+    let mut objects = BTreeMap::new();
+    for other in &bundle.sources {
         if source.after.contains(&other.name) || (source.is_hook() && !other.is_hook()) {
-            let objects = observed.inventory.children_of(&other.name, earlier.rendered.get(&*other.name));
-            children.insert(other.name.clone(), objects);
+            let rendered = earlier.rendered.get(&*other.name);
+            objects.insert(other.name.clone(), observed.inventory.children_of(&other.name, rendered, shared));
         }
     }
-    ChildVariables(children)
+    let run = |id: &ObjectId| Some((id.clone(), earlier.drafts[id].run(observed.parent)?));
+    let runs = |name: &str| Some(earlier.rendered.get(name)?.iter().filter_map(run).collect());
+    let results = observed.results_variable(bundle, |other| bundle.sees_result(source, &other.name), runs);
+    ChildVariables { objects, results }
 }
 
 /// `first` names the source that gave the object before `source` did, among its `objects`.

@@ -38,7 +38,7 @@ impl Judge<'_> {
             return Ok(verdict);
         }
         let kind = object.kind();
-        if self.project.served_kind(&kind).is_some() {
+        if self.project.managed_kind(&kind).is_some() {
             return Ok(evidence::verdict(object, true));
         }
         // Most children are plain data, and a project with no others need not load the table.

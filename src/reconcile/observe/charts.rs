@@ -59,9 +59,9 @@ impl<'a> Charts<'a> {
         })
     }
 
-    pub fn read_capabilities(&mut self, answers: &'a Answers) -> Result<(), Needs> {
+    pub fn read_capabilities(&mut self, setup: Setup, answers: &'a Answers) -> Result<(), Needs> {
         match &answers.capabilities {
-            _ if self.remembered.is_empty() => {}
+            _ if self.remembered.is_empty() && !setup.bundle().reads_cluster => {}
             None => return Err(Needs(vec![Query::Capabilities])),
             Some(Ok(capabilities)) => self.capabilities = Some(capabilities),
             Some(Err(error)) => self.missing.push(Blocker::request_failed("ask what the cluster serves", error)),

@@ -15,7 +15,7 @@ use crate::reconcile::setup::Setup;
 ///
 /// A chart's kinds are listed when it renders them. A teardown renders nothing, so there they count if the ledger has none.
 pub fn kinds(setup: Setup, ledger: &Ledger, is_teardown: bool) -> Vec<Gvk> {
-    let sources = setup.bundle().sources.iter().filter(|_| is_teardown);
+    let sources = setup.bundle().sources.iter().filter(|_| is_teardown || !setup.served.manages_status());
     let unrecorded = sources.filter(|source| !ledger.entries().any(|(_, entry)| entry.source == source.name));
     let of_charts = unrecorded.filter_map(Source::chart).flat_map(ChartSource::kinds);
     let mut kinds: Vec<Gvk> = Vec::new();

@@ -1,12 +1,14 @@
-//! Reads `inputs`.
+//! Reads `inputs`. One whose name rests on others is read once those are there.
 
 use std::collections::BTreeMap;
 
 use super::lack::{Lack, entry_problem};
+use crate::helm::Capabilities;
 use crate::jinja::Context;
 use crate::model::api_error::ApiErrorKind;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::names::check_name;
+use crate::model::object::Object;
 use crate::model::selector::Selector;
 use crate::project::{Bundle, Input, InputPick};
 use crate::reconcile::answers::Answers;
@@ -15,6 +17,7 @@ use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::placement::place;
 use crate::reconcile::render::{InputValue, evaluate, evaluate_text};
 use crate::reconcile::setup::Setup;
+use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Inputs {
@@ -24,25 +27,40 @@ pub struct Inputs {
     pub missing: Vec<Blocker>,
 }
 
-pub fn read(setup: Setup, answers: &Answers) -> Result<Inputs, Needs> {
+pub fn read(setup: Setup, answers: &Answers, capabilities: Option<&Arc<Capabilities>>) -> Result<Inputs, Needs> {
+    let bundle = setup.bundle();
+    let mut pending = Vec::from_iter(&bundle.inputs);
     let mut inputs = Inputs::default();
-    let mut queries = Vec::new();
-    for input in &setup.bundle().inputs {
-        let mut value = InputValue::Missing;
-        match read_one(setup, answers, input) {
-            Ok(found) => value = found,
-            Err(Lack::Ask(query)) => queries.push(query),
-            Err(Lack::Blocked(blocker)) => inputs.missing.push(blocker),
+    inputs.values.extend(pending.iter().map(|input| (input.name.clone(), InputValue::Missing)));
+    loop {
+        let known = answers.resource.known.with_inputs(bundle, &inputs.values, Object::clone, capabilities);
+        let mut queries = Vec::new();
+        let mut later = Vec::new();
+        for &input in &pending {
+            match known.attempt(|context| read_one(setup, answers, context, input)) {
+                Some(Ok(found)) => drop(inputs.values.insert(input.name.clone(), found)),
+                Some(Err(Lack::Ask(query))) => queries.push(query),
+                Some(Err(Lack::Blocked(blocker))) => inputs.missing.push(blocker),
+                None => later.push(input),
+            }
         }
-        inputs.values.insert(input.name.clone(), value);
+        Needs::check(queries)?;
+        if later.len() < pending.len() {
+            pending = later;
+            continue;
+        }
+        inputs.missing.extend(known.problem.map(Blocker::from));
+        let has_cluster = capabilities.is_some() || !bundle.reads_cluster;
+        if let Some(input) = later.first().filter(|_| inputs.missing.is_empty() && has_cluster) {
+            let problem = entry_problem(bundle, Code::InvalidOrder, "inputs", &input.name, "it waits for itself");
+            inputs.missing.push(problem.help("name an input only from others that do not rest on it").into());
+        }
+        return Ok(inputs);
     }
-    Needs::check(queries)?;
-    Ok(inputs)
 }
 
-fn read_one(setup: Setup, answers: &Answers, input: &Input) -> Result<InputValue, Lack> {
+fn read_one(setup: Setup, answers: &Answers, context: &Context, input: &Input) -> Result<InputValue, Lack> {
     let bundle = setup.bundle();
-    let context = &answers.resource.context;
     let Some(pick) = pick(bundle, context, input)? else { return Ok(InputValue::Absent) };
     let unreadable = |error| Lack::unreadable(&format!("read the input {}", input.name), error);
     let scope = match (answers.inventory.scope(&input.kind), &pick) {

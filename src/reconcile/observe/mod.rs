@@ -1,11 +1,14 @@
 //! Stage 1: from the back end's answers to what is so. It reads the parent, its children, its inputs, and what is stored for it.
 
+mod certificates;
 mod charts;
 mod children;
 mod inputs;
 mod lack;
 mod observed;
 mod remembered;
+mod results;
+mod rotation;
 mod secrets;
 #[cfg(test)]
 mod tests;
@@ -19,48 +22,83 @@ use crate::model::marks;
 use crate::model::object::Object;
 use crate::project::Source;
 
+use super::blocker::Blocker;
+use super::finished::is_finished;
+use crate::jinja::Context;
 use charts::Charts;
 use inputs::Inputs;
+use lack::Lack;
 use secrets::Secrets;
 
 pub use charts::{Takeover, hooks_done};
 pub use observed::{Deletion, Observed, Phase};
+pub use results::NoResult;
+pub use rotation::{has_switch_over, last_rotation};
 pub use secrets::SecretStore;
 
 pub fn observe<'a>(setup: Setup, answers: &'a Answers) -> Result<Observed<'a>, Needs> {
-    let phase = phase(answers);
-    let kinds = children::kinds(setup, &answers.ledger, phase == Phase::Deleting(Deletion::TearDown));
-    let unlisted = children::list(setup, answers, &kinds)?;
-    let is_at_work = matches!(phase, Phase::Active | Phase::Paused | Phase::Deleting(Deletion::TearDown));
+    let bundle = setup.bundle();
+    let finished = is_finished(setup, &answers.resource.context, &answers.parent);
+    let phase = phase(setup, answers, finished == Ok(true));
+    let is_teardown = phase == Phase::Deleting(Deletion::TearDown);
+    let kinds =
+        if phase == Phase::Finished { Vec::new() } else { children::kinds(setup, &answers.ledger, is_teardown) };
+    let mut unlisted = children::list(setup, answers, &kinds)?;
+    // Nothing may run for a resource that might be finished.
+    let may_run = finished.is_ok() || is_teardown;
+    unlisted.extend(finished.err().filter(|_| !may_run).map(Blocker::from));
+    let is_at_work = matches!(phase, Phase::Active | Phase::Paused) || (is_teardown && !answers.is_former);
     let mut charts = if is_at_work && unlisted.is_empty() { Charts::read(setup, answers)? } else { Charts::default() };
-    if phase == Phase::Deleting(Deletion::TearDown) {
+    if is_teardown && is_at_work {
         charts.read_takeovers(setup, answers, &answers.resource.context)?;
     }
     let chart_hooks_due = charts.due_at_deletion(&answers.parent);
     let wants_variables = match phase {
-        Phase::Active | Phase::Paused => answers.resource.problem.is_none(),
+        Phase::Active | Phase::Paused => may_run && answers.resource.problem.is_none(),
         Phase::Deleting(Deletion::TearDown) => {
             unlisted.is_empty() && (chart_hooks_due.is_some() || teardown_reads_variables(setup, &answers.parent))
         }
-        Phase::Deleting(_) | Phase::Superseded(_) => false,
+        Phase::Deleting(_) | Phase::Finished | Phase::Superseded(_) => false,
     };
-    let inputs = if wants_variables { inputs::read(setup, answers)? } else { Inputs::default() };
+    if wants_variables {
+        charts.read_capabilities(setup, answers)?;
+    }
+    let inputs = if wants_variables { inputs::read(setup, answers, charts.capabilities)? } else { Inputs::default() };
     // A secret is drawn only when a whole inventory shows that no child was made with an earlier one. A deletion draws
     // none, and a missing input stops only the hooks that use it.
-    let may_read_secrets = answers.parent.is_terminating() || (unlisted.is_empty() && inputs.missing.is_empty());
-    let mut secrets =
-        if wants_variables && may_read_secrets { secrets::read(setup, answers)? } else { Secrets::default() };
-    let has_all_secrets = secrets.missing.is_empty() && secrets.values.len() == setup.bundle().secrets.len();
-    let variables = Variables::new(&answers.resource, &inputs.values, &secrets.values);
+    let lacks_cluster = bundle.reads_cluster && charts.capabilities.is_none();
+    let may_read_secrets =
+        answers.parent.is_terminating() || (unlisted.is_empty() && inputs.missing.is_empty() && !lacks_cluster);
+    let mut secrets = Secrets::default();
+    if wants_variables && may_read_secrets && !(bundle.secrets.is_empty() && bundle.certificates.is_empty()) {
+        let known = answers.resource.known.with_inputs(bundle, &inputs.values, Object::clone, charts.capabilities);
+        secrets = read_generated(setup, answers, &known.context)?;
+    }
+    let has_all_secrets = secrets.missing.is_empty()
+        && secrets.values.len() == bundle.secrets.len()
+        && (secrets.certificates.is_some() || bundle.certificates.is_empty());
+    let mut generated = secrets.variables(bundle);
+    if let Some(all) = secrets.certificates.as_ref().filter(|_| !bundle.has_let("certificates")) {
+        generated["certificates"] = certificates::variable(bundle, all);
+    }
+    let variables = Variables::new(bundle, &answers.resource, &inputs.values, charts.capabilities, &generated);
     if wants_variables {
         charts.keep_stored(answers, &mut secrets);
-        charts.read_capabilities(answers)?;
     }
     if wants_variables && !answers.parent.is_terminating() {
         charts.read_takeovers(setup, answers, &variables.context)?;
     }
     let has_all_charts = charts.missing.is_empty() && charts.remembered.len() == setup.bundle().charts().count();
+    let results = if phase == Phase::Finished {
+        Default::default()
+    } else {
+        results::read(setup, answers, &variables.context, &secrets)?
+    };
     Ok(Observed {
+        results,
+        generated,
+        is_status_unsaved: answers.is_status_unsaved,
+        renew_at: secrets.certificates.as_ref().and_then(certificates::next_renewal),
         has_all_variables: wants_variables && inputs.missing.is_empty() && has_all_secrets && has_all_charts,
         variables,
         drawn_for_charts: &answers.drawn,
@@ -85,14 +123,30 @@ pub fn observe<'a>(setup: Setup, answers: &'a Answers) -> Result<Observed<'a>, N
     })
 }
 
-fn phase(answers: &Answers) -> Phase {
+/// The generated secrets and the certificates.
+fn read_generated(setup: Setup, answers: &Answers, context: &Context) -> Result<Secrets, Needs> {
+    let mut secrets = secrets::read(setup, answers, context)?;
+    match certificates::read(setup, answers, context, &mut secrets) {
+        Ok(all) => secrets.certificates = all,
+        Err(Lack::Ask(query)) => return Err(Needs(vec![query])),
+        Err(Lack::Blocked(blocker)) => secrets.missing.push(blocker),
+    }
+    Ok(secrets)
+}
+
+fn phase(setup: Setup, answers: &Answers, is_finished: bool) -> Phase {
     let parent = &answers.parent;
     let is_paused = marks::is_set(parent, marks::PAUSED);
+    // On another's kind, the finalizer may be that of the bundle that manages it.
+    let has_finalizer =
+        setup.served.manages_status() && parent.list("/metadata/finalizers").iter().any(marks::is_our_finalizer);
     if let ParentState::Superseded(error) = &answers.parent_state {
         Phase::Superseded(error.clone())
+    } else if !parent.is_terminating() && is_finished {
+        Phase::Finished
     } else if !parent.is_terminating() {
         if is_paused { Phase::Paused } else { Phase::Active }
-    } else if !parent.list("/metadata/finalizers").iter().any(marks::is_our_finalizer) {
+    } else if !has_finalizer && !answers.is_former {
         Phase::Deleting(Deletion::WithoutFinalizer)
     } else if marks::is_set(parent, marks::SKIP_CLEANUP) || parent.has_finalizer("orphan") || answers.deletion.orphaned
     {
@@ -110,6 +164,6 @@ fn hooks_are_due(setup: Setup, parent: &Object) -> bool {
 
 /// A teardown renders only hooks, and evaluates only `keep`.
 fn teardown_reads_variables(setup: Setup, parent: &Object) -> bool {
-    let mut keeps = setup.bundle().sources.iter().flat_map(Source::policies).filter_map(|policy| policy.keep.as_ref());
+    let mut keeps = setup.bundle().policies().filter_map(|policy| policy.keep.as_ref());
     hooks_are_due(setup, parent) || keeps.any(|keep| !keep.is_literal())
 }

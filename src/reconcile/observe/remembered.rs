@@ -1,10 +1,8 @@
 //! Reads a chart's part of the secret store, and renews the certificates in it that are due.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::de::DeserializeOwned;
-
 use super::lack::Lack;
 use super::secrets;
+use super::secrets::decode;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::hash::digest;
 use crate::model::identity::{Gvk, ObjectId, Scope};
@@ -93,18 +91,9 @@ fn is_only_claimant(setup: Setup, source: &Source, chart: &ChartSource, store: O
 fn locate(setup: Setup, answers: &Answers, chart: &ChartSource) -> Result<ObjectId, Diagnostic> {
     let parent = &answers.parent;
     let asked = evaluate_text(setup.bundle(), chart.namespace.as_ref(), &answers.resource.context)?;
-    let asked = parent.namespace().or(asked.as_deref()).unwrap_or("default");
+    let asked = parent.namespace().or(asked.as_deref()).or(parent.home()).unwrap_or("default");
     let namespace = place(setup, parent, Some(asked), Scope::Namespaced, false).map_err(|error| {
         Diagnostic::new(Code::NamespaceNotAllowed, &chart.chart.path, format!("the release {error}"))
     })?;
-    Ok(ObjectId::new(&Gvk::secret(), namespace.as_deref(), &secrets::default_store_name(parent)))
-}
-
-fn decode<T: DeserializeOwned>(store: Option<&Object>, key: &str) -> Result<Option<T>, Lack> {
-    let Some((store, encoded)) = store.and_then(|store| Some((store, store["data"][key].as_str()?))) else {
-        return Ok(None);
-    };
-    let value = BASE64_STANDARD.decode(encoded).ok().and_then(|json| serde_json::from_slice(&json).ok());
-    let message = || format!("the key {key} of {} is damaged; restore it, or remove it", store.id());
-    value.map(Some).ok_or_else(|| Lack::Blocked(Blocker::stalled(Reason::WaitingForInput, message())))
+    Ok(ObjectId::new(&Gvk::secret(), namespace.as_deref(), &secrets::store_name(setup, parent, "secrets")))
 }

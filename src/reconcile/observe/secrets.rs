@@ -1,4 +1,4 @@
-//! Reads generated secrets from their stores, and draws those that have never existed.
+//! Reads generated secrets from their stores, and draws those that have never existed or are to rotate.
 
 use std::collections::BTreeMap;
 
@@ -6,20 +6,28 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::lack::{Lack, entry_problem};
+use super::rotation::{self, Rotation};
+use crate::helm::{KeyType, is_placeholder, placeholder_pem};
+use crate::jinja::Context;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::{Gvk, ObjectId, Scope};
 use crate::model::json::JsonExt;
 use crate::model::marks;
-use crate::model::marks::Mark;
 use crate::model::names::check_name;
 use crate::model::object::Object;
+use crate::model::public_key;
 use crate::project::GeneratedSecret;
+use crate::project::{Bundle, KeyPairType, SecretShape};
 use crate::reconcile::answers::Answers;
+use crate::reconcile::authority::Authorities;
 use crate::reconcile::backend::{Lookup, Needs, Pick, Query};
 use crate::reconcile::blocker::{Blocker, Reason};
+use crate::reconcile::inventory::Inventory;
 use crate::reconcile::placement::place;
 use crate::reconcile::render::{evaluate_flag, evaluate_text};
 use crate::reconcile::setup::Setup;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
 
 #[derive(Default)]
 pub struct Secrets {
@@ -27,6 +35,13 @@ pub struct Secrets {
     pub values: BTreeMap<String, String>,
     pub stores: BTreeMap<ObjectId, SecretStore>,
     pub missing: Vec<Blocker>,
+    /// What the templates see of each value and of the one before it, by name.
+    shown: Map<String, Value>,
+    shown_previous: Map<String, Value>,
+    /// The secrets whose rotation must wait, each with the hash of the `rotateKey` that is still in force.
+    pub waiting: BTreeMap<String, String>,
+    /// `None` until they have been read.
+    pub certificates: Option<Authorities>,
 }
 
 /// A Secret that holds generated values.
@@ -43,17 +58,32 @@ pub struct SecretStore {
 }
 
 impl Secrets {
+    /// `secrets` and `previousSecrets`.
+    pub(super) fn variables(&self, bundle: &Bundle) -> Value {
+        let mut variables = json!({"secrets": self.shown});
+        if bundle.secrets.iter().any(|secret| secret.rotate_key.is_some()) && !bundle.has_let("previousSecrets") {
+            variables["previousSecrets"] = json!(self.shown_previous);
+        }
+        variables
+    }
+
+    /// What the mark of a child names, so that none of it is made anew while that child exists.
+    pub fn names(&self) -> Vec<String> {
+        let has_certificates = self.certificates.as_ref().is_some_and(|all| !all.leaves.is_empty());
+        self.values.keys().cloned().chain(has_certificates.then(|| marks::CERTIFICATES_KEY.to_owned())).collect()
+    }
+
     /// The entry for a store, which is `live` in the cluster.
     pub(super) fn store(&mut self, answers: &Answers, id: &ObjectId, live: Option<&Object>) -> &mut SecretStore {
-        self.stores.entry(id.clone()).or_insert_with(|| SecretStore::of(live, &answers.parent))
+        self.stores.entry(id.clone()).or_insert_with(|| SecretStore::of(live, &answers.parent, &answers.inventory))
     }
 }
 
 impl SecretStore {
     /// A key that the bundle no longer names stays. After a rollback, a later release must still find its values.
-    pub fn of(live: Option<&Object>, parent: &Object) -> Self {
+    pub fn of(live: Option<&Object>, parent: &Object, inventory: &Inventory) -> Self {
         let Some(live) = live else { return Self::default() };
-        let mark = Mark::of(live, parent);
+        let mark = inventory.mark_of(live, parent);
         let stored = |key: &String| Some((key.clone(), live["data"][key].as_str()?.to_owned()));
         Self {
             data: mark.iter().flat_map(|mark| &mark.keys).filter_map(stored).collect(),
@@ -61,13 +91,20 @@ impl SecretStore {
             ..Self::default()
         }
     }
+
+    /// Sets a key, which is unsaved unless the `live` store has it so.
+    pub(super) fn put(&mut self, key: &str, encoded: String, live: Option<&Object>) {
+        self.has_unsaved_value |= live.is_none_or(|live| live["data"][key] != encoded);
+        self.data.insert(key.to_owned(), encoded);
+    }
 }
 
-pub fn read(setup: Setup, answers: &Answers) -> Result<Secrets, Needs> {
+/// `context` is what `rotateKey` sees.
+pub fn read(setup: Setup, answers: &Answers, context: &Context) -> Result<Secrets, Needs> {
     let mut secrets = Secrets::default();
     let mut queries = Vec::new();
     for secret in &setup.bundle().secrets {
-        match read_one(setup, answers, secret, &mut secrets) {
+        match read_one(setup, answers, context, secret, &mut secrets) {
             Ok(value) => {
                 secrets.values.insert(secret.name.clone(), value);
             }
@@ -80,31 +117,83 @@ pub fn read(setup: Setup, answers: &Answers) -> Result<Secrets, Needs> {
 }
 
 /// The secret's value, which is also added to its store.
-fn read_one(setup: Setup, answers: &Answers, secret: &GeneratedSecret, secrets: &mut Secrets) -> Result<String, Lack> {
+fn read_one(
+    setup: Setup,
+    answers: &Answers,
+    context: &Context,
+    secret: &GeneratedSecret,
+    secrets: &mut Secrets,
+) -> Result<String, Lack> {
     let parent = &answers.parent;
     let id = locate(setup, answers, secret)?;
     let live = known_store(answers, &id)?;
-    let stored = live.and_then(|store| store["data"][&secret.key].as_str()).filter(|encoded| !encoded.is_empty());
+    let previous_key = format!("{}{}", marks::PREVIOUS_KEY, secret.key);
+    let rotation_key = format!("{}{}", marks::ROTATION_KEY, secret.key);
+    let stored = text_in(live, &secret.key)?;
+    let mut previous = text_in(live, &previous_key)?;
     let was_used = || answers.inventory.children().any(|child| child.mark.secrets.contains(&secret.name));
-    let value = match stored {
-        Some(encoded) => {
-            let text = BASE64_STANDARD.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-            text.ok_or_else(|| stalled(format!("the key {} of {id} is not text; replace it", secret.key)))?
-        }
+    let mut value = match stored.clone() {
+        Some(value) => value,
         None if parent.is_terminating() || was_used() => return Err(lost(parent, &id, &secret.key, live)),
         None => draw(answers, secret)?,
     };
+    let may_rotate = !parent.is_terminating() && !SecretStore::of(live, parent, &answers.inventory).is_foreign;
+    let holder = live.filter(|_| stored.is_some());
+    let rotation = may_rotate.then(|| rotation::decide(setup.bundle(), secret, context, holder, &answers.ledger));
+    let rotation = rotation.transpose()?.flatten();
+    if let Some(Rotation::Due(_)) = rotation {
+        previous = Some(std::mem::replace(&mut value, draw(answers, secret)?));
+    }
+    let shown = show(secret, &value).map_err(|error| {
+        stalled(format!("the key {} of {id} is no private key in PEM ({error}); replace it", secret.key))
+    })?;
     let keep = evaluate_flag(setup.bundle(), secret.keep.as_ref(), &answers.resource.context)?;
-    let store = secrets.store(answers, &id, live);
-    store.data.insert(secret.key.clone(), BASE64_STANDARD.encode(&value));
-    store.has_unsaved_value |= stored.is_none();
 
+    secrets.shown.insert(secret.name.clone(), shown);
+    let shown_previous = previous.as_ref().and_then(|previous| show(secret, previous).ok());
+    secrets.shown_previous.insert(secret.name.clone(), shown_previous.unwrap_or_default());
+    if let Some(Rotation::Waits(in_force)) = &rotation {
+        secrets.waiting.insert(secret.name.clone(), in_force.clone());
+    }
+    let store = secrets.store(answers, &id, live);
+    store.put(&secret.key, BASE64_STANDARD.encode(&value), live);
+    if let Some(previous) = previous {
+        store.put(&previous_key, BASE64_STANDARD.encode(previous), live);
+    }
+    match rotation {
+        Some(Rotation::Stays(key) | Rotation::Due(key) | Rotation::Waits(key)) => {
+            store.put(&rotation_key, BASE64_STANDARD.encode(key), live);
+        }
+        // Otherwise a `rotateKey` that comes back would count as a change.
+        None => drop(store.data.remove(&rotation_key)),
+    }
     store.is_asked_to_stay |= keep == Some(true);
     Ok(value)
 }
 
-pub(super) fn default_store_name(parent: &Object) -> String {
-    format!("{}-{}-secrets", parent.name(), parent.field("kind").to_lowercase())
+/// `None` if the key is absent or empty.
+fn text_in(store: Option<&Object>, key: &str) -> Result<Option<String>, Lack> {
+    let Some(store) = store.filter(|store| !store["data"].field(key).is_empty()) else { return Ok(None) };
+    let text = BASE64_STANDARD.decode(store["data"].field(key)).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    text.map(Some).ok_or_else(|| stalled(format!("the key {key} of {} is not text; replace it", store.id())))
+}
+
+/// A value as templates see it.
+fn show(secret: &GeneratedSecret, value: &str) -> public_key::Result<Value> {
+    let public = match secret.shape {
+        SecretShape::Text(_) => return Ok(value.into()),
+        SecretShape::KeyPair(_) if pem::parse(value).is_ok_and(|block| is_placeholder(block.contents())) => {
+            placeholder_pem("PUBLIC KEY")
+        }
+        SecretShape::KeyPair(_) => public_key::public_key(value)?,
+    };
+    Ok(json!({"private": value, "public": public}))
+}
+
+/// The name of a Secret that yop makes by itself. Several bundles may make one for a parent of another's kind.
+pub(super) fn store_name(setup: Setup, parent: &Object, contents: &str) -> String {
+    let maker = setup.served.bundle_name.clone().unwrap_or_else(|| parent.field("kind").to_lowercase());
+    format!("{}-{maker}-{contents}", parent.name())
 }
 
 fn locate(setup: Setup, answers: &Answers, secret: &GeneratedSecret) -> Result<ObjectId, Diagnostic> {
@@ -112,7 +201,7 @@ fn locate(setup: Setup, answers: &Answers, secret: &GeneratedSecret) -> Result<O
     let parent = &answers.parent;
     let problem = |code, message: String| entry_problem(bundle, code, "secrets", &secret.name, message);
     let name = evaluate_text(bundle, secret.secret_name.as_ref(), &answers.resource.context)?;
-    let name = name.unwrap_or_else(|| default_store_name(parent));
+    let name = name.unwrap_or_else(|| store_name(setup, parent, "secrets"));
     let asked = evaluate_text(bundle, secret.namespace.as_ref(), &answers.resource.context)?;
     check_name(&name).map_err(|error| problem(Code::InvalidValue, error.to_string()))?;
     let namespace = place(setup, parent, asked.as_deref(), Scope::Namespaced, false)
@@ -135,7 +224,15 @@ pub(super) fn known_store<'a>(answers: &'a Answers, id: &ObjectId) -> Result<Opt
 
 fn draw(answers: &Answers, secret: &GeneratedSecret) -> Result<String, Lack> {
     match answers.random.get(&secret.name) {
-        None => Err(Lack::Ask(Query::Random { name: secret.name.clone(), length: secret.length })),
+        None => {
+            let name = secret.name.clone();
+            Err(Lack::Ask(match secret.shape {
+                SecretShape::Text(length) => Query::Random { name, length },
+                SecretShape::KeyPair(KeyPairType::Rsa) => Query::PrivateKey { name, of: KeyType::Rsa },
+                SecretShape::KeyPair(KeyPairType::Ecdsa) => Query::PrivateKey { name, of: KeyType::Ecdsa },
+                SecretShape::KeyPair(KeyPairType::Ed25519) => Query::PrivateKey { name, of: KeyType::Ed25519 },
+            }))
+        }
         Some(Err(error)) => {
             Err(Lack::Blocked(Blocker::request_failed(&format!("generate secrets.{}", secret.name), error)))
         }
@@ -170,6 +267,16 @@ fn lost(parent: &Object, store: &ObjectId, key: &str, live: Option<&Object>) -> 
     ))
 }
 
-fn stalled(message: String) -> Lack {
+pub(super) fn stalled(message: String) -> Lack {
     Lack::Blocked(Blocker::stalled(Reason::WaitingForInput, message))
+}
+
+/// The JSON under a key of a store.
+pub(super) fn decode<T: DeserializeOwned>(store: Option<&Object>, key: &str) -> Result<Option<T>, Lack> {
+    let Some((store, encoded)) = store.and_then(|store| Some((store, store["data"][key].as_str()?))) else {
+        return Ok(None);
+    };
+    let value = BASE64_STANDARD.decode(encoded).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    let message = || format!("the key {key} of {} is damaged; restore it, or remove it", store.id());
+    value.map(Some).ok_or_else(|| stalled(message()))
 }

@@ -97,7 +97,7 @@ fn a_secret_is_drawn_only_if_it_has_never_existed() {
         (BUNDLE, &[Unreadable("ConfigMap", ApiErrorKind::Transient)], "not read"),
     ];
     let describe = |observed: &Observed| {
-        let Secrets { values, stores, missing } = &observed.secrets;
+        let Secrets { values, stores, missing, .. } = &observed.secrets;
         match stores.values().next() {
             Some(store) if store.has_unsaved_value => format!("drawn {}", values["password"]),
             Some(store) if store.is_foreign => format!("foreign {}", values["password"]),

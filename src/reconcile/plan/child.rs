@@ -28,7 +28,7 @@ use crate::reconcile::desire::DesiredObject;
 use crate::reconcile::event::{Event, EventReason};
 use crate::reconcile::judge::Verdict;
 use crate::reconcile::loops::rests_until;
-use crate::reconcile::observe::Observed;
+use crate::reconcile::observe::NoResult;
 
 /// A plan with a state for each wanted object, and nothing else decided yet.
 pub fn decide_all(facts: Facts) -> Plan {
@@ -41,7 +41,7 @@ pub fn decide_all(facts: Facts) -> Plan {
         blockers: facts.observed.unlisted.clone(),
         held: BTreeMap::new(),
         hooks: facts.observed.hooks.clone(),
-        wake_at: desired.releases.values().filter_map(|release| release.wake_at).min(),
+        wake_at: desired.releases.values().filter_map(|release| release.wake_at).chain(facts.observed.renew_at).min(),
     };
     // A run under a name that is no longer rendered must end before its source starts another.
     let still_running = desired.unwanted.iter().filter(|unwanted| unwanted.is_running);
@@ -52,6 +52,7 @@ pub fn decide_all(facts: Facts) -> Plan {
         let is_delete_hook = object.mark.chart_hook.is_some() && facts.observed.parent.is_terminating();
         match state(facts, object, busy_sources.contains(&object.mark.source) && !is_delete_hook) {
             Ok(state) => {
+                let state = with_result(facts, object, state);
                 plan.wake_at = plan.wake_at.into_iter().chain(resting_run(facts, object).map(|(_, until)| until)).min();
                 plan.children.insert(id, PlannedChild { desired: object, state });
             }
@@ -125,6 +126,29 @@ fn state(facts: Facts, desired: &DesiredObject, has_earlier_run: bool) -> Result
     })
 }
 
+/// A run with `result` is ready only once that has been read.
+fn with_result(facts: Facts, desired: &DesiredObject, state: ChildState) -> ChildState {
+    let id = &desired.id;
+    let Some(run) = desired.mark.run.clone().filter(|_| state.is_ready() && desired.policy.result_of(id).is_some())
+    else {
+        return state;
+    };
+    let live = facts.observed.inventory.object(id);
+    match facts.observed.results.get(&(id.clone(), run.clone())) {
+        Some(Ok(_)) => state,
+        None => ChildState::Applied(Verdict::Waiting("has yet to give its result".to_owned())),
+        Some(Err(NoResult::Unread(error))) => failed("read the result of", id, error),
+        Some(Err(why)) => {
+            let can_be_deleted = live.is_some_and(|job| job["spec"]["ttlSecondsAfterFinished"].is_null());
+            let again = if can_be_deleted { "delete it" } else { "change its rendering or its `onceKey`" };
+            ChildState::Applied(Verdict::Failed(format!(
+                "has succeeded, but {why}; {again} to run it again, or annotate the resource with {}{run}=RESULT",
+                marks::RESULT
+            )))
+        }
+    }
+}
+
 /// Why the wanted run has failed, and until when it is not made again, if its TTL has removed it.
 fn resting_run(facts: Facts, desired: &DesiredObject) -> Option<(String, Timestamp)> {
     let (job, mark) = facts.departed_run(&desired.id)?;
@@ -134,15 +158,20 @@ fn resting_run(facts: Facts, desired: &DesiredObject) -> Option<(String, Timesta
     Some((facts.failure_of_removed_run(&desired.id)?, until))
 }
 
-/// The state of an object that only has to exist. It is no child, so it is read and watched as an input is.
+/// The state of an object that only has to exist.
 fn shared(facts: Facts, desired: &DesiredObject) -> Result<ChildState, Diagnostic> {
-    let Observed { inventory, lookups, .. } = facts.observed;
-    let lookup = Lookup::of(&desired.rendered.reference());
-    let live = match (inventory.object(&desired.id), lookups.get(&lookup)) {
-        (Some(just_read), _) => Some(just_read),
-        (None, None) => return Ok(ChildState::Asking(Query::Input(lookup))),
-        (None, Some(Err(error))) => return Ok(failed("read", &desired.id, error)),
-        (None, Some(Ok(found))) => found.first(),
+    let observed = facts.observed;
+    // It was a child before it came to be shared, and would go with the resource.
+    if let Some(child) = observed.inventory.child(&desired.id)
+        && let Some(write) = Write::edit(child.object, |object| marks::release(object, observed.parent))
+    {
+        return Ok(attempt(facts, desired, Some(child.object), write, None));
+    }
+    let target = desired.rendered.reference();
+    let live = match observed.lookups.get(&Lookup::of(&target)) {
+        None => return Ok(ChildState::Asking(Query::Input(Lookup::of(&target)))),
+        Some(Err(error)) => return Ok(failed("read", &desired.id, error)),
+        Some(Ok(_)) => observed.shared_object(&target),
     };
     Ok(match live {
         None => attempt(facts, desired, None, Write::Create(desired.rendered.clone()), None),

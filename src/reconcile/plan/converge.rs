@@ -6,12 +6,15 @@ use super::delete::Purpose;
 use super::facts::Facts;
 use super::planned::{Flow, Plan, Progress};
 use super::state::{ChildState, Wait};
+use super::writes::request_parent_edit;
 use super::writes::{add_finalizer, remove_finalizer, request_child_writes, request_rereads};
 use super::{chart_hooks, takeover};
 use super::{gates, holds, removal};
 use crate::model::helm_marks;
+use crate::model::marks;
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::desire::needs_finalizer;
+use crate::reconcile::event::EventReason;
 use crate::reconcile::observe::Phase;
 
 /// Each `?` ends this plan if there is something to do first. See [`Flow`].
@@ -60,6 +63,18 @@ pub fn converge(plan: &mut Plan) -> Flow {
     }
     if !wants_finalizer {
         remove_finalizer(plan)?;
+    }
+    Continue(())
+}
+
+/// The record must not get ahead of the status, which nothing would write afterwards.
+pub fn record_finish(plan: &mut Plan) -> Flow {
+    let parent = plan.facts.observed.parent;
+    if !marks::is_finished(parent) && !plan.facts.observed.is_status_unsaved {
+        let event = EventReason::Finished.event("the resource is finished, so nothing more is done for it");
+        request_parent_edit(plan, "record that the resource is finished", vec![event], |edited| {
+            edited["metadata"]["annotations"][marks::FINISHED] = parent.name().into();
+        })?;
     }
     Continue(())
 }

@@ -118,6 +118,7 @@ fn conflict(situation: &Situation, live: &Object) -> Option<Conflict> {
     }
     match Mark::read(live) {
         Some(_) if situation.maker_is_gone && desired.policy.adopt => {}
+        Some((other, mark)) if other == parent.id().qualified() => return Some(Conflict::OtherBundle(mark.bundle)),
         Some((other, mark)) if mark.keep => {
             return Some(Conflict::KeptForOther { other: other.to_owned(), parent: parent.id().qualified() });
         }
@@ -125,7 +126,8 @@ fn conflict(situation: &Situation, live: &Object) -> Option<Conflict> {
         None => {}
     }
     match live.list("/metadata/ownerReferences").iter().find(|owner| owner["controller"] == true) {
-        Some(owner) if owner["uid"] == parent.uid() => None,
+        // What the controller of another's kind has made for the parent is that controller's.
+        Some(owner) if owner["uid"] == parent.uid() && desired.mark.bundle.is_none() => None,
         Some(owner) => {
             Some(Conflict::OtherController { kind: owner.field("kind").into(), name: owner.field("name").into() })
         }
@@ -243,6 +245,7 @@ mod tests {
             DesiredObject::new(
                 Draft { keep: Some(keep), ..Draft::new(object.into(), "t", std::borrow::Cow::Borrowed(&policy)) },
                 parent,
+                None,
                 &[],
             )
         };

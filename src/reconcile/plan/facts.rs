@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::model::coverage::owns_all;
 use crate::model::identity::ObjectId;
 
 use crate::model::marks::Mark;
@@ -45,8 +46,20 @@ impl<'a> Facts<'a> {
     pub fn fingerprint(self, id: &ObjectId, policy: &Policy) -> Option<String> {
         match self.attempts.applied(id) {
             Some(applied) => Some(managed_fields::fingerprint(applied, &policy.ignore)),
-            None => self.observed.ledger.get(id)?.fingerprint.clone(),
+            None => {
+                let recorded = self.observed.ledger.get(id).and_then(|entry| entry.fingerprint.clone());
+                recorded.or_else(|| self.inferred_fingerprint(id, policy))
+            }
         }
+    }
+
+    /// A parent of another's kind has its ledger only in memory. After a restart, a child that is marked with this very
+    /// rendering is untouched if yop still owns every field of it. If not, it gets a fingerprint that fits no object.
+    fn inferred_fingerprint(self, id: &ObjectId, policy: &Policy) -> Option<String> {
+        let desired = self.desired.objects.get(id).filter(|_| !self.setup.served.manages_status())?;
+        let live = self.observed.inventory.child(id).filter(|live| *live.mark == desired.mark)?.object;
+        let is_untouched = owns_all(live, &desired.owned_part(self.observed.parent));
+        Some(if is_untouched { managed_fields::fingerprint(live, &policy.ignore) } else { "drifted".to_owned() })
     }
 
     /// The order that the child's lists had after yop's last apply, if that was not the rendering's.
@@ -80,6 +93,25 @@ impl<'a> Facts<'a> {
 
     /// The run of an `update: once` child that has succeeded, by the newest evidence there is.
     pub fn succeeded_run(self, id: &ObjectId) -> Option<String> {
+        self.last_success(id).filter(|run| !self.is_to_be_repeated(id, run))
+    }
+
+    /// Whether somebody has deleted a Job after status said that it has no usable result. One with a TTL may have gone
+    /// by itself.
+    fn is_to_be_repeated(self, id: &ObjectId, run: &String) -> bool {
+        let is_reported = |entry: &LedgerEntry| entry.done.as_ref() == Some(run) && entry.result.is_none();
+        let was_deleted = |(job, _): (&Object, Mark)| job["spec"]["ttlSecondsAfterFinished"].is_null();
+        self.observed.ledger.get(id).is_some_and(is_reported)
+            && self.observed.results.get(&(id.clone(), run.clone())).is_some_and(Result::is_err)
+            && self
+                .observed
+                .inventory
+                .child(id)
+                .is_none_or(|live| self.run_if_succeeded(live.object, live.mark).is_none())
+            && self.departed_run(id).is_some_and(was_deleted)
+    }
+
+    fn last_success(self, id: &ObjectId) -> Option<String> {
         let live = || {
             let LiveChild { object, mark, .. } =
                 self.observed.inventory.child(id).filter(|child| child.mark.run.is_some())?;

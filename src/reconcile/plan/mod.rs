@@ -37,6 +37,7 @@ pub fn plan(facts: Facts) -> (Plan, Next) {
     let flow = match facts.observed.phase {
         Phase::Active | Phase::Paused => converge::converge(&mut plan),
         Phase::Deleting(deletion) => teardown::tear_down(&mut plan, deletion),
+        Phase::Finished => converge::record_finish(&mut plan),
         Phase::Superseded(_) => Continue(()),
     };
     let next = match flow {

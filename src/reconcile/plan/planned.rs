@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::facts::Facts;
 use super::state::{ChildState, Hold};
 use crate::model::identity::ObjectId;
+use crate::project::{Source, Update};
 use crate::reconcile::answers::SeenOfHook;
 use crate::reconcile::attempts::Action;
 use crate::reconcile::backend::Query;
@@ -82,6 +83,15 @@ impl<'a> Plan<'a> {
     /// Whether that holds for every source but the hooks.
     pub fn all_sources_are_applied(&self) -> bool {
         self.facts.setup.bundle().sources.iter().all(|source| source.is_hook() || self.is_applied(&source.name))
+    }
+
+    /// Whether every `update: once` child has succeeded with the values that the stores now hold.
+    pub fn has_switched_over(&self) -> bool {
+        let runs_once = |source: &&Source| !source.is_hook() && source.policies().any(|one| one.update == Update::Once);
+        let mut sources = self.facts.setup.bundle().sources.iter().filter(runs_once);
+        let mut concerned =
+            self.children.values().filter(|one| one.desired.mark.run.is_some() || one.desired.mark.is_secret_store());
+        sources.all(|source| self.sources.contains_key(&*source.name)) && concerned.all(|child| child.state.is_ready())
     }
 
     /// Takes a source and its objects out of the plan.

@@ -81,6 +81,9 @@ pub fn delete_next<'a>(plan: &mut Plan<'a>, purpose: Purpose) -> Flow<Vec<LiveCh
             action
                 .events
                 .push(EventReason::Pruned.event(format!("{} is no longer rendered, and is deleted", child.id)));
+        } else if !plan.facts.setup.served.manages_status() && !plan.facts.observed.is_gone() {
+            let message = format!("{} is deleted, as its parent no longer matches the selector", child.id);
+            action.events.push(EventReason::Pruned.event(message));
         }
         actions.push(action);
     }

@@ -58,6 +58,8 @@ pub enum Wait {
 pub enum Conflict {
     #[error("belongs to {0}; rename one of the two, or delete it")]
     OtherParent(String),
+    #[error("belongs to {}; rename one of the two, or delete it", .0.as_ref().map_or("the bundle that manages this resource".into(), |name| format!("the bundle {name}")))]
+    OtherBundle(Option<String>),
     #[error(
         "is kept for {other}; rename one of the two, or, once that resource is gone, set `adopt: true` for its template, or hand it over with `kubectl annotate --overwrite KIND/NAME {}- {}={parent}`",
         marks::CHILD,

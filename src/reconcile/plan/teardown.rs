@@ -36,7 +36,8 @@ pub fn tear_down(plan: &mut Plan, deletion: Deletion) -> Flow {
         Deletion::TearDown => {
             let flow = dismantle(plan);
             // The cache is good enough for waiting. Before anything is written, the server says what is there.
-            if matches!(flow, Break(Next::Act(_))) {
+            // With no finalizer to lift, a child that the cache has yet to see can still be deleted later.
+            if matches!(flow, Break(Next::Act(_))) && plan.facts.setup.served.manages_status() {
                 list_afresh(plan.facts.observed)?;
             }
             flow?;

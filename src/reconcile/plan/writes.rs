@@ -61,7 +61,7 @@ pub fn request_writes(plan: &mut Plan, wanted: Vec<Action>, attempt: impl Fn(&Ob
     act(actions)
 }
 
-/// Asks for a change to the parent's metadata.
+/// Asks for a change to the parent's metadata. A parent of another's kind is never written to.
 pub fn request_parent_edit(
     plan: &mut Plan,
     attempt: &str,
@@ -69,7 +69,8 @@ pub fn request_parent_edit(
     change: impl FnOnce(&mut Object),
 ) -> Flow<Progress> {
     let parent = plan.facts.observed.parent;
-    let Some(write) = Write::edit(parent, change) else { return Continue(Progress::Done) };
+    let write = Write::edit(parent, change).filter(|_| plan.facts.setup.served.manages_status());
+    let Some(write) = write else { return Continue(Progress::Done) };
     request_writes(plan, vec![Action { events, ..Action::on(parent, write) }], |_| attempt.to_owned())?;
     Continue(Progress::Blocked)
 }

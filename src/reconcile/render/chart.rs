@@ -76,7 +76,7 @@ pub fn ownership(
     let namespace = evaluate_text(bundle, chart.namespace.as_ref(), context)?;
     Ok(Ownership {
         name: name.unwrap_or_else(|| parent.name().to_owned()),
-        namespace: parent.namespace().or(namespace.as_deref()).unwrap_or("default").to_owned(),
+        namespace: parent.namespace().or(namespace.as_deref()).or(parent.home()).unwrap_or("default").to_owned(),
         sole_chart: chart.is_sole().then(|| chart.chart.name().to_owned()),
     })
 }

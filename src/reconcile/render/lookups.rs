@@ -68,7 +68,7 @@ impl Lookups<'_> {
         objects.values_mut().for_each(hide_bookkeeping);
         for other in self.others.iter().filter(is_found) {
             let mut object = as_written(objects.get(&other.id()), other);
-            marks::drop_chart_keys(&mut object);
+            marks::drop_records(&mut object);
             objects.insert(other.id(), object);
         }
         let is_namespaced = self.inventory.scope(&lookup.kind) == Some(&Ok(Scope::Namespaced));
@@ -157,7 +157,7 @@ fn hide_bookkeeping(object: &mut Object) {
             take(object.edit(), "/metadata", field);
         }
     }
-    marks::drop_chart_keys(object);
+    marks::drop_records(object);
 }
 
 /// An object as it will be once `rendered` is applied, as far as that can be told. What the server has added stays.

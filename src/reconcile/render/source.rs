@@ -1,12 +1,11 @@
 //! From a source to its objects. In a reconcile, only this folder knows whether it is a Jinja template or a chart.
 
-use std::collections::BTreeMap;
-
 use super::chart::{Asked, ChartWorld, render_chart};
 use super::rendered::{Rendered, Rendering, patch};
 use super::tidy::tidy;
-use super::variables::{ChildVariables, InputValue, input_variables};
+use super::variables::{ChildVariables, ResourceVariables};
 use crate::jinja::Context;
+use crate::jinja::settle_nulls;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::json::{JsonExt, drop_nulls};
 use crate::model::object::{Object, unlist};
@@ -57,19 +56,18 @@ pub fn foresee_failure(
     source: &Source,
     context: &Context,
     children: &ChildVariables,
-    inputs: &BTreeMap<String, InputValue>,
+    resource: &ResourceVariables,
 ) -> Result<Vec<Rendered>, Diagnostic> {
-    const UNCERTAIN: [&str; 3] = ["children", "childLists", "inputs"];
+    let uncertain = Vec::from_iter(["children", "childLists", "results"].into_iter().chain(resource.known.lacking()));
     // A chart may look up any of them.
     let Some(file) = source.template() else { return Ok(Vec::new()) };
-    let (lazy_children, lazy_inputs) = (children.lazy(), input_variables(inputs, Object::clone));
-    let context = context.with_lazy(&lazy_inputs);
-    let rendered = template_objects(served, source, file, &context.with_lazy(&lazy_children));
-    if !lazy_children.were_read() && !lazy_inputs.were_read() {
+    let lazy_children = children.lazy();
+    let render = |context: &Context| template_objects(served, source, file, &context.with_lazy(&lazy_children));
+    if let Some(rendered) = resource.known.attempt_over(context, render).filter(|_| !lazy_children.were_read()) {
         return rendered;
     }
     match template_objects(served, source, file, &context.with_partial(&children.to_json())) {
-        Err(problem) if served.bundle.jinja.fails_regardless(file, &problem, &UNCERTAIN) => Err(problem),
+        Err(problem) if served.bundle.jinja.fails_regardless(file, &problem, &uncertain) => Err(problem),
         _ => Ok(Vec::new()),
     }
 }
@@ -84,6 +82,7 @@ fn template_objects(
     let mut objects = Vec::new();
     for mut document in bundle.jinja.documents(file, context)?.into_iter().flat_map(unlist) {
         drop_nulls(&mut document);
+        settle_nulls(&mut document);
         let mut object = Object::from(document);
         patch(served, source, &mut object)?;
         if let Err(refusal) = tidy(&mut object, &bundle.kinds) {

@@ -36,6 +36,10 @@ pub fn list(plan: &Plan) -> Vec<Blocker> {
         }
         blockers.push(blocker);
     }
+    for name in plan.facts.observed.secrets.waiting.keys() {
+        let message = format!("secrets.{name} is rotated again once the Jobs of its last rotation have succeeded");
+        blockers.push(Blocker::waiting(Reason::Progressing, message));
+    }
     blockers
 }
 

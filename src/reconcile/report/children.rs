@@ -11,6 +11,7 @@ use crate::reconcile::desire::Retention;
 use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::judge::Verdict;
 use crate::reconcile::ledger::LedgerEntry;
+use crate::reconcile::observe::{NoResult, has_switch_over, last_rotation};
 use crate::reconcile::placement::check_watched;
 use crate::reconcile::plan::{Facts, Plan, PlannedChild, used_by_old_pods};
 
@@ -20,7 +21,10 @@ pub fn records(plan: &Plan) -> Vec<Record> {
     let mut holding = BTreeSet::new();
     for PlannedChild { desired, state } in plan.in_order() {
         let source = &desired.mark.source;
-        let entry = ledger_entry(plan.facts, desired.rendered.reference(), source, &desired.policy);
+        let mut entry = ledger_entry(plan.facts, desired.rendered.reference(), source, &desired.policy);
+        if desired.mark.is_secret_store() && has_switch_over(plan.facts.setup.bundle()) && plan.has_switched_over() {
+            entry.switched = last_rotation(&desired.rendered);
+        }
         let is_first_to_hold = state.holds_back() && holding.insert(source);
         let holds_back = if is_first_to_hold { waiting_behind(plan, source) } else { BTreeMap::new() };
         records.push(Record {
@@ -63,11 +67,19 @@ fn ledger_entry(facts: Facts, child: ObjectRef, source: &str, policy: &Policy) -
         Some(live) => live.object.is_terminating(),
         None => facts.attempts.last(&id, Verb::Delete).is_some(),
     };
+    let mut done = facts.succeeded_run(&id);
+    let result = done.clone().and_then(|run| facts.observed.results.get(&(id.clone(), run)));
+    // A success is recorded together with its result, for as long as the Job is there to show it later.
+    if live.is_some() && matches!(result, Some(Err(NoResult::Unread(_)))) {
+        done = None;
+    }
     LedgerEntry {
         existed: live.is_some() || facts.observed.ledger.get(&id).is_some_and(|entry| entry.existed),
         // Without a fingerprint, the child's return is not reported as repaired drift.
         fingerprint: if is_going { None } else { facts.fingerprint(&id, policy) },
-        done: facts.succeeded_run(&id),
+        done,
+        result: result.and_then(|result| Some(result.as_ref().ok()?.text.clone())),
+        switched: facts.observed.ledger.get(&id).and_then(|entry| entry.switched.clone()),
         order: facts.order(&id),
         uses: live.and_then(|live| used_by_old_pods(facts, live)),
         source: source.to_owned(),

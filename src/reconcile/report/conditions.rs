@@ -82,6 +82,23 @@ pub fn in_stored_order(resource: &Object, conditions: Vec<Value>) -> Value {
     if is_same { stored.into() } else { conditions.into() }
 }
 
+/// The event for a parent that has no status of yop's, and so no other way to say how it fares. After a restart, when
+/// its earlier state is not known, only a fault or a write is news.
+pub fn news(parent: &Object, status: &Value, blockers: &[Blocker], has_written: bool) -> Option<Event> {
+    let before = parent.condition("Ready");
+    let ready = status.list("/conditions").iter().find(|condition| condition["type"] == "Ready")?;
+    let has_changed = if before.is_null() { has_written } else { before["reason"] != ready["reason"] };
+    let (reason, is_news) = match Blocker::foremost(blockers) {
+        Some(blocker) if blocker.is_fault() => {
+            (EventReason::Stalled(blocker.reason), before["message"] != ready["message"])
+        }
+        _ if parent.is_terminating() => return None,
+        Some(_) => (EventReason::Progressing, has_changed),
+        None => (EventReason::Ready, has_changed),
+    };
+    is_news.then(|| reason.event(ready.field("message")))
+}
+
 /// The event for a resource that has become ready or has stalled with this `status`.
 pub fn transition(resource: &Object, status: &Value, blockers: &[Blocker]) -> Option<Event> {
     let (reason, is_news) = match Blocker::foremost(blockers) {

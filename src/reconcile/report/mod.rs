@@ -14,15 +14,18 @@ mod status;
 mod tests;
 
 use super::blocker::{Blocker, Retry};
+use super::finished::is_finished;
 use super::observe::{Deletion, Phase};
 use super::plan::{Facts, Plan, surprises};
 use crate::model::api_error::ApiErrorKind;
 use crate::model::write::Verb;
+use serde_json::Value;
+use std::time::Duration;
 
 pub use reported::Report;
 
 pub fn report(plan: &Plan) -> Report {
-    let Facts { observed, desired, attempts, .. } = plan.facts;
+    let Facts { setup, observed, desired, attempts, .. } = plan.facts;
     let mut report = Report::new(redaction::for_messages(plan), &[&attempts.events[..], &surprises(plan)].concat());
     report.hooks.clone_from(&plan.hooks);
     match &observed.phase {
@@ -34,6 +37,14 @@ pub fn report(plan: &Plan) -> Report {
                 .then(|| Blocker { message: report.redactor.message(&blocker.message), ..blocker });
             return report;
         }
+        Phase::Finished => {
+            report.is_finished = true;
+            report.status = Some(observed.parent["status"].clone());
+            report.status_failure = plan.blockers.first().cloned();
+            report.retry = plan.blockers.first().map_or(Retry::Never, |blocker| blocker.retry);
+            report.wake_after = observed.is_status_unsaved.then_some(Duration::ZERO);
+            return report;
+        }
         // yop has just taken its finalizer off, so the resource is no longer its to write to.
         Phase::Deleting(Deletion::WithoutFinalizer) if attempts.succeeded(&observed.parent.id(), Verb::Patch) => {
             return report;
@@ -41,11 +52,17 @@ pub fn report(plan: &Plan) -> Report {
         _ => {}
     }
     let (status, blockers) = status::status(plan, &report.redactor);
-    report.events.extend(conditions::transition(observed.parent, &status, &blockers));
+    report.events.extend(match setup.served.manages_status() {
+        true => conditions::transition(observed.parent, &status, &blockers),
+        false => conditions::news(observed.parent, &status, &blockers, attempts.has_written()),
+    });
     report.retry = blockers.iter().map(|blocker| blocker.retry).min().unwrap_or(Retry::Never);
     let period = helm_operator::reconcile_period(plan.facts, observed.parent).ok().flatten();
     report.wake_after =
         plan.wake_at.map(|at| at.duration_since(observed.now).unsigned_abs()).into_iter().chain(period).min();
+    if leads_on(plan, &status) {
+        report.wake_after = Some(Duration::ZERO);
+    }
     report.status = Some(status);
     report.blockers = blockers;
     report.objects =
@@ -53,4 +70,16 @@ pub fn report(plan: &Plan) -> Report {
     report.unknown.clone_from(&desired.unknown);
     report.charts.clone_from(&desired.charts);
     report
+}
+
+/// Whether the next step can be taken as soon as this status is stored. No watch reports yop's own writes.
+fn leads_on(plan: &Plan, status: &Value) -> bool {
+    let Facts { setup, observed, .. } = plan.facts;
+    let finishes = || {
+        let mut after = observed.parent.clone();
+        after["status"] = status.clone();
+        !after.is_terminating() && is_finished(setup, &observed.resource.context, &after) == Ok(true)
+    };
+    let may_rotate = !observed.secrets.waiting.is_empty() && plan.has_switched_over();
+    *status != observed.parent["status"] && (may_rotate || (!setup.bundle().finished.is_empty() && finishes()))
 }

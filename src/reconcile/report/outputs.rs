@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::conditions;
 use super::conditions::Condition;
+use crate::helm::Role;
 use crate::jinja::Expr;
 use crate::model::diagnostic::{Code, Diagnostic, OrReport};
 use crate::model::identity::ObjectId;
@@ -17,10 +18,11 @@ use crate::model::{schema, yaml};
 use crate::project::ObjectFilter;
 use crate::project::{ConditionSpec, FieldSource, Rule, Source, StatusField, Update};
 use crate::reconcile::blocker::{Blocker, Reason};
+use crate::reconcile::desire::DesiredObject;
 use crate::reconcile::judge::{Judge, Verdict};
 use crate::reconcile::plan::{Facts, Plan, PlannedChild};
 use crate::reconcile::render::evaluate_text;
-use crate::reconcile::render::{ChildVariables, evaluate, input_variables, without_secret_data};
+use crate::reconcile::render::{ChildVariables, evaluate, without_secret_data};
 
 #[derive(Default)]
 pub struct Outputs {
@@ -48,10 +50,19 @@ pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
     }
     let sources: BTreeMap<&str, SourceState> =
         bundle.sources.iter().map(|source| (source.name.as_str(), source_state(plan, source, &|_| true))).collect();
-    let children =
-        ChildVariables(sources.iter().map(|(name, state)| (name.to_string(), state.objects.clone())).collect());
-    let inputs = input_variables(&observed.inputs.values, without_secret_data);
-    let context = observed.resource.context.with_lazy(&inputs).with_lazy(&children.lazy());
+    let run = |child: &PlannedChild| Some((child.desired.id.clone(), child.desired.mark.run.clone()?));
+    let children = ChildVariables {
+        objects: sources.iter().map(|(name, state)| (name.to_string(), state.objects.clone())).collect(),
+        results: observed.results_variable(
+            bundle,
+            |_| true,
+            |name| Some(plan.children_of(name)?.filter_map(run).collect()),
+        ),
+    };
+    // An entry of `let` is worked out again, so that it holds no secret data either.
+    let capabilities = observed.charts.capabilities;
+    let known = observed.resource.known.with_inputs(bundle, &observed.inputs.values, without_secret_data, capabilities);
+    let context = known.context.with_lazy(&children.lazy());
     let evaluate_for = |blockers: &[Blocker]| {
         let reason = conditions::ready_reason(observed.parent, blockers);
         let context = context.with(&json!({"ready": blockers.is_empty(), "reason": reason}));
@@ -101,7 +112,11 @@ fn source_state(plan: &Plan, source: &Source, picks: &dyn Fn(&ObjectId) -> bool)
         }
     };
     let rendered = plan.sources.get(&**name).copied();
-    let mut objects = observed.inventory.children_of(name, rendered);
+    let shared = |id: &ObjectId| {
+        let is_shared = |one: &&DesiredObject| one.policy.is_shared && one.role() != Some(&Role::Definition);
+        observed.shared_object(&plan.facts.desired.objects.get(id).filter(is_shared)?.rendered.reference())
+    };
+    let mut objects = observed.inventory.children_of(name, rendered, shared);
     objects.retain(|object| picks(&object.id()));
     let runs_once = |id: &ObjectId| plan.facts.recorded_policy(id, name).update == Update::Once;
     let recorded = observed.ledger.entries().filter(|(_, entry)| entry.source == *name).map(|(id, _)| id);

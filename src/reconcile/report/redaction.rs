@@ -8,6 +8,8 @@ use crate::model::identity::Gvk;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::redact::Redactor;
+use crate::project::SecretShape;
+use crate::reconcile::authority::Authorities;
 use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::plan::{Facts, Plan};
 
@@ -18,7 +20,7 @@ const VERY_SHORT: usize = 5;
 pub fn for_messages(plan: &Plan) -> Redactor {
     let Facts { observed, desired, .. } = plan.facts;
     let read = observed.lookups.values().flatten().flatten();
-    redactor(plan, read.chain(observed.inventory.objects()).chain(&desired.rendered_secrets))
+    redactor(plan, read.chain([observed.parent]).chain(observed.inventory.objects()).chain(&desired.rendered_secrets))
 }
 
 /// Redacts the bundle's status fields. A field may well repeat a host name that a Secret child holds too, so only
@@ -64,6 +66,7 @@ fn redactor<'a>(plan: &Plan, objects: impl Iterator<Item = &'a Object>) -> Redac
     for value in observed.secrets.values.values().map(String::as_str).chain(observed.drawn.iter().copied()) {
         redactor.add(value);
     }
+    observed.secrets.certificates.iter().flat_map(Authorities::private_keys).for_each(|key| redactor.add(key));
     let stored = observed.charts.remembered.values().map(|remembered| &remembered.draws);
     let wanted = plan.facts.desired.releases.values().filter_map(|release| release.draws.as_ref());
     stored.chain(wanted).for_each(|draws| draws.teach(&mut redactor));
@@ -77,13 +80,14 @@ fn redactor<'a>(plan: &Plan, objects: impl Iterator<Item = &'a Object>) -> Redac
         }
     }
     for secret in &setup.bundle().secrets {
+        let SecretShape::Text(length) = secret.shape else { continue };
         let is_known = observed.secrets.values.contains_key(&secret.name)
             || stores.iter().any(|store| store.object["data"][&secret.key].is_string());
         // A value that is lost may still be in the children that were made with it.
         for holder in
             observed.inventory.children().filter(|child| !is_known && child.mark.secrets.contains(&secret.name))
         {
-            redactor.add_lookalikes(holder.object.value(), secret.length);
+            redactor.add_lookalikes(holder.object.value(), length);
         }
     }
     for object in objects {

@@ -24,6 +24,8 @@ pub struct Report {
     pub status_failure: Option<Blocker>,
     /// There is a status, and its write is to be made again.
     pub is_status_unsaved: bool,
+    /// The resource is finished, and `status` is the one that it had.
+    pub is_finished: bool,
     pub blockers: Vec<Blocker>,
     pub events: Vec<Event>,
     pub retry: Retry,
@@ -45,6 +47,7 @@ impl Report {
             stored: None,
             status_failure: None,
             is_status_unsaved: false,
+            is_finished: false,
             hooks: BTreeMap::new(),
             blockers: Vec::new(),
             events: events.iter().map(|event| event.reason.event(redactor.message(&event.message))).collect(),
@@ -64,6 +67,8 @@ impl Report {
                 let blocker = Blocker::request_failed("write the status", &error);
                 self.retry = self.retry.min(blocker.retry);
                 self.is_status_unsaved = true;
+                // What was to follow at once waits for the retry.
+                self.wake_after.take_if(|wait| wait.is_zero());
                 // Another writer, or the resource's deletion, is no trouble, only a reason to start over.
                 if error.kind != ApiErrorKind::Stale {
                     self.status_failure = Some(Blocker { message: self.redactor.message(&blocker.message), ..blocker });

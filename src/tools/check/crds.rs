@@ -13,18 +13,24 @@ const GENERATE: &str = "run `yopctl generate crds --out crds`";
 
 /// Why the API server would refuse the CRD that the bundle gives.
 pub fn refusals(served: &ServedKind) -> Vec<Diagnostic> {
-    if generate::is_hand_written(served) {
-        return Vec::new();
-    }
     let document = &served.bundle.document;
+    if !generate::is_generated(served) {
+        let message = "a rule with `root: true` goes into the CRD, and this kind's is not generated";
+        let problem = document.problem(Code::ConflictingKeys, &["validations".into()], message).help("move it there");
+        return Vec::from_iter((!served.bundle.root_rules.is_empty()).then_some(problem));
+    }
     let explain = |violation: schema::Violation| {
-        let message = format!("the API server would refuse {}: {}", dotted(&violation.at), violation.message);
-        let is_whole_spec = violation.at.len() == 1 && !document.value["validations"].is_null();
+        let field = if violation.at.is_empty() { "the CRD".to_owned() } else { dotted(&violation.at) };
+        let message = format!("the API server would refuse {field}: {}", violation.message);
+        let is_whole_spec = violation.at.len() <= 1 && !document.value["validations"].is_null();
         let at = if is_whole_spec { vec!["validations".into()] } else { violation.at };
         Diagnostic { help: violation.help, ..document.problem(Code::InvalidSchema, &at, message) }
     };
-    let crd = generate::crd(served);
-    schema::refusals(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]).into_iter().map(explain).collect()
+    let mut root = generate::crd(served)["spec"]["versions"][0]["schema"]["openAPIV3Schema"].clone();
+    // This is all that the server shows a rule of the metadata.
+    root["properties"]["metadata"]["properties"] =
+        serde_json::json!({"name": {"type": "string"}, "generateName": {"type": "string"}});
+    schema::refusals(&root).into_iter().map(explain).collect()
 }
 
 /// The kinds of children and inputs whose CRD is at hand, and does not serve the version that the bundle uses.
@@ -44,7 +50,7 @@ pub fn unserved_versions(project: &Project, served: &ServedKind) -> Vec<Diagnost
         let of_crd = listed.map(|all| {
             all.iter().filter(|one| one["served"] != false).filter_map(|one| one["name"].as_str()).collect()
         });
-        let versions: Option<Vec<&str>> = of_crd.or_else(|| Some(vec![project.served_kind(kind)?.kind.version()]));
+        let versions: Option<Vec<&str>> = of_crd.or_else(|| Some(vec![project.managed_kind(kind)?.kind.version()]));
         if let Some(versions) = versions.filter(|versions| !versions.contains(&kind.version())) {
             let problem = place.problem(Code::UnfitCrd, format!("its CRD does not serve {kind}"));
             problems.push(problem.help(format!("use one of: {}", versions.join(", "))));
@@ -55,7 +61,8 @@ pub fn unserved_versions(project: &Project, served: &ServedKind) -> Vec<Diagnost
 
 /// A note for each file that would be installed and removed with the operator, though its kind is another's.
 pub fn foreign(project: &Project) -> Vec<String> {
-    let is_served = |crd: &Object| project.served_kinds.iter().any(|served| crd.defines(&served.kind));
+    let is_served =
+        |crd: &Object| project.served_kinds.iter().any(|served| served.has_own_crd() && crd.defines(&served.kind));
     let note = |(file, _): &(String, Object)| {
         format!(
             "{file} defines a kind that watches.yaml does not serve; if it is another project's, move it to {VENDOR}, or an uninstall would delete it"
@@ -67,7 +74,7 @@ pub fn foreign(project: &Project) -> Vec<String> {
 }
 
 pub fn check(project: &Project, served: &ServedKind) -> Option<Diagnostic> {
-    let kind = &served.kind;
+    let kind = Some(&served.kind).filter(|_| served.has_own_crd())?;
     let Some((file, crd)) = &served.crd else {
         // A project that keeps no CRDs at all prints them when it needs them.
         let is_missed = project.own_crds().next().is_some() && served.bundle.spec.is_some();
@@ -75,7 +82,7 @@ pub fn check(project: &Project, served: &ServedKind) -> Option<Diagnostic> {
             .then(|| Diagnostic::new(Code::StaleCrd, "crds", format!("there is no CRD of {kind}")).help(GENERATE));
     };
     let problem = |message: String, help: &str| Some(Diagnostic::new(Code::UnfitCrd, file, message).help(help));
-    if !generate::is_hand_written(served) {
+    if generate::is_generated(served) {
         let message = format!("this CRD is stale: it is not what {} gives now", served.bundle.document.file.name);
         let is_stale =
             [generate::crd, generate::crd_of_first_release].iter().all(|make| crd["spec"] != make(served)["spec"]);

@@ -1,6 +1,8 @@
 //! `yopctl check`: the mistakes in a project that loading it does not show.
 
 mod crds;
+mod folding;
+mod habits;
 mod nesting;
 mod references;
 mod shapes;
@@ -22,6 +24,8 @@ use crate::model::wording::suggest;
 use crate::project::{Environment, FileSystem, Project, ServedKind, Source, known_kinds, objects_in, read, yaml_files};
 
 use shapes::Shapes;
+
+pub use folding::{Shown, fold};
 
 #[derive(Default)]
 pub struct Findings {
@@ -61,7 +65,14 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
     for served in &project.served_kinds {
         let bundle = &served.bundle;
         findings.notes.extend(served.ignored_key_notes());
-        findings.add(references::check(served), None);
+        // If bundle.yaml cannot be read, all that it declares would seem to be missing.
+        let is_unread =
+            |problem: &Diagnostic| problem.code == Code::InvalidYaml && problem.place.file == bundle.document.file.name;
+        if !broken.iter().any(is_unread) {
+            findings.add(references::check(served), None);
+        }
+        findings.add(habits::cel_expressions(served), None);
+        findings.notes.extend(habits::slips(served));
         for source in &bundle.sources {
             findings.add(shapes.spelled(served, source), None);
             findings.add(unjudged(&project, served, source), None);
@@ -96,7 +107,7 @@ fn idle_patches(served: &ServedKind) -> impl Iterator<Item = Diagnostic> {
 /// The custom kinds of a template that neither it nor yop has rules for.
 fn unjudged_kinds<'a>(project: &'a Project, source: &'a Source) -> impl Iterator<Item = &'a Gvk> {
     let is_unknown = |kind: &&Gvk| {
-        !kinds::is_builtin(kind) && project.served_kind(kind).is_none() && known_kinds(kind).next().is_none()
+        !kinds::is_builtin(kind) && project.managed_kind(kind).is_none() && known_kinds(kind).next().is_none()
     };
     source.kinds.iter().filter(|_| source.policy.checks.ready.is_none()).filter(is_unknown)
 }
@@ -169,10 +180,15 @@ impl Trials<'_> {
             };
             for located in objects_in(&file).or_report(problems).unwrap_or_default() {
                 match project.admit(&located, "default") {
-                    Ok(Some((serving, resource))) if serving.kind == served.kind => {
-                        examples.push((path.clone(), resource))
+                    Ok(admitted) if served.takes_as_example(&located.object) => {
+                        let own = admitted.into_iter().filter(|(serving, _)| std::ptr::eq(*serving, served));
+                        examples.extend(own.map(|(_, resource)| (path.clone(), resource)));
                     }
-                    Ok(None) if located.object.kind().group() == served.kind.group() => {
+                    Ok(admitted)
+                        if admitted.is_empty()
+                            && served.has_own_crd()
+                            && located.object.kind().group() == served.kind.group() =>
+                    {
                         let message = format!("watches.yaml does not serve {}", located.object.kind());
                         let help = suggest(
                             located.object.field("kind"),
@@ -202,13 +218,14 @@ impl Trials<'_> {
                     self.render(&what, preview, Trial::Smallest);
                 }
             }
+            Err(_) if !served.has_own_crd() => {}
             Err(why) => self.findings.notes.push(format!("the smallest {} is not rendered: {why}", served.kind.kind)),
         }
         for suite in served.bundle.suites(fs, &mut self.findings.problems) {
             for case in &suite.cases {
                 let (serving, resource, given) = cases::stage(project, served, case);
                 if let Some(resource) = served.admit(resource, "default").ok().filter(|_| serving.kind == served.kind) {
-                    let preview = Preview::new(project, served, &resource, &given, &case.capabilities);
+                    let preview = Preview::of_case(project, served, &resource, &given, case);
                     self.render(&format!("the case `{}`", case.name), preview, Trial::Case);
                 }
             }

@@ -16,8 +16,7 @@ pub fn endless(top: Preview, children: &[PreviewedObject]) -> Option<Diagnostic>
     let mut pending = samples(children, 1);
     let mut rendered = 0;
     while let Some((mut child, depth)) = pending.pop().filter(|_| rendered < BUDGET) {
-        let Some(served) = top.project.served_kind(&child.kind()).filter(|served| served.selector.matches(&child))
-        else {
+        let Some(served) = top.project.serving(&child.kind()).find(|served| served.selector.matches(&child)) else {
             continue;
         };
         map_at(child.edit(), &["metadata", "annotations"]).insert(marks::DEPTH.into(), depth.to_string().into());

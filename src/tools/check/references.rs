@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::habits::instead_of_variable;
 use crate::jinja::{Reference, is_helper};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::wording::{did_you_mean, suggest};
+use crate::project::{Bundle, LATER_VARIABLES, Source};
 use crate::project::{ServedKind, VARIABLES};
 
 /// A message and its help.
@@ -23,7 +25,9 @@ pub fn check(served: &ServedKind) -> Vec<Diagnostic> {
         };
         Some(reference.place.problem(Code::UnknownVariable, message).help(help))
     };
-    served.bundle.jinja.references().into_iter().filter_map(judge).collect()
+    let unused = unused_helpers(&served.bundle);
+    let is_used = |reference: &Reference| reference.file.as_ref().is_none_or(|file| !unused.contains(file));
+    served.bundle.jinja.references().into_iter().filter(is_used).filter_map(judge).collect()
 }
 
 fn finding(
@@ -42,22 +46,60 @@ fn finding(
         "spec" => unknown_field(served, names).or_else(|| misspelt_value(served, names)),
         "inputs" => among(bundle.inputs.iter().map(|input| input.name.as_str()).collect(), "`inputs`"),
         "secrets" => among(bundle.secrets.iter().map(|secret| secret.name.as_str()).collect(), "`secrets`"),
+        _ if bundle.has_let(variable) || (assigned.contains(variable) && LATER_VARIABLES.contains(&variable)) => None,
+        "previousSecrets" => {
+            let rotating = bundle.secrets.iter().filter(|secret| secret.rotate_key.is_some());
+            among(rotating.map(|secret| secret.name.as_str()).collect(), "the `secrets` that have a `rotateKey`")
+        }
+        "certificates" => among(bundle.certificates.iter().map(|one| one.name.as_str()).collect(), "`certificates`"),
+        "cluster" => among(vec!["version", "has"], "what yop knows of the cluster"),
+        "object" if !served.manages_status() => None,
+        "results" => {
+            let with_result = bundle.sources.iter().filter(|source| source.has_result());
+            among(with_result.map(|source| source.name.as_str()).collect(), "the `children` that have `result`")
+                .or_else(|| {
+                    let name = names.get(1)?;
+                    template
+                        .filter(|template| !bundle.sees_result(template, name))
+                        .map(|template| unseen(template, name))
+                })
+        }
         "children" | "childLists" => {
             among(bundle.sources.iter().map(|template| template.name.as_str()).collect(), "templates/").or_else(|| {
                 let template = template.filter(|template| !template.is_hook())?;
                 let name = names.get(1)?;
-                let help = format!("add `{}: {{after: [{name}]}}` under `children` in bundle.yaml", template.name);
-                (!template.after.contains(name)).then(|| (format!("this template does not see `{name}`"), help))
+                (!template.after.contains(name)).then(|| unseen(template, name))
             })
         }
         _ => {
             let known = || VARIABLES.into_iter().chain(bundle.lets.iter().map(|(name, _)| name.as_str()));
             let is_jinjas = ["loop", "caller", "self", "super", "varargs", "kwargs"].contains(&variable);
             // Templates may include one another, and a name that is set in one branch counts as not declared.
-            let is_unknown = !is_jinjas && !known().any(|name| name == variable) && !assigned.contains(variable);
-            is_unknown.then(|| (format!("there is no variable `{variable}`"), suggest(variable, known())))
+            // Only another bundle may hand this argument to a helper that both import.
+            let is_imported = file.as_ref().is_some_and(|file| bundle.imported.contains(file));
+            let is_unknown =
+                !is_jinjas && !is_imported && !known().any(|name| name == variable) && !assigned.contains(variable);
+            let help = || instead_of_variable(served, variable).unwrap_or_else(|| suggest(variable, known()));
+            is_unknown.then(|| (format!("there is no variable `{variable}`"), help()))
         }
     }
+}
+
+fn unseen(template: &Source, name: &str) -> Finding {
+    let help = format!("add `{}: {{after: [{name}]}}` under `children` in bundle.yaml", template.name);
+    (format!("this template does not see `{name}`"), help)
+}
+
+/// The imported helpers that nothing in the bundle names, however indirectly. They may be meant for another bundle.
+fn unused_helpers(bundle: &Bundle) -> BTreeSet<&String> {
+    let mut unused = BTreeSet::from_iter(&bundle.imported);
+    let mut texts = vec![&*bundle.document.file.text];
+    texts.extend(bundle.jinja.files().filter(|(name, _)| !unused.contains(name)).map(|(_, file)| &*file.text));
+    while let Some(text) = texts.pop() {
+        let named = unused.extract_if(.., |name| text.contains(name.as_str()));
+        texts.extend(named.map(|name| &*bundle.jinja.file(name).text));
+    }
+    unused
 }
 
 /// With no schema any field may exist, so only one that is a single slip away from a key of values.yaml is reported.

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::model::json::JsonExt;
 use crate::model::object::Object;
-use crate::model::path::dotted;
 use crate::model::schema::Violation;
 use crate::project::ServedKind;
 
@@ -12,7 +11,7 @@ use crate::project::ServedKind;
 pub enum NoSmallest {
     #[error("its bundle has no `spec`, so nothing says which fields are required")]
     NoSchema,
-    #[error("with only the required fields, {} {}", dotted(&.0.at), .0.message)]
+    #[error("with only the required fields, {0}")]
     Refused(Violation),
 }
 
@@ -20,6 +19,7 @@ pub enum NoSmallest {
 pub fn resource(served: &ServedKind, example: Option<&Object>) -> Result<Object, NoSmallest> {
     let example = example.cloned().unwrap_or_else(|| Value::Null.into());
     let spec = match served.spec_schema().filter(|schema| schema["properties"].is_object()) {
+        _ if !served.has_own_crd() => return Err(NoSmallest::NoSchema),
         Some(schema) => value(schema, &example["spec"]),
         None if served.bundle.values != json!({}) || served.bundle.sole_chart().is_some() => json!({}),
         None => return Err(NoSmallest::NoSchema),

@@ -9,15 +9,17 @@ use crate::model::object::Object;
 use crate::model::schema;
 use crate::project::{Project, ServedKind, VENDOR};
 
-/// Whether the kind's CRD is the user's own: it is in `crds/`, and the bundle has no `spec` to make one from.
-pub fn is_hand_written(served: &ServedKind) -> bool {
-    served.bundle.spec.is_none() && served.crd.as_ref().is_some_and(|(_, crd)| crd.annotation(GENERATED).is_none())
+/// Whether yop makes the kind's CRD. It does not for another's kind, nor if the user has written one in `crds/` and the
+/// bundle has no `spec` to make one from.
+pub fn is_generated(served: &ServedKind) -> bool {
+    let is_hand_written = served.crd.as_ref().is_some_and(|(_, crd)| crd.annotation(GENERATED).is_none());
+    served.bundle.spec.is_some() || (served.has_own_crd() && !is_hand_written)
 }
 
 const GENERATED: &str = "yop.dev/generated";
 
 pub fn crd_files(project: &Project) -> Vec<GeneratedFile> {
-    let generated = project.served_kinds.iter().filter(|served| !is_hand_written(served)).map(crd);
+    let generated = project.served_kinds.iter().filter(|served| is_generated(served)).map(crd);
     generated.map(|crd| GeneratedFile::yaml(format!("{}.yaml", crd.name()), &[crd])).collect()
 }
 
@@ -25,10 +27,10 @@ pub fn crd_files(project: &Project) -> Vec<GeneratedFile> {
 /// unless `with_vendor`.
 pub fn crds_to_install(project: &Project, with_vendor: bool) -> Vec<Object> {
     let replaced =
-        |crd: &Object| project.served_kinds.iter().any(|served| !is_hand_written(served) && crd.defines(&served.kind));
+        |crd: &Object| project.served_kinds.iter().any(|served| is_generated(served) && crd.defines(&served.kind));
     let files = project.crds.iter().filter(|(file, _)| with_vendor || !file.starts_with(VENDOR));
     let own = files.map(|(_, crd)| crd).filter(|crd| !replaced(crd)).cloned();
-    own.chain(project.served_kinds.iter().filter(|served| !is_hand_written(served)).map(crd)).collect()
+    own.chain(project.served_kinds.iter().filter(|served| is_generated(served)).map(crd)).collect()
 }
 
 pub fn crd(served: &ServedKind) -> Object {
@@ -73,6 +75,7 @@ pub fn crd_of_first_release(served: &ServedKind) -> Object {
                 "schema": {"openAPIV3Schema": {
                     "type": "object",
                     "description": bundle.description,
+                    "x-kubernetes-validations": (!bundle.root_rules.is_empty()).then_some(&bundle.root_rules),
                     "required": (bundle.spec.is_some() && spec.get("default").is_none()).then_some(["spec"]),
                     "properties": {
                         "apiVersion": {"type": "string"},

@@ -6,7 +6,7 @@ mod file;
 mod rbac;
 mod schemas;
 
-pub use crds::{crd, crd_files, crd_of_first_release, crds_to_install, is_hand_written, status_schema};
+pub use crds::{crd, crd_files, crd_of_first_release, crds_to_install, is_generated, status_schema};
 pub use deploy::deploy_files;
 pub use file::{GeneratedFile, HEADER};
 pub use rbac::{Site, guessed_plurals, is_role, rbac};

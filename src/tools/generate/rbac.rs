@@ -10,6 +10,7 @@ use crate::model::json::{JsonExt, drop_nulls, take};
 use crate::model::object::Object;
 use crate::model::yaml::Node;
 use crate::model::{kinds, yaml};
+use crate::project::Source;
 use crate::project::{Bundle, Project, ServedKind, VENDOR};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -78,6 +79,7 @@ pub fn guessed_plurals(project: &Project) -> Vec<String> {
     let bundles = project.served_kinds.iter().map(|served| &served.bundle);
     let kinds =
         Vec::from_iter(bundles.flat_map(|bundle| bundle.all_kinds().into_iter().cloned().chain(read_kinds(bundle))));
+    let kinds = Vec::from_iter(kinds.into_iter().chain(project.served_kinds.iter().map(|served| served.kind.clone())));
     let note = |kind: &Gvk| {
         format!(
             "the plural `{}` of {} is a guess; put its CRD in {VENDOR}, or give its `plural` under `kinds` or on its input",
@@ -108,15 +110,21 @@ pub fn rbac(project: &Project, site: &Site, kept: &[Object]) -> (Vec<Value>, Vec
                 verbs,
             );
         };
-        // `patch` is for the finalizer, which an earlier version of the bundle may have left even if this one needs none.
-        on(&served.kind, "", &["get", "list", "watch", "patch"]);
-        on(&served.kind, "/status", &["patch"]);
-        // Admission checks this before it lets an owner reference block its owner's deletion.
-        on(&served.kind, "/finalizers", &["update"]);
+        on(&served.kind, "", &READ);
+        if served.manages_status() {
+            // This is for the finalizer, which an earlier version of the bundle may have left even if this one needs none.
+            on(&served.kind, "", &["patch"]);
+            on(&served.kind, "/status", &["patch"]);
+            // Admission checks this before it lets an owner reference block its owner's deletion.
+            on(&served.kind, "/finalizers", &["update"]);
+        }
+        if served.bundle.sources.iter().any(Source::has_result) {
+            on(&Gvk::new("v1", "Pod"), "", &["list"]);
+        }
         served.bundle.all_kinds().into_iter().for_each(|kind| on(kind, "", &MANAGE));
         read_kinds(&served.bundle).for_each(|kind| on(&kind, "", &READ));
         // These are what changes the kinds that a cluster serves. An operator that is held to some namespaces does without.
-        if site.watched.is_empty() && served.bundle.charts().any(|source| source.chart.spells_capabilities()) {
+        if site.watched.is_empty() && served.bundle.reads_capabilities() {
             kinds::api_extensions().iter().for_each(|kind| on(kind, "", &["list", "watch"]));
         }
         grants.add("", "events", &[], served.scope() == Scope::Cluster, &["create"]);

@@ -17,6 +17,8 @@ pub enum InitError {
     InvalidBundle(Diagnostic),
     #[error("this chart does not load: {}", .0.brief())]
     InvalidChart(Diagnostic),
+    #[error("cannot port this role: {}", .0.brief())]
+    InvalidRole(Diagnostic),
 }
 
 pub struct Scaffold {
