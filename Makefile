@@ -11,7 +11,7 @@ VENV = $(CACHE)/python
 # The oldest Kubernetes that yop supports.
 OLDEST = 1.29.4
 
-.PHONY: demo test test-oldest test-upgrade test-helm-operator lint generate e2e soak fuzz conformance bench
+.PHONY: demo test test-oldest test-upgrade test-ansible test-helm-operator lint generate e2e soak fuzz conformance bench
 
 demo:
 	cargo run --locked -- dev --apply bundles/webapp/examples/shop.yaml --once
@@ -27,6 +27,9 @@ test-oldest: $(CACHE)/oldest-$(OLDEST)/complete
 # This needs the git history.
 test-upgrade:
 	cargo test --locked --profile $(PROFILE) --test upgrade
+
+test-ansible: $(CACHE)/ansible/requirements.txt
+	ANSIBLE_BIN=$(<D)/bin cargo test --locked --profile $(PROFILE) --test cli -- --ignored ansible_gives
 
 # HELM_OPERATOR names Operator SDK's helm-operator program.
 test-helm-operator:
@@ -70,6 +73,8 @@ $(CACHE)/oldest-$(OLDEST)/complete:
 	touch $@
 
 $(VENV)/requirements.txt: $(KOPF_FOLDER)/requirements.txt
-	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --requirement $<
-	cp $< $@
+$(CACHE)/ansible/requirements.txt: tests/cli/ansible_requirements.txt
+$(VENV)/requirements.txt $(CACHE)/ansible/requirements.txt:
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $^
+	cp $^ $@

@@ -3,12 +3,15 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod ansible_filters;
+mod ansible_roles;
 mod chart_limits;
 mod charts;
 mod check;
 mod help;
 mod image;
 mod init;
+mod lifecycles;
 mod limits;
 mod mistakes;
 mod render;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::case::Case;
 use crate::support::invariants::condition;
-use crate::support::project::stdout;
+use crate::support::project::{ROOT, stdout};
 use crate::support::{assert_has, text};
 
 fn restrict(case: &Case) {
@@ -127,4 +127,43 @@ fn a_postgres_cluster_is_validated_follows_its_settings_and_is_backed_up_at_the_
     case.put("PostgresCluster/b", json!({"restore": {"claimName": "a-backups"}}));
     case.ready("PostgresCluster/b");
     assert_eq!(case.get("Job/b-restore")["status"]["succeeded"], 1);
+}
+
+#[test]
+fn a_postgres_backup_is_taken_once_and_restored_and_a_rotation_restarts_no_server() {
+    let entry = |kind: &str, folder: &str| {
+        format!("- {{group: data.example.com, version: v1, kind: {kind}, bundle: '{ROOT}/bundles/{folder}'}}\n")
+    };
+    let watches = entry("PostgresCluster", "postgres") + &entry("PostgresBackup", "postgres-backup");
+    // The two bundles name each other's kinds, so they keep their own group.
+    let case = Case { group: "data.example.com".into(), ..Case::new(&[("watches.yaml", &watches)]) };
+    restrict(&case);
+    case.project.replace(
+        "watches.yaml",
+        "postgres-backup'",
+        r#"postgres-backup', patches: [{target: {kind: Job}, patch: [{op: add, path: /spec/template/metadata/annotations,
+            value: {dev.yop.dev/result: '{"file": "x.dump", "bytes": 9}'}}]}]"#,
+    );
+    let _operator = case.start();
+    case.put("PostgresBackup/first", json!({"cluster": "a"}));
+    case.put("PostgresCluster/b", json!({"tls": true, "restore": {"backup": "first"}}));
+    case.reports("PostgresCluster/b", "Ready", "WaitingForInput", &["PostgresBackup/first"]);
+    case.put("PostgresCluster/a", json!({}));
+    let backup =
+        case.wait("PostgresBackup/first", |backup| backup["metadata"]["annotations"]["yop.dev/finished"] == "first");
+    assert_eq!(json!([backup["status"]["file"], backup["status"]["bytes"]]), json!(["x.dump", 9]));
+    case.exists("ConfigMap/b-restored");
+    case.delete("PostgresBackup/first");
+    case.gone("PostgresBackup/first");
+
+    let (pod, password) = (case.uid("Pod/b-0"), case.secret("b-passwords", "app"));
+    case.patch("PostgresCluster/b", json!({"spec": {"passwordRotation": "1"}}));
+    case.ready("PostgresCluster/b");
+    assert_eq!(case.get("Job/b-rotate")["status"]["succeeded"], 1);
+    assert!(case.secret("b-passwords", "app") != password && case.uid("Pod/b-0") == pod);
+    assert!(
+        !case.get("PersistentVolumeClaim/a-dumps").is_null()
+            && case.get("Secret/a-postgrescluster-certificates").is_null()
+    );
+    assert_eq!(case.writes().iter().filter(|write| *write == "patch jobs/b-restore").count(), 1);
 }

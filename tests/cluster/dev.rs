@@ -182,3 +182,47 @@ fn dev_downloads_the_programs_that_conda_does_not_give_it_and_checks_them() {
     assert_has(&shown, &["exit 0", "Downloading etcd", "WebApp/hello  Ready=True", "✓ Deployment/hello"]);
     assert!(!shown.contains("Downloading kube-apiserver"));
 }
+
+#[test]
+fn dev_plays_other_controllers_and_the_results_of_jobs_until_all_is_ready() {
+    let project = Project::new(&[
+        (
+            "watches.yaml",
+            "[{group: example.com, version: v1, kind: App, bundle: b}, {group: '', version: v1, kind: Namespace, bundle: team, selector: {matchLabels: {team: a}}}]",
+        ),
+        ("team/templates/config.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: for-the-team}}"),
+        (
+            "b/bundle.yaml",
+            "
+children:
+  bucket: {ready: [{condition: Synced}]}
+  job: {after: [bucket], update: once, result: json}
+status: {url: {value: '{{ children.bucket.status.url }}/{{ results.job.file }}'}}",
+        ),
+        ("b/templates/bucket.yaml", "{apiVersion: storage.example.org/v1, kind: Bucket, metadata: {name: a}}"),
+        (
+            "b/templates/job.yaml",
+            "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}",
+        ),
+        ("app.yaml", "{apiVersion: example.com/v1, kind: App, metadata: {name: a}}\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: a, labels: {team: a}}}"),
+        (
+            "with.yaml",
+            "
+{apiVersion: storage.example.org/v1, kind: Bucket, status: {url: 's3://a', conditions: [{type: Synced, status: 'True', observedGeneration: 0}]}}
+---
+{apiVersion: storage.example.org/v1, kind: Bucket, metadata: {name: other}, status: {url: wrong}}
+---
+{apiVersion: batch/v1, kind: Job, result: {file: x}}",
+        ),
+        ("bad.yaml", "# Nothing to play.\n{apiVersion: v1, kind: Service}"),
+    ]);
+    assert_has(
+        project.transcript("dev --with bad.yaml"),
+        &["exit 1", "bad.yaml:2", "give apiVersion, kind and `status`"],
+    );
+    let shown = project.transcript("dev --apply app.yaml --with with.yaml --once");
+    assert_has(
+        shown,
+        &["exit 0", "stands in for it", "url: s3://a/x", "Namespace/a  Ready=True", "ConfigMap/for-the-team"],
+    );
+}

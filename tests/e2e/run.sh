@@ -28,7 +28,7 @@ conda "$TOOLS/node" kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-c
 conda "$TOOLS/postgres" --relocate-prefix /opt/postgres postgresql=17 valkey-server
 
 # The tests that need the tools above.
-cargo test --locked --release --test cluster --test cli -- --ignored --skip the_real_helm_operator
+cargo test --locked --release --test cluster --test cli -- --ignored --skip the_real_helm_operator --skip ansible_gives
 
 # The binary is the one that users get: what a plain `cargo install` gives.
 cargo install --locked --quiet --path . --root "$WORK" --target-dir "${CARGO_TARGET_DIR:-target}"

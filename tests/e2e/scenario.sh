@@ -56,7 +56,7 @@ leader() {
 }
 
 explain() {
-  k get webapps,caches,databases,postgresclusters,pods,jobs,pvc,events -o wide
+  k get webapps,caches,databases,postgresclusters,postgresbackups,pods,jobs,pvc,events -o wide
   k logs --prefix --tail 20 --selector app.kubernetes.io/name
   kubectl --namespace yop-system describe pods | tail -n 40
   kubectl --namespace yop-system logs --prefix --tail 40 --selector app.kubernetes.io/name=yop
@@ -91,7 +91,7 @@ spec:
 apiVersion: data.example.com/v1
 kind: PostgresCluster
 metadata: {name: main}
-spec: {replicas: 2, backup: {storageSize: 1Gi}, settingsFrom: settings}
+spec: {replicas: 2, tls: true, backup: {storageSize: 1Gi}, settingsFrom: settings}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -155,6 +155,38 @@ sql main app main-rw "CREATE TABLE notes (note text); INSERT INTO notes VALUES (
 expect 'kept|t' sql main reader main-1.main-pods 'SELECT note, pg_is_in_recovery() FROM notes'
 expect on sql main reader main-ro 'SHOW transaction_read_only'
 
+echo '== A client that trusts the authority connects over TLS, to the primary and to the replica'
+k get configmap main-ca -o 'jsonpath={.data.ca\.crt}' | k exec -i client -- sh -c 'cat >/tmp/ca.crt'
+for host in main-rw main-1.main-pods.yop-e2e.svc; do
+  expect t k exec client -- psql -tAc 'SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()' \
+    "postgresql://app:$(secret main-passwords app)@$host/app?sslmode=verify-full&sslrootcert=/tmp/ca.crt"
+done
+
+echo '== A rotation changes the password of app, and restarts no server'
+old=$(secret main-passwords app)
+servers=$(k get pods main-0 main-1 -o 'jsonpath={..metadata.uid}')
+k patch postgrescluster main --type merge -p '{"spec": {"passwordRotation": "first"}}'
+expect 1 k get job main-rotate -o 'jsonpath={.status.succeeded}'
+[[ $(secret main-passwords app) != "$old" && $(sql main app main-rw 'SELECT current_user') == app ]]
+k exec client -- sh -c "psql postgresql://app:$old@main-rw/app -c 'SELECT 1' 2>&1 | grep 'authentication failed'"
+[[ $(k get pods main-0 main-1 -o 'jsonpath={..metadata.uid}') == "$servers" ]]
+
+echo '== A PostgresBackup reports its file and its size, and a new cluster starts from it'
+k apply -f - <<EOF
+apiVersion: data.example.com/v1
+kind: PostgresBackup
+metadata: {name: first}
+spec: {cluster: main, storageSize: 1Gi}
+---
+apiVersion: data.example.com/v1
+kind: PostgresCluster
+metadata: {name: copy}
+spec: {restore: {backup: first}}
+EOF
+expect first k get postgresbackup first -o 'jsonpath={.metadata.annotations.yop\.dev/finished}'
+[[ $(k get postgresbackup first -o 'jsonpath={.status.file} {.status.bytes}') =~ ^[0-9TZ]+-first\.dump\ [1-9][0-9]{2,}$ ]]
+# That cluster starts while the next steps run, and is checked at the end.
+
 echo '== Lowering the limits that a replica needs as high as its primary rolls both servers'
 k patch configmap settings --type merge -p '{"data": {
   "max_connections": "40", "max_locks_per_transaction": "32", "max_wal_senders": "5", "max_worker_processes": "4"}}'
@@ -215,6 +247,12 @@ spec: {restore: {claimName: main-backups}}
 EOF
 ready postgrescluster/again
 expect kept sql again app again-rw 'SELECT note FROM notes'
+ready postgrescluster/copy
+expect kept sql copy app copy-rw 'SELECT note FROM notes'
+
+echo '== A Namespace with the label gets its baseline'
+kubectl label namespace yop-e2e platform.example.com/baseline=true
+expect $'networkpolicy.networking.k8s.io/baseline\nlimitrange/baseline' k get networkpolicy/baseline limitrange/baseline -o name
 
 echo '== It uninstalls with no finalizer left behind'
 kubectl delete namespace yop-e2e --timeout 300s

@@ -183,7 +183,7 @@ impl Case {
         let version = match kind {
             "Deployment" | "StatefulSet" => "apps/v1",
             "Job" | "CronJob" => "batch/v1",
-            "Ingress" => "networking.k8s.io/v1",
+            "Ingress" | "NetworkPolicy" => "networking.k8s.io/v1",
             "PriorityClass" => "scheduling.k8s.io/v1",
             "HorizontalPodAutoscaler" => "autoscaling/v2",
             "Lease" => "coordination.k8s.io/v1",
@@ -394,5 +394,5 @@ impl Case {
 }
 
 fn is_custom(kind: &str) -> bool {
-    ["App", "Part", "WebApp", "Tenant", "Database", "PostgresCluster", "Cache"].contains(&kind)
+    ["App", "Part", "WebApp", "Tenant", "Database", "PostgresCluster", "PostgresBackup", "Cache"].contains(&kind)
 }

@@ -3,6 +3,7 @@
 
 pub mod api;
 pub mod case;
+pub mod crashes;
 pub mod helm;
 pub mod invariants;
 pub mod operator;

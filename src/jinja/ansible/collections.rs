@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use minijinja::value::{Kwargs, Rest};
+use minijinja::value::{Kwargs, Rest, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 use serde_json::{Map, Value as Json, json};
 
@@ -120,7 +120,8 @@ fn flattened(items: Vec<Json>, levels: i64, skip_nulls: bool) -> Vec<Json> {
 }
 
 /// With no option, this is yop's own merge, which is deep and in which none removes a key. With one, it is Ansible's.
-fn combine(state: &State, arguments: Rest<Value>) -> Result<Value> {
+fn combine(state: &State, arguments: Rest<ValueOrKwargs>) -> Result<Value> {
+let arguments = arguments.into_values();
     let (maps, named): (&[Value], Kwargs) = minijinja::value::from_args(&arguments)?;
     let recursive: Option<bool> = named.get("recursive")?;
     let lists: Option<&str> = named.get("list_merge")?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::releases::KINDS;
+use super::releases::{KINDS, OUTSIDE};
 use super::server::Server;
 use crate::cluster::Store;
 use crate::model::identity::{Gvk, ObjectKey};
@@ -25,7 +25,7 @@ pub struct LaggingCache {
 /// The resource that an object is, or is a child of.
 fn parent_of(object: &Object) -> Option<ObjectKey> {
     if object["kind"] == "App" {
-        return Some(object.key());
+        return object.label(OUTSIDE).is_none().then(|| object.key());
     }
     let (parent, _) = Mark::read(object)?;
     ObjectKey::in_qualified(parent, &Gvk::new("t.example.com/v1", "App"))

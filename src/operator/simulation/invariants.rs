@@ -6,6 +6,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
+use super::lifecycles::{LifecycleReferee, is_finished};
+use super::releases::{LIFECYCLES, OUTSIDE, UNMANAGED};
 use super::releases::{is_as_asked, wanted};
 use super::server::Server;
 use crate::model::identity::ObjectId;
@@ -37,6 +39,7 @@ pub struct Referee {
     recorded_runs: BTreeMap<String, Value>,
     /// By the volume's UID.
     volume_passwords: BTreeMap<String, Value>,
+    lifecycles: LifecycleReferee,
 }
 
 fn mark(object: &Object) -> Mark {
@@ -92,6 +95,7 @@ impl Referee {
         write: &Write,
         before: Option<&Object>,
     ) {
+        self.lifecycles.accepted(release, parent, write.verb(), before, server.objects.get(id));
         let is_probe = write.verb().is_question();
         assert!(
             before.and_then(|object| object.label(FOREIGN)).is_none() || is_probe,
@@ -101,7 +105,7 @@ impl Referee {
         match write {
             Write::Delete { .. } if id.name.ends_with("-archive") => {
                 let is_kept = before.is_some_and(|before| mark(before).keep)
-                    || self.policies.iter().all(|keep| *keep == Some(true));
+                    || (!parent.uid().is_empty() && self.policies.iter().all(|keep| *keep == Some(true)));
                 assert!(!is_kept, "{id} is kept by the input, and was deleted");
             }
             Write::Create(_) if id.name.ends_with("-hook") => drop(self.hooked.insert(parent.uid().into())),
@@ -120,9 +124,10 @@ impl Referee {
                         && (is_predecessors || !is_as_asked(before, state));
                     let is_unwanted = !wanted(release, state).contains(&id.name) && id.kind != "PersistentVolumeClaim";
                     let is_kept = id.kind == "PersistentVolumeClaim" && state["spec"]["keep"] == true;
-                    !is_kept && (state.is_terminating() || is_unwanted || is_replaced)
+                    !is_kept && (state.is_terminating() || state.label(OUTSIDE).is_some() || is_unwanted || is_replaced)
                 };
-                assert!(self.states.iter().flatten().any(lets_go), "{id} is wanted, and was deleted");
+                let is_gone = release == UNMANAGED && self.states.contains(&None);
+                assert!(is_gone || self.states.iter().flatten().any(lets_go), "{id} is wanted, and was deleted");
             }
             Write::Status { uid, status, .. } => {
                 assert_no_secret(&status.to_string());
@@ -149,12 +154,13 @@ impl Referee {
     }
 
     fn follow_password(&mut self, server: &Server, parent: &Object) {
-        let [store, volume] =
-            ["app-secrets", "data"].map(|suffix| named(server, &format!("{}-{suffix}", parent.name())));
-        let Some(store) = store else { return };
+        let [own, unmanaged, volume] =
+            ["app-secrets", "b-secrets", "data"].map(|suffix| named(server, &format!("{}-{suffix}", parent.name())));
+        let Some(store) = own.or(unmanaged) else { return };
         let Some(password) = store["data"].get("password") else { return };
         let owners = store.list("/metadata/ownerReferences");
-        if owners.iter().all(|owner| owner["uid"] == parent.uid()) {
+        // A parent that leaves the selector loses its password with its children.
+        if own.is_some() && owners.iter().all(|owner| owner["uid"] == parent.uid()) {
             let first = self.passwords.entry(parent.uid().into()).or_insert_with(|| password.clone());
             assert_eq!(first, password, "the password of {} has changed", parent.name());
         }
@@ -169,15 +175,22 @@ impl Referee {
 pub fn assert_converged(server: &Server, release: usize, name: &str) {
     let children: Vec<&Object> =
         server.objects.values().filter(|one| one.name().starts_with(&format!("{name}-"))).collect();
-    let Some(resource) = named(server, name) else {
+    let Some(resource) = named(server, name).filter(|resource| resource.label(OUTSIDE).is_none()) else {
         return children.iter().for_each(|child| assert!(mark(child).keep, "{} has leaked", child.id()));
     };
-    assert!(
-        resource.condition("Ready")["status"] == "True" && !resource.is_terminating(),
-        "it is not ready: {}",
-        resource.condition("Ready")["message"]
-    );
-    assert_eq!(resource["status"]["observedGeneration"].as_i64(), resource.generation());
+    if is_finished(release, resource) {
+        return assert!(
+            marks::is_finished(resource) && !resource.is_terminating(),
+            "it is finished, with no record of that"
+        );
+    } else if release != UNMANAGED {
+        assert!(
+            resource.condition("Ready")["status"] == "True" && !resource.is_terminating(),
+            "it is not ready: {}",
+            resource.condition("Ready")["message"]
+        );
+        assert_eq!(resource["status"]["observedGeneration"].as_i64(), resource.generation());
+    }
     let wanted = wanted(release, resource);
     let archive = named(server, &format!("{name}-archive"));
     match (archive, policy(server)) {
@@ -187,11 +200,16 @@ pub fn assert_converged(server: &Server, release: usize, name: &str) {
     }
     for child in children.iter().filter(|child| Some(**child) != archive) {
         let is_wanted = wanted.contains(child.name());
-        assert!(is_wanted || child["kind"] == "PersistentVolumeClaim", "{} has leaked", child.id());
+        assert!(
+            is_wanted || child["kind"] == "PersistentVolumeClaim" || child.name().ends_with("-certificates"),
+            "{} has leaked",
+            child.id()
+        );
         assert!(!is_wanted || is_as_asked(child, resource), "{child:#?} is not as asked");
     }
     let present: BTreeSet<&str> = children.iter().map(|child| child.name()).collect();
     let missing: Vec<_> =
         wanted.iter().filter(|name| !present.contains(name.as_str()) && !name.ends_with("-migrate")).collect();
     assert!(missing.is_empty(), "{missing:?} do not exist");
+    assert!(release != LIFECYCLES || named(server, "common").is_some(), "the shared object does not exist");
 }

@@ -6,6 +6,7 @@
 
 mod cache;
 mod invariants;
+mod lifecycles;
 mod releases;
 mod server;
 
@@ -26,9 +27,11 @@ use crate::model::write::Write;
 use crate::project::Project;
 use crate::reconcile::{Backend, Freshness, Listing, Lookup, Mode, Setup, reconcile};
 
+use crate::helm::Certificate;
+use crate::reconcile::{SigningRequest, Start};
 use cache::LaggingCache;
 use invariants::{FOREIGN, POLICY, Referee, SECRET};
-use releases::KINDS;
+use releases::{KINDS, LIFECYCLES, OUTSIDE, UNMANAGED};
 use server::Server;
 
 const NAME: &str = "a";
@@ -74,7 +77,7 @@ impl Simulation {
         let seen = self.server.events.len();
         let is_replaceable =
             |object: &Object| ["ConfigMap", "Service"].contains(&object.field("kind")) && object.name() != POLICY;
-        match self.rng.u32(..18) {
+        match self.rng.u32(..20) {
             _ if self.resource().is_none() && self.rng.bool() => self.edit(),
             0..=3 => self.edit(),
             4 => drop(self.server.delete(&resource_id())),
@@ -98,6 +101,10 @@ impl Simulation {
             11 => self.edit_policy(),
             12 => self.add_foreign_condition(),
             13 => self.make_again(),
+            14 | 15 if self.release == UNMANAGED => drop(self.server.change(&resource_id(), |resource| {
+                let is_outside = resource.label(OUTSIDE).is_some();
+                resource["metadata"]["labels"] = if is_outside { json!({}) } else { json!({OUTSIDE: "yes"}) };
+            })),
             _ => self.complete_jobs(),
         }
         self.referee.note(&self.server);
@@ -113,9 +120,10 @@ impl Simulation {
         let mut value = |field: &str| match field {
             "items" => ["x", "y"].into_iter().filter(|_| self.rng.bool()).collect(),
             "keep" | "volume" => self.rng.bool().into(),
+            "ends" => (self.rng.u8(..4) == 0).into(),
             _ => Value::from(self.rng.u8(..3)),
         };
-        let fields = ["items", "keep", "volume", "v", "schema"].map(|field| (field, value(field)));
+        let fields = ["items", "keep", "volume", "v", "schema", "rotation", "ends"].map(|field| (field, value(field)));
         let metadata = json!({"namespace": "n", "name": NAME});
         let spec = Value::from_iter(fields.clone());
         let new = json!({"apiVersion": "t.example.com/v1", "kind": "App", "metadata": metadata, "spec": spec});
@@ -159,6 +167,19 @@ impl Simulation {
         self.server = Server { now: self.server.now, ..server };
         self.referee.go_back_to(referee);
         self.cache.relist(&self.server);
+    }
+
+    /// What a user does about a result that is lost.
+    fn supply_result(&mut self) {
+        let Some(mut resource) = self.resource() else { return };
+        let is_lost =
+            |record: &Record| record.kind == "Job" && record.message.as_ref().is_some_and(|why| why.contains("lost"));
+        let run = Record::all(&resource).find(is_lost).and_then(|record| record.done);
+        if let Some(run) = run.filter(|_| resource["status"]["observedGeneration"].as_i64() == resource.generation()) {
+            resource["metadata"]["annotations"][format!("{}{run}", marks::RESULT)] =
+                resource["spec"]["schema"].to_string().into();
+            self.server.store(resource);
+        }
     }
 
     fn complete_jobs(&mut self) {
@@ -219,8 +240,33 @@ impl Backend for SimulatedBackend<'_> {
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
         let Simulation { server, cache, .. } = &*self.simulation.borrow();
         let mut objects = cache.of(&lookup.kind.kind, &self.parent.key());
-        objects.extend(server.objects.values().filter(|object| object.name() == POLICY).cloned());
+        objects.extend(server.objects.values().filter(|object| [POLICY, "common"].contains(&object.name())).cloned());
         Ok(objects.into_iter().filter(|object| lookup.finds(object)).collect())
+    }
+
+    /// The one Job with a result has a pod for as long as it exists, whose message is the Job's schema.
+    async fn glance(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
+        let mut simulation = self.simulation.borrow_mut();
+        if simulation.one_in(8) {
+            return Err(ApiError::new(ApiErrorKind::Transient, "the connection was reset"));
+        }
+        let pod = |job: &Object| {
+            let ended = json!([{"state": {"terminated": {"message": job["spec"]["schema"].to_string()}}}]);
+            let metadata = json!({"namespace": "n", "labels": {"controller-uid": job.uid()}});
+            Object::from(json!({"metadata": metadata, "status": {"phase": "Succeeded", "containerStatuses": ended}}))
+        };
+        Ok(simulation
+            .server
+            .objects
+            .values()
+            .filter(|one| has_completed(one))
+            .map(pod)
+            .filter(|pod| lookup.finds(pod))
+            .collect())
+    }
+
+    async fn sign(&self, _: &SigningRequest) -> Result<Certificate, ApiError> {
+        Ok(Certificate { cert: format!("cert-{}", self.simulation.borrow_mut().rng.u64(..)), key: self.random(24)? })
     }
 
     fn random(&self, length: usize) -> Result<String, ApiError> {
@@ -269,13 +315,21 @@ fn reconcile_once(cell: &RefCell<Simulation>, releases: &[Project]) {
         let simulation = &mut *cell.borrow_mut();
         simulation.deliver();
         simulation.referee.start_reconcile(&simulation.server);
-        let Some(parent) = simulation.cache.of("App", &key).pop() else { return simulation.cache.history.forget(&key) };
+        let served = &releases[simulation.release].served_kinds[0];
+        let cached = simulation.cache.of("App", &key).pop();
+        let is_former = cached.is_none();
+        let former = || {
+            Start::former_parent(
+                served,
+                &ObjectRef::at(&served.kind, &key),
+                simulation.resource(),
+                simulation.server.now,
+            )
+        };
+        let Some(parent) = cached.or_else(former) else { return simulation.cache.history.forget(&key) };
         simulation.tell(|| format!("a reconcile of {} at version {}", parent.uid(), parent.resource_version()));
-        let start = simulation.cache.history.start(
-            &releases[simulation.release].served_kinds[0],
-            parent.clone(),
-            simulation.server.now,
-        );
+        let start =
+            Start { is_former, ..simulation.cache.history.start(served, parent.clone(), simulation.server.now) };
         (&releases[simulation.release], parent, start)
     };
     let setup = Setup::new(project, &project.served_kinds[0], Mode::LIVE);
@@ -315,8 +369,8 @@ fn play(seed: u64, releases: &[Project], verbose: bool) {
         // Only status remembers a kind that a release drops. A child that it never listed stays until its owner goes.
         let is_listed = simulation.resource().iter().flat_map(Record::all).any(|record| record.kind == "Service");
         let has_service = simulation.server.objects.keys().any(|id| id.kind == "Service" && id.name != POLICY);
-        if simulation.one_in(6) && (is_listed || !has_service) {
-            simulation.release = simulation.rng.usize(..releases.len());
+        if simulation.release != UNMANAGED && simulation.one_in(6) && (is_listed || !has_service) {
+            simulation.release = simulation.rng.usize(..UNMANAGED);
             simulation.restart(releases);
         }
     }
@@ -331,6 +385,9 @@ fn play(seed: u64, releases: &[Project], verbose: bool) {
             let foreign = server.objects.values().filter(|object| object.label(FOREIGN).is_some()).map(Object::id);
             foreign.chain(server.garbage()).collect::<Vec<_>>().iter().for_each(|id| drop(server.delete(id)));
             simulation.complete_jobs();
+            if simulation.release == LIFECYCLES {
+                simulation.supply_result();
+            }
             seen
         };
         reconcile_once(&cell, releases);

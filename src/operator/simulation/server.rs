@@ -38,6 +38,9 @@ impl Server {
         // Versions repeat after a restore, and UIDs do not.
         metadata.entry("uid").or_insert_with(|| format!("uid-{version}-{}", self.now.as_second()).into());
         metadata.entry("creationTimestamp").or_insert_with(|| self.now.to_string().into());
+        if object["kind"] == "Job" {
+            object["spec"]["selector"] = json!({"matchLabels": {"controller-uid": object.uid()}});
+        }
         let goes = object.is_terminating() && object.list("/metadata/finalizers").is_empty();
         if goes {
             self.objects.remove(&id);
@@ -111,9 +114,7 @@ impl Server {
 
 /// Nobody else adds fields here but to a status, so an apply replaces all the rest.
 fn applied(body: &Object, live: Option<&Object>) -> Object {
-    let owned =
-        |section: &str| body[section].as_object().into_iter().flatten().map(|(key, _)| (format!("f:{key}"), json!({})));
-    let fields = json!({"f:data": Map::from_iter(owned("data")), "f:spec": Map::from_iter(owned("spec"))});
+    let fields = field_set(body.value());
     let mut object = body.clone();
     object["metadata"]["managedFields"] = json!([{"manager": "yop", "operation": "Apply", "fieldsV1": fields}]);
     if let Some(live) = live {
@@ -123,4 +124,10 @@ fn applied(body: &Object, live: Option<&Object>) -> Object {
         object["status"] = live["status"].clone();
     }
     object
+}
+
+/// Every list is owned as a whole.
+fn field_set(value: &Value) -> Value {
+    Map::from_iter(value.as_object().into_iter().flatten().map(|(key, inner)| (format!("f:{key}"), field_set(inner))))
+        .into()
 }

@@ -52,7 +52,9 @@ impl<'a> Rewriter<'a> {
         }
         for tag in tags(text) {
             for at in 0..tag.tokens.len() {
-                edits.extend(self.lookup(&tag, at)?.or_else(|| filter(&tag, at)));
+                edits.extend(self.lookup(&tag, at)?);
+                edits.extend(filter(&tag, at));
+                edits.extend(shallow_combine(&tag, at));
             }
         }
         edits.sort_by_key(|(span, _)| span.start);
@@ -136,7 +138,7 @@ impl<'a> Rewriter<'a> {
 
 /// For the filter or the test whose name starts at this token, if yop writes it differently.
 fn filter(tag: &Tag, at: usize) -> Option<Edit> {
-    use Token::{Dot, Ident, ParenOpen, Pipe};
+    use Token::{Dot, Ident, Pipe};
     let is_name = matches!(&tag.tokens[..at], [.., Pipe | Ident("is")] | [.., Ident("is"), Ident("not")]);
     let (length, name) = match tag.tokens.get(at..).filter(|_| is_name)? {
         [Ident("ansible" | "community"), Dot, Ident(_), Dot, Ident(name), ..] => (5, *name),
@@ -144,16 +146,17 @@ fn filter(tag: &Tag, at: usize) -> Option<Edit> {
         _ => return None,
     };
     let span = tag.spans[at].start..tag.spans[at + length - 1].end;
-    let rest = &tag.tokens[at + length..];
-    match name {
-        "quote" => Some((span, "shell_quote".to_owned())),
-        // With no option, yop's merges deeply.
-        "combine" if matches!(rest.first(), Some(ParenOpen)) && !has_option(rest) => {
-            let end = tag.spans[at + length + closing(rest)?].start;
-            Some((end..end, ", recursive=false".to_owned()))
-        }
-        _ => (length > 1).then(|| (span, name.to_owned())),
-    }
+    if name == "quote" { Some((span, "shell_quote".to_owned())) } else { (length > 1).then(|| (span, name.to_owned())) }
+}
+
+/// With no option, yop's `combine` merges deeply, and Ansible's does not.
+fn shallow_combine(tag: &Tag, at: usize) -> Option<Edit> {
+    let call @ [Token::Ident("combine"), Token::ParenOpen, ..] = &tag.tokens[at..] else { return None };
+    let length = 1 + closing(&call[1..])?;
+    let has_option = call[..length].iter().any(|token| matches!(token, Token::Ident("recursive" | "list_merge")));
+    let end = tag.spans[at + length].start;
+    let comma = if matches!(call[length - 1], Token::ParenOpen | Token::Comma) { "" } else { ", " };
+    (!has_option).then(|| (end..end, format!("{comma}recursive=false")))
 }
 
 /// The place of the bracket that closes the one at the start.
@@ -163,10 +166,6 @@ fn closing(tokens: &[Token]) -> Option<usize> {
         depth += i32::from(matches!(token, Token::ParenOpen)) - i32::from(matches!(token, Token::ParenClose));
         depth == 0
     })
-}
-
-fn has_option(call: &[Token]) -> bool {
-    call[..closing(call).unwrap_or(0)].iter().any(|token| matches!(token, Token::Ident("recursive" | "list_merge")))
 }
 
 /// In the Ansible operator, a field of the resource wins over a variable of the role.
