@@ -157,6 +157,11 @@ impl Object {
         !self["metadata"]["deletionTimestamp"].is_null()
     }
 
+    /// Whether it is a Job that Kubernetes removes some time after its end.
+    pub fn has_ttl(&self) -> bool {
+        self["spec"]["ttlSecondsAfterFinished"].is_number()
+    }
+
     /// The object as it was before its deletion began. What a Job did stays true while its TTL removes it.
     pub fn as_if_staying(&self) -> Self {
         let mut object = self.clone();

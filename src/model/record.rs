@@ -37,6 +37,9 @@ pub struct Record {
     /// The termination message of that run, if the child has `result`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<String>,
+    /// That run has no usable result, and is made again once somebody deletes it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub repeatable: bool,
     /// On a secret store: the rotation after which every `update: once` child has last succeeded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub switched: Option<String>,

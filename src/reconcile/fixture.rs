@@ -191,20 +191,22 @@ impl Fixture {
 
     pub fn planned_with<T>(&self, memo: &mut Memo, look: impl Fn(&Plan, Vec<Action>) -> T) -> T {
         let setup = self.setup();
+        let mut attempts = Attempts::default();
         self.answering(|answers| {
             let observed = observe(setup, answers)?;
             let mut open = first_wave(setup, &observed);
             loop {
                 let desired = desire(setup, &observed, &open, memo)?;
-                match plan(Facts {
-                    setup,
-                    observed: &observed,
-                    desired: &desired,
-                    attempts: &Attempts::default(),
-                    open: &open,
-                }) {
+                match plan(Facts { setup, observed: &observed, desired: &desired, attempts: &attempts, open: &open }) {
                     (_, Next::Open(wave)) => open.extend(wave),
-                    (_, Next::Need(queries)) => return Err(Needs(queries)),
+                    (_, Next::Need(queries)) => {
+                        for query in &queries {
+                            if let Query::Object(object) = query {
+                                attempts.note_reread(&object.id());
+                            }
+                        }
+                        return Err(Needs(queries));
+                    }
                     (plan, Next::Act(actions)) => return Ok(look(&plan, actions)),
                     (plan, Next::Report) => return Ok(look(&plan, Vec::new())),
                 }

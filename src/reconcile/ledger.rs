@@ -24,6 +24,8 @@ pub struct LedgerEntry {
     pub done: Option<String>,
     /// What that run has left as its result.
     pub result: Option<String>,
+    /// [`Record::repeatable`]
+    pub is_repeatable: bool,
     /// Of a secret store: the last rotation that every `update: once` child has followed.
     pub switched: Option<String>,
     /// [`crate::model::list_order::hash`] after yop's last apply, if that was not the rendering's order.
@@ -42,6 +44,7 @@ impl Ledger {
             fingerprint: record.fields,
             done: record.done,
             result: record.result,
+            is_repeatable: record.repeatable,
             switched: record.switched,
             order: record.order,
             uses: record.uses,
@@ -77,6 +80,7 @@ impl LedgerEntry {
             fields: self.fingerprint,
             done: self.done,
             result: self.result,
+            repeatable: self.is_repeatable,
             switched: self.switched,
             order: self.order,
             uses: self.uses,

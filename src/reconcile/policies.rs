@@ -61,9 +61,7 @@ impl<'a> Policies<'a, '_> {
             Some(Role::Hook(_)) => policy = Cow::Owned(of_hook(&id, &policy)),
             Some(Role::Ordinary) if policy.update != Update::Apply => {}
             // To put it back as soon as its time to live is over would run it without end.
-            Some(Role::Ordinary)
-                if id.is("batch", "Job") && rendered.object["spec"]["ttlSecondsAfterFinished"].is_number() =>
-            {
+            Some(Role::Ordinary) if id.is("batch", "Job") && rendered.object.has_ttl() => {
                 *policy.to_mut() = Policy { update: Update::Once, ignore: Vec::new(), ..Policy::clone(&policy) };
             }
             // Deleting another operator's resource may delete its data.

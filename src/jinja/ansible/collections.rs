@@ -121,7 +121,7 @@ fn flattened(items: Vec<Json>, levels: i64, skip_nulls: bool) -> Vec<Json> {
 
 /// With no option, this is yop's own merge, which is deep and in which none removes a key. With one, it is Ansible's.
 fn combine(state: &State, arguments: Rest<ValueOrKwargs>) -> Result<Value> {
-let arguments = arguments.into_values();
+    let arguments = arguments.into_values();
     let (maps, named): (&[Value], Kwargs) = minijinja::value::from_args(&arguments)?;
     let recursive: Option<bool> = named.get("recursive")?;
     let lists: Option<&str> = named.get("list_merge")?;

@@ -1,4 +1,4 @@
-//! Ansible's filters and tests, under their own names. `cases.yaml` holds them to Ansible's results.
+//! Ansible's filters and tests, under their own names. `tests/cli/ansible_filters.txt` holds them to Ansible's results.
 
 mod collections;
 mod dumps;

@@ -137,6 +137,9 @@ impl Referee {
                 let [old, new] = [before, server.objects.get(id)].map(|state| state.map(foreign_conditions));
                 assert_eq!(old, new, "another writer's conditions have changed");
                 self.recorded_runs.extend(done.and_then(|record| Some((uid.clone(), record.get("done")?.clone()))));
+                if done.is_some_and(|record| record["repeatable"] == true) {
+                    self.recorded_runs.remove(uid);
+                }
             }
             // Only the last run is remembered, so going back to an earlier rendering does run it again.
             Write::Create(job) if id.name.ends_with("-migrate") => {

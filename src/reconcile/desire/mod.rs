@@ -21,12 +21,12 @@ use super::memo::Memo;
 use super::observe::{Observed, Phase};
 use super::setup::Setup;
 use super::waves::OpenSources;
+use crate::model::identity::ObjectId;
 
 use drafts::Drafts;
 use keep::Keeps;
 
 pub use desired::Desired;
-#[cfg(test)]
 pub use draft::Draft;
 pub use drafts::{FromCharts, UnknownRendering};
 pub use keep::Doubt;
@@ -50,7 +50,10 @@ pub fn desire<'a>(
     let Drafts { drafts, rendered, failures, unknown, charts, releases } = all;
     let secret_names = observed.secrets.names();
     let bundle_name = setup.served.bundle_name.as_deref();
-    let finish = |(id, draft)| (id, DesiredObject::new(draft, observed.parent, bundle_name, &secret_names));
+    let finish = |(id, draft): (ObjectId, Draft<'a>)| {
+        let of_store = draft.store.as_ref().map(|_| observed.secrets.names_for_store(&id));
+        (id, DesiredObject::new(draft, observed.parent, bundle_name, of_store.as_ref().unwrap_or(&secret_names)))
+    };
     Ok(Desired {
         objects: drafts.into_iter().map(finish).collect(),
         rendered,

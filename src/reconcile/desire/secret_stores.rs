@@ -14,7 +14,7 @@ use crate::model::identity::ObjectId;
 use crate::model::json::encode;
 use crate::model::json::{map_at, merge};
 use crate::model::marks;
-use crate::project::Source;
+use crate::project::{Policy, Source};
 use crate::reconcile::observe::{Observed, SecretStore};
 use crate::reconcile::release::{Remembered, draws_key, record_key};
 use crate::reconcile::setup::Setup;
@@ -58,8 +58,10 @@ pub fn add<'a>(
         record.as_ref().is_some_and(|record| record.has_delete_hooks)
     };
     let mut policies = setup.bundle().sources.iter().filter(|source| !source.is_hook()).flat_map(Source::policies);
-    let is_unowned =
-        policies.any(|policy| policy.is_unowned) || observed.charts.remembered.iter().any(has_delete_hooks);
+    // Without a finalizer, a child in another namespace outlasts the garbage collector too.
+    let outlasts_parent =
+        |policy: &Policy| policy.is_unowned || (policy.cross_namespace && !setup.served.manages_status());
+    let is_unowned = policies.any(outlasts_parent) || observed.charts.remembered.iter().any(has_delete_hooks);
     for (id, store) in stores {
         let Some(mut draft) = drafts.remove(id).or_else(|| unrendered(setup, observed, rendered, id, store)) else {
             continue;

@@ -55,7 +55,10 @@ pub fn read(
                 "the certificate authority in {id} is lost, and clients would not trust a new one; restore the Secret, or accept a new authority with `{command}`"
             )));
         }
-        None => Authorities::default(),
+        None => {
+            secrets.new.insert(CERTIFICATES_KEY.to_owned(), id.clone());
+            Authorities::default()
+        }
     };
     let sign = |request: SigningRequest| match answers.signed.get(&request) {
         None => Err(Lack::Ask(Query::Sign(Box::new(request)))),

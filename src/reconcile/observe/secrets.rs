@@ -40,6 +40,8 @@ pub struct Secrets {
     shown_previous: Map<String, Value>,
     /// The secrets whose rotation must wait, each with the hash of the `rotateKey` that is still in force.
     pub waiting: BTreeMap<String, String>,
+    /// The names that have no stored value yet, each with the store that is to get it.
+    pub(super) new: BTreeMap<String, ObjectId>,
     /// `None` until they have been read.
     pub certificates: Option<Authorities>,
 }
@@ -71,6 +73,11 @@ impl Secrets {
     pub fn names(&self) -> Vec<String> {
         let has_certificates = self.certificates.as_ref().is_some_and(|all| !all.leaves.is_empty());
         self.values.keys().cloned().chain(has_certificates.then(|| marks::CERTIFICATES_KEY.to_owned())).collect()
+    }
+
+    /// What the mark of a store names. It leaves out what another store is yet to get, since that write may fail.
+    pub fn names_for_store(&self, id: &ObjectId) -> Vec<String> {
+        self.names().into_iter().filter(|name| self.new.get(name).is_none_or(|store| store == id)).collect()
     }
 
     /// The entry for a store, which is `live` in the cluster.
@@ -149,6 +156,9 @@ fn read_one(
     })?;
     let keep = evaluate_flag(setup.bundle(), secret.keep.as_ref(), &answers.resource.context)?;
 
+    if stored.is_none() {
+        secrets.new.insert(secret.name.clone(), id.clone());
+    }
     secrets.shown.insert(secret.name.clone(), shown);
     let shown_previous = previous.as_ref().and_then(|previous| show(secret, previous).ok());
     secrets.shown_previous.insert(secret.name.clone(), shown_previous.unwrap_or_default());

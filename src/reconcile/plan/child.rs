@@ -139,7 +139,7 @@ fn with_result(facts: Facts, desired: &DesiredObject, state: ChildState) -> Chil
         None => ChildState::Applied(Verdict::Waiting("has yet to give its result".to_owned())),
         Some(Err(NoResult::Unread(error))) => failed("read the result of", id, error),
         Some(Err(why)) => {
-            let can_be_deleted = live.is_some_and(|job| job["spec"]["ttlSecondsAfterFinished"].is_null());
+            let can_be_deleted = live.is_some_and(|job| !job.has_ttl());
             let again = if can_be_deleted { "delete it" } else { "change its rendering or its `onceKey`" };
             ChildState::Applied(Verdict::Failed(format!(
                 "has succeeded, but {why}; {again} to run it again, or annotate the resource with {}{run}=RESULT",

@@ -96,11 +96,9 @@ impl<'a> Facts<'a> {
         self.last_success(id).filter(|run| !self.is_to_be_repeated(id, run))
     }
 
-    /// Whether somebody has deleted a Job after status said that it has no usable result. One with a TTL may have gone
-    /// by itself.
+    /// Whether somebody has deleted a Job after status said that this would run it again.
     fn is_to_be_repeated(self, id: &ObjectId, run: &String) -> bool {
-        let is_reported = |entry: &LedgerEntry| entry.done.as_ref() == Some(run) && entry.result.is_none();
-        let was_deleted = |(job, _): (&Object, Mark)| job["spec"]["ttlSecondsAfterFinished"].is_null();
+        let is_reported = |entry: &LedgerEntry| entry.done.as_ref() == Some(run) && entry.is_repeatable;
         self.observed.ledger.get(id).is_some_and(is_reported)
             && self.observed.results.get(&(id.clone(), run.clone())).is_some_and(Result::is_err)
             && self
@@ -108,7 +106,6 @@ impl<'a> Facts<'a> {
                 .inventory
                 .child(id)
                 .is_none_or(|live| self.run_if_succeeded(live.object, live.mark).is_none())
-            && self.departed_run(id).is_some_and(was_deleted)
     }
 
     fn last_success(self, id: &ObjectId) -> Option<String> {

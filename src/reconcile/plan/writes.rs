@@ -4,6 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use serde_json::Value;
 
+use super::facts::Facts;
 use super::gates;
 use super::planned::{Flow, Next, Plan, PlannedChild, Progress};
 use super::state::ChildState;
@@ -11,7 +12,7 @@ use crate::model::identity::ObjectId;
 use crate::model::json::JsonExt;
 use crate::model::marks;
 use crate::model::object::Object;
-use crate::model::write::Write;
+use crate::model::write::{Verb, Write};
 use crate::reconcile::attempts::{Action, Advice};
 use crate::reconcile::backend::Query;
 use crate::reconcile::blocker::Blocker;
@@ -38,11 +39,25 @@ pub fn request_rereads(plan: &Plan) -> Flow {
 pub fn request_child_writes(plan: &mut Plan) -> Flow {
     gates::hold_for_prerequisites(plan);
     gates::hold_in_install_order(plan);
+    confirm_stores(plan)?;
+
     let action = |child: &PlannedChild| match &child.state {
         ChildState::Pending(action) => Some(Action::clone(action)),
         _ => None,
     };
     act(plan.children.values().filter_map(action).collect())
+}
+
+/// The cache may still show a store that went together with the children. None is made anew from its values.
+fn confirm_stores(plan: &Plan) -> Flow {
+    let Facts { attempts, observed, .. } = plan.facts;
+    let is_to_be_made = |child: &PlannedChild| matches!(&child.state, ChildState::Pending(action) if action.write.verb() == Verb::Create);
+    if !plan.children.values().any(is_to_be_made) {
+        return Continue(());
+    }
+    let stores = observed.inventory.children().filter(|child| child.mark.is_secret_store());
+    let cached = stores.filter(|store| !attempts.was_read(store.id) && attempts.applied(store.id).is_none());
+    need(cached.map(|store| Query::Object(store.object.reference())).collect())
 }
 
 /// Asks for other writes. Those that have failed become blockers, and `attempt` says of each what was tried.

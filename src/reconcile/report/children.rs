@@ -73,7 +73,9 @@ fn ledger_entry(facts: Facts, child: ObjectRef, source: &str, policy: &Policy) -
     if live.is_some() && matches!(result, Some(Err(NoResult::Unread(_)))) {
         done = None;
     }
+    let lacks_result = done.is_some() && result.is_some_and(Result::is_err);
     LedgerEntry {
+        is_repeatable: lacks_result && live.is_some_and(|live| !live.object.has_ttl()),
         existed: live.is_some() || facts.observed.ledger.get(&id).is_some_and(|entry| entry.existed),
         // Without a fingerprint, the child's return is not reported as repaired drift.
         fingerprint: if is_going { None } else { facts.fingerprint(&id, policy) },
