@@ -116,3 +116,30 @@ fn the_stored_format_is_as_released() {
     let fields = status[0]["fields"].as_str().unwrap();
     insta::assert_snapshot!(format!("{stored:#}").replace(uid.as_str().unwrap(), "UID").replace(fields, "HASH"));
 }
+
+#[test]
+fn the_stored_format_of_rotations_certificates_and_results_is_as_released() {
+    let bundle = "
+secrets: {token: {rotateKey: '{{ spec.rotation }}'}}
+certificates: {server: {dnsNames: [a], ipAddresses: ['::1']}}
+children: {job: {update: once, onceKey: fixed, result: text}}
+status: {complete: {value: '{{ ready and spec.rotation == 2 }}', type: boolean}}
+finished: [{path: $.status.complete, equals: true}]";
+    let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {template: {
+  metadata: {annotations: {dev.yop.dev/result: said}},
+  spec: {restartPolicy: Never, containers: [{name: a, image: a, args: ['{{ previousSecrets.token is none }}'] }] } } } }";
+    let case = Case::new(&[("b/bundle.yaml", bundle), ("b/templates/job.yaml", job)]);
+    let _operator = case.start();
+    case.put("App/a", json!({"rotation": 1}));
+    case.ready("App/a");
+    case.put("App/a", json!({"rotation": 2}));
+    let resource = case.wait("App/a", |app| app["metadata"]["annotations"]["yop.dev/finished"] == "a");
+    let stored = json!({
+        "children": resource["status"]["children"],
+        "keys": Vec::from_iter(case.get("Secret/a-app-secrets")["data"].as_object().unwrap().keys()),
+        "rotation": case.secret("a-app-secrets", "yop.rotation.token"),
+        "certificates": serde_json::from_str::<Value>(&case.secret("a-app-certificates", "yop.certificates")).unwrap(),
+    });
+    let varying = regex::Regex::new(r#"("(?:cert|key|fields|namespace|from|until|signsFrom)": )[^,\n]+"#).unwrap();
+    insta::assert_snapshot!(varying.replace_all(&format!("{stored:#}"), "$1…"));
+}

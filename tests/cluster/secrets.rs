@@ -155,6 +155,32 @@ fn the_secret_outlives_a_parent_whose_volumes_do() {
 }
 
 #[test]
+fn one_store_does_not_make_the_secrets_of_another_look_lost() {
+    let bundle = "secrets: {password: {}, other: {secretName: kept, keep: true}}";
+    let case = Case::new(&[("b/bundle.yaml", bundle), USER]);
+    let proxy = case.install_with_proxy();
+    let is_first_store = |body: &[u8]| String::from_utf8_lossy(body).contains(r#""name":"a-app-secrets""#);
+    proxy.treat(move |request| match request.path.contains("/secrets/") && is_first_store(&request.body) {
+        true => Treatment::Reset,
+        false => Treatment::Pass,
+    });
+    let operator = case.run("");
+    case.put("App/a", json!({}));
+    case.reports("App/a", "Ready", "ApplyFailed", &["Secret/a-app-secrets"]);
+    let kept = case.secret("kept", "other");
+    drop(operator);
+    proxy.heal();
+    let _operator = case.run("");
+    let first = password(&case);
+
+    case.delete("App/a");
+    ["App/a", "ConfigMap/a", "Secret/a-app-secrets"].iter().for_each(|object| case.gone(object));
+    case.put("App/a", json!({}));
+    assert_ne!(password(&case), first);
+    assert_eq!(case.secret("kept", "other"), kept);
+}
+
+#[test]
 fn a_secret_that_a_rollback_drops_is_still_there_for_the_next_release() {
     let case = Case::new(&[USER]);
     let values = ["password: {}, added: {}", "password: {}", "password: {}, added: {}"].map(|secrets| {

@@ -190,6 +190,8 @@ mod tests {
                 object.annotation(marks::CHILD).unwrap().to_owned()
             });
         insta::assert_snapshot!(stored.join("\n"));
+        let of_a_bundle = DesiredObject::new(draft(&once), &parent, Some("b"), &[]).marked(&parent);
+        insta::assert_snapshot!("the_mark_for_a_parent_of_anothers_kind", format!("{:#}", of_a_bundle["metadata"]));
     }
 
     #[test]

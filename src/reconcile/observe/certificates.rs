@@ -44,12 +44,11 @@ pub fn read(
         }
     }
     let live = if wanted.is_empty() { answers.inventory.object(&id) } else { secrets::known_store(answers, &id)? };
-    let was_used =
-        || answers.inventory.children().any(|child| child.mark.secrets.iter().any(|name| name == CERTIFICATES_KEY));
+
     let mut all = match secrets::decode::<Authorities>(live, CERTIFICATES_KEY)? {
         Some(stored) => stored,
         None if wanted.is_empty() => return Ok(Some(Authorities::default())),
-        None if was_used() => {
+        None if secrets::was_used(answers, CERTIFICATES_KEY, &id) => {
             let command = secrets::command_to_supply(parent, &id, CERTIFICATES_KEY, "{}", live);
             return Err(secrets::stalled(format!(
                 "the certificate authority in {id} is lost, and clients would not trust a new one; restore the Secret, or accept a new authority with `{command}`"

@@ -21,7 +21,7 @@ use crate::reconcile::setup::Setup;
 pub fn read(setup: Setup, answers: &Answers, source: &Source, chart: &ChartSource) -> Result<Remembered, Lack> {
     let store = locate(setup, answers, chart)?;
     let key = draws_key(&source.name);
-    let was_used = answers.inventory.children().any(|child| child.mark.secrets.contains(&key));
+    let was_used = secrets::was_used(answers, &key, &store);
     // Most charts need no store, so one that is no child is looked for only once it is missed.
     let live = if was_used { secrets::known_store(answers, &store)? } else { answers.inventory.object(&store) };
     let mut record: Option<ReleaseRecord> = decode(live, &record_key(&source.name))?;

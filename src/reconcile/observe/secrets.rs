@@ -22,7 +22,7 @@ use crate::reconcile::answers::Answers;
 use crate::reconcile::authority::Authorities;
 use crate::reconcile::backend::{Lookup, Needs, Pick, Query};
 use crate::reconcile::blocker::{Blocker, Reason};
-use crate::reconcile::inventory::Inventory;
+use crate::reconcile::inventory::{Inventory, LiveChild};
 use crate::reconcile::placement::place;
 use crate::reconcile::render::{evaluate_flag, evaluate_text};
 use crate::reconcile::setup::Setup;
@@ -138,10 +138,12 @@ fn read_one(
     let rotation_key = format!("{}{}", marks::ROTATION_KEY, secret.key);
     let stored = text_in(live, &secret.key)?;
     let mut previous = text_in(live, &previous_key)?;
-    let was_used = || answers.inventory.children().any(|child| child.mark.secrets.contains(&secret.name));
+
     let mut value = match stored.clone() {
         Some(value) => value,
-        None if parent.is_terminating() || was_used() => return Err(lost(parent, &id, &secret.key, live)),
+        None if parent.is_terminating() || was_used(answers, &secret.name, &id) => {
+            return Err(lost(parent, &id, &secret.key, live));
+        }
         None => draw(answers, secret)?,
     };
     let may_rotate = !parent.is_terminating() && !SecretStore::of(live, parent, &answers.inventory).is_foreign;
@@ -179,6 +181,14 @@ fn read_one(
     }
     store.is_asked_to_stay |= keep == Some(true);
     Ok(value)
+}
+
+/// Whether a child was made with the value of this name in `store`. Another store that is kept is no sign of that, as it
+/// may be all that an earlier resource has left.
+pub(super) fn was_used(answers: &Answers, name: &str, store: &ObjectId) -> bool {
+    let is_other_kept_store = |child: &LiveChild| child.mark.is_secret_store() && child.mark.keep && child.id != store;
+    let mut witnesses = answers.inventory.children().filter(|child| !is_other_kept_store(child));
+    witnesses.any(|child| child.mark.secrets.iter().any(|used| used == name))
 }
 
 /// `None` if the key is absent or empty.
