@@ -23,6 +23,12 @@ pub struct Bundles {
     found: Option<(usize, Vec<(Mark, Object)>)>,
 }
 
+#[derive(Default)]
+struct OfBundle<'a> {
+    last_event: Option<&'a Object>,
+    children: Vec<&'a (Mark, Object)>,
+}
+
 impl Bundles {
     /// A tree for each bundle that has a child or an event. What the user may not read is left out.
     pub async fn describe(&mut self, cluster: &Cluster, parent: &Object) -> String {
@@ -34,14 +40,14 @@ impl Bundles {
             Some(known) => self.found.insert(known),
             None => self.found.insert((events.len(), children(cluster, parent).await)),
         };
-        let mut bundles: BTreeMap<&str, (Option<&Object>, Vec<&(Mark, Object)>)> = BTreeMap::new();
+        let mut bundles = BTreeMap::<&str, OfBundle>::new();
         for child in children.iter() {
-            bundles.entry(child.0.bundle.as_deref().unwrap_or_default()).or_default().1.push(child);
+            bundles.entry(child.0.bundle.as_deref().unwrap_or_default()).or_default().children.push(child);
         }
         for event in events.iter().filter(|event| tells_the_state(event)) {
-            bundles.entry(event.label(marks::BUNDLE).unwrap_or_default()).or_default().0 = Some(event);
+            bundles.entry(event.label(marks::BUNDLE).unwrap_or_default()).or_default().last_event = Some(event);
         }
-        bundles.iter().map(|(name, (event, children))| tree(parent, name, *event, children)).collect()
+        bundles.iter().map(|(name, found)| tree(parent, name, found)).collect()
     }
 }
 
@@ -50,10 +56,10 @@ fn tells_the_state(event: &Object) -> bool {
     is_fault || event["reason"] == EventReason::Ready.to_string()
 }
 
-fn tree(parent: &Object, bundle: &str, event: Option<&Object>, children: &[&(Mark, Object)]) -> String {
+fn tree(parent: &Object, bundle: &str, OfBundle { last_event, children }: &OfBundle) -> String {
     let palette = Palette::of(&std::io::stdout());
     let mut text = format!("{}  the bundle {bundle}\n", palette.paint(BOLD, &parent.id().to_string()));
-    text += &match event {
+    text += &match last_event {
         None => "│  no recent event tells of a fault\n".to_owned(),
         Some(event) => {
             let is_ready = event["reason"] == EventReason::Ready.to_string();

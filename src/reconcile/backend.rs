@@ -67,7 +67,7 @@ pub enum Query {
     },
     Sign(Box<SigningRequest>),
     /// The pods of a Job, for its result.
-    Pods(Lookup),
+    Pods(Box<Lookup>),
     Capabilities,
     /// A new value for the call with this [`Drawn::key`].
     Draw(String, Draw),
@@ -139,7 +139,7 @@ impl Query {
                 Answer::Random(name, key.map(|pem| String::from_utf8_lossy(&pem).into_owned()))
             }
             Self::Sign(request) => Answer::Signed((*request).clone(), backend.sign(&request).await),
-            Self::Pods(lookup) => Answer::Pods(lookup.clone(), backend.glance(&lookup).await),
+            Self::Pods(lookup) => Answer::Pods((*lookup).clone(), backend.glance(&lookup).await),
             Self::Capabilities => Answer::Capabilities(backend.capabilities().await),
             Self::Draw(name, draw) => Answer::Draw(name, backend.draw(&draw).await),
             Self::Certificate(name, request) => Answer::Certificate(name, backend.certificate(&request).await),

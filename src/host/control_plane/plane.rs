@@ -108,7 +108,6 @@ impl ControlPlane {
     }
 
     /// An administrator's kubeconfig.
-
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder.path().join("kubeconfig")
     }

@@ -84,7 +84,7 @@ pub fn read(setup: Setup, answers: &Answers, context: &Context, secrets: &Secret
         }
         match supplied(&key.1).map_or_else(|| message_of(object, answers), |text| Ok(Ok(text))) {
             Ok(message) => drop(results.insert(key, message.and_then(|text| checked(text, format)))),
-            Err(lookup) => queries.push(Query::Pods(*lookup)),
+            Err(lookup) => queries.push(Query::Pods(lookup)),
         }
     }
     Needs::check(queries)?;
