@@ -32,6 +32,21 @@ sql() {
   k exec client -- psql "postgresql://$2:$(secret "$1-passwords" "$2")@$3/app?connect_timeout=4" -qtAc "$4"
 }
 
+authority() {
+  k get configmap main-ca -o 'jsonpath={.data.ca\.crt}'
+}
+
+has_other_authority() {
+  [[ $(authority) != "$1" ]] && echo yes
+}
+
+# Usage: HOST. Prints "t" if a client that trusts only the current authority gets a connection with TLS.
+over_tls() {
+  authority | k exec -i client -- sh -c 'cat >/dev/shm/ca.crt'
+  k exec client -- psql -tAc 'SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()' \
+    "postgresql://app:$(secret main-passwords app)@$1/app?sslmode=verify-full&sslrootcert=/dev/shm/ca.crt"
+}
+
 # Usage: SQL... Runs these on the primary, as its superuser.
 administer() {
   k exec main-0 -- psql --host /tmp --username postgres --dbname app -qtA -v ON_ERROR_STOP=1 "${@/#/--command=}"
@@ -156,15 +171,20 @@ expect 'kept|t' sql main reader main-1.main-pods 'SELECT note, pg_is_in_recovery
 expect on sql main reader main-ro 'SHOW transaction_read_only'
 
 echo '== A client that trusts the authority connects over TLS, to the primary and to the replica'
-k get configmap main-ca -o 'jsonpath={.data.ca\.crt}' | k exec -i client -- sh -c 'cat >/tmp/ca.crt'
-for host in main-rw main-1.main-pods.yop-e2e.svc; do
-  expect t k exec client -- psql -tAc 'SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()' \
-    "postgresql://app:$(secret main-passwords app)@$host/app?sslmode=verify-full&sslrootcert=/tmp/ca.crt"
-done
+servers=$(k get pods main-0 main-1 -o 'jsonpath={..metadata.uid}')
+expect t over_tls main-rw
+expect t over_tls main-1.main-pods.yop-e2e.svc
+
+echo '== A server takes a new certificate while it runs'
+old=$(authority)
+k patch secret main-postgrescluster-certificates -p '{"stringData": {"yop.certificates": "{}"}}'
+expect yes has_other_authority "$old"
+ready postgrescluster/main
+k annotate pod main-0 look=again # The kubelet would take a minute to update the volume.
+expect t over_tls main-rw
 
 echo '== A rotation changes the password of app, and restarts no server'
 old=$(secret main-passwords app)
-servers=$(k get pods main-0 main-1 -o 'jsonpath={..metadata.uid}')
 k patch postgrescluster main --type merge -p '{"spec": {"passwordRotation": "first"}}'
 expect 1 k get job main-rotate -o 'jsonpath={.status.succeeded}'
 [[ $(secret main-passwords app) != "$old" && $(sql main app main-rw 'SELECT current_user') == app ]]
