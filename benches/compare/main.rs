@@ -1,11 +1,12 @@
 //! `make bench`. It prints the tables of `docs/performance.md`, which gives the method.
 //!
-//! Arguments pick parts: peers, fleet, children, secrets, render.
+//! Arguments pick parts: peers, fleet, children, secrets, namespaces, render.
 
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
 mod floor;
+mod namespaces;
 mod offline;
 mod peers;
 mod rig;
@@ -15,11 +16,12 @@ use std::time::Duration;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, fn()); 5] = [
+    let parts: [(&str, fn()); 6] = [
         ("peers", peers::compare),
         ("fleet", scale::fleet),
         ("children", scale::children),
         ("secrets", scale::secrets),
+        ("namespaces", namespaces::baseline),
         ("render", offline::render),
     ];
     for name in &wanted {
