@@ -104,7 +104,7 @@ pub async fn tree(cluster: &Cluster, resource: &Object) -> String {
     };
     let mut text = format!("{}  {}\n", palette.paint(BOLD, &resource.id().to_string()), palette.paint(color, &verdict));
     if marks::is_finished(resource) && !resource.is_terminating() {
-        text += "│  it is finished, so its status stays as it was then\n";
+        text += "│  it is finished, so nothing more is done for it\n";
     } else if let Some(fault) = crd_fault(cluster, resource).await.filter(|_| !is_current) {
         text += &format!("│  {fault}; use `yopctl generate crds`\n");
     } else if !is_current {

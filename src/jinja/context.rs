@@ -56,7 +56,14 @@ impl Context {
         version: &str,
         has: impl Fn(&str) -> Result<bool, String> + Send + Sync + 'static,
     ) -> Self {
-        let has = minijinja::Value::from_function(move |api: &str| has(api).map_err(invalid));
+        let has = minijinja::Value::from_function(move |api: &str| {
+            let is_version = |part: &str| part.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric));
+            let without_kind = api.rsplit_once('/').filter(|(_, last)| last.starts_with(char::is_uppercase));
+            if !without_kind.map_or(api, |(start, _)| start).rsplit('/').next().is_some_and(is_version) {
+                return Err(invalid(format!("`{api}` names no API; write one such as apps/v1 or apps/v1/Deployment")));
+            }
+            has(api).map_err(invalid)
+        });
         self.with_value("cluster", minijinja::Value::from_pairs([("version", version.into()), ("has", has)]))
     }
 

@@ -50,6 +50,7 @@ pub fn rewrite(text: &str, tags: &[Tag]) -> (String, SourceMap) {
         edits.extend(filter_joined_operands(tag));
         edits.extend(bound_assignment(tag));
         edits.extend(guard_chains(tag));
+        edits.extend(compare_with_none(tag));
         edits.extend(drop_own_line(tag, text));
     }
     // The sort is stable, so what is inserted at one place stays in the order above.
@@ -126,6 +127,18 @@ fn guard_chains(tag: &Tag) -> Vec<Edit> {
         }
     }
     edits
+}
+
+/// Makes `x == null` ask what its author means. `null` is only for sending, and no value that is read equals it.
+fn compare_with_none(tag: &Tag) -> Vec<Edit> {
+    use Token::{Dot, Eq, Ident, Ne};
+    let is_compared = |at: &usize| {
+        matches!(
+            (&tag.tokens[..*at], &tag.tokens[*at..]),
+            ([.., Eq | Ne], [Ident("null"), ..]) | (_, [Ident("null"), Eq | Ne, ..])
+        ) && !matches!(tag.tokens[..*at], [.., Dot])
+    };
+    (0..tag.tokens.len()).filter(is_compared).map(|at| Edit { old: tag.spans[at].clone(), new: "none" }).collect()
 }
 
 /// The tokens of the `.field` or the `[index]` at the start.
@@ -206,6 +219,10 @@ mod tests {
             ("x{% set ns.a = b ~ c %}", "x{% set ns.a = (b|_piece ~ c|_piece) | _bounded %}"),
             ("x{% set ns.a = ns.a + [b.ns] %}", "x{% set ns.a = ns.a + [b.ns] %}"),
             ("x{% set ns.a = ns.a + ns.a %}", "x{% set ns.a = (ns.a + ns.a) | _bounded %}"),
+            (
+                "{{ a != null or null == b or c.null == d or null }}",
+                "{{ a != none or none == b or c.null == d or null }}",
+            ),
             ("a\n  {%- if b %} \nc", "a\n{% if b \n%}c"),
             ("a\n  {# {{ b ~ c }} #}\nd", "a\n{# {{ b ~ c }} \n#}d"),
             ("{% raw %}\n{% if a ~ b %}\n{% endraw %}\n", "{% raw \n%}{% if a ~ b %}\n{% endraw \n%}"),

@@ -23,7 +23,9 @@ pub fn pem(label: &str, der: &[u8]) -> String {
 
 /// rcgen signs only with a key in PKCS #8.
 pub fn key_pair(text: &str) -> Result<KeyPair> {
-    let block = pem::parse(text)?;
+    // openssl puts a curve's parameters before the key.
+    let block = pem::parse_many(text)?.into_iter().find(|block| block.tag() != "EC PARAMETERS");
+    let block = block.ok_or("it has no PEM block")?;
     let der = match block.tag() {
         "RSA PRIVATE KEY" => rsa::PrivateKey::from_pkcs1_der(block.contents())?.to_pkcs8_der()?.as_bytes().to_vec(),
         "EC PRIVATE KEY" => {

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::json::{JsonExt, as_text};
 use super::limits;
+use super::marks;
 use super::object::Object;
 use super::path::Segment;
 use super::wording::shorten;
@@ -67,8 +68,11 @@ impl Redactor {
         if !object.is_secret() {
             return;
         }
+        let may_be_secret = |(key, _): &(&String, &Value)| !key.starts_with(marks::ROTATION_KEY);
         for data in [&object["data"], &object["stringData"]].into_iter().filter(|data| !data.is_null()) {
-            let values = data.as_object().map_or_else(|| vec![data], |map| map.values().collect());
+            let values = data
+                .as_object()
+                .map_or_else(|| vec![data], |map| map.iter().filter(may_be_secret).map(|(_, value)| value).collect());
             values.into_iter().for_each(|value| self.add_encoded(value));
         }
     }

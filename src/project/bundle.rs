@@ -248,7 +248,7 @@ impl Bundle {
         let certificates = certificates::compile(&mut compiler, &manifest);
         let finished = finished_rules(&mut compiler, &manifest);
         let conditions = outputs::conditions(&mut compiler, &manifest);
-        let status = outputs::status(&mut compiler, &manifest, &types);
+        let status = outputs::status(&mut compiler, &manifest, &types, &lets);
         check_names_and_scale(&mut compiler, &manifest, spec.as_ref(), &status);
         let spelled = sources.iter().flat_map(|source| source.kinds.iter().cloned());
         let plurals = plurals(&mut compiler, &manifest);

@@ -6,6 +6,7 @@ mod cases;
 mod certificates;
 mod charts;
 mod compiler;
+mod dependence;
 mod document;
 mod environment;
 mod files;

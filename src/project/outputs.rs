@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::compiler::Compiler;
+use super::dependence::through_let;
 use super::document::at;
 use super::manifest::Manifest;
 use super::object_settings::ObjectFilter;
@@ -54,12 +55,12 @@ pub struct Reads {
 }
 
 impl Reads {
-    fn of(source: &FieldSource, jinja: &Templates) -> Self {
+    fn of(source: &FieldSource, jinja: &Templates, lets: &[(String, Expr)]) -> Self {
         let chains = match source {
             FieldSource::Child { template, .. } => {
                 return Self { sources: vec![template.clone()], other_objects: true, inputs: false, verdict: false };
             }
-            FieldSource::Value(expr) => jinja.chains(expr),
+            FieldSource::Value(expr) => through_let(jinja.chains(expr), jinja, lets),
         };
         let of_children = chains.iter().filter(|chain| ["children", "childLists"].contains(&chain[0].as_str()));
         let reads_any = |names: &[&str]| chains.iter().any(|chain| names.contains(&chain[0].as_str()));
@@ -121,7 +122,12 @@ pub fn conditions(compiler: &mut Compiler, manifest: &Manifest) -> Vec<Condition
     written.into_iter().map(compile).collect()
 }
 
-pub fn status(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Vec<StatusField> {
+pub fn status(
+    compiler: &mut Compiler,
+    manifest: &Manifest,
+    types: &Types,
+    lets: &[(String, Expr)],
+) -> Vec<StatusField> {
     let written = compiler.document.in_order("status", manifest.status.iter().map(|(name, one)| (name.clone(), one)));
     let compile = |(name, field): (String, &manifest::Field)| {
         let here = at!["status", name.as_str()];
@@ -178,7 +184,7 @@ pub fn status(compiler: &mut Compiler, manifest: &Manifest, types: &Types) -> Ve
             );
         }
         let place = compiler.document.place(&here);
-        let reads = Reads::of(&source, &compiler.jinja);
+        let reads = Reads::of(&source, &compiler.jinja, lets);
         Some(StatusField {
             name,
             source,

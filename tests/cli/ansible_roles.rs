@@ -153,13 +153,13 @@ fn what_is_not_mechanical_is_listed_with_its_line() {
     let project = Project::new(&ROLE);
     project.write(
         "old/roles/shop/tasks/config.yml",
-        "- name: Find the login\n  k8s_info: {kind: Secret}\n  register: login\n- k8s: {template: login.yml.j2}\n  when: not login.resources\n- shell: migrate\n",
+        "- name: Find the login\n  k8s_info: {kind: Secret}\n  register: login\n- k8s: {template: login.yml.j2}\n  when: not login.resources\n- shell: migrate\n- k8s: {definition: {kind: Secret, metadata: {name: a, ownerReferences: null}}}\n",
     );
     project.write(
         "old/roles/shop/templates/login.yml.j2",
         "apiVersion: v1\nkind: Secret\nstringData:\n  a: {{ lookup('password', '/dev/null') }}\n  b: {{ 1 | own_filter }}\n",
     );
-    assert_has(project.transcript(INIT), &["exit 0", "left to port are 3 of ", "and 2 tasks"]);
+    assert_has(project.transcript(INIT), &["exit 0", "left to port are 3 of ", "and 3 tasks"]);
     insta::assert_snapshot!(project.read("bundles/shop/PORTING.md"));
     let other = project.transcript("init new --group example.com --kind Other --from old");
     assert_has(other, &["exit 1", "name the role's own folder"]);

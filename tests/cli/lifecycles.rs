@@ -37,6 +37,7 @@ certificates: {a: {commonName: a}}";
             "{a: {{ null }}, b: {{ none }}, c: {{ {'d': null} | combine({}) }}, e: x{{ [null] | to_json }} }",
             json!({"a": null, "c": {"d": null}, "e": "x[null]"}),
         ),
+        ("", "[{{ none == null }}, {{ spec.size != null }}]", json!([true, true])),
         ("let: {nothing: {a: '{{ null }}'}}", "{{ nothing }}", json!({"a": null})),
         (
             lets,
@@ -78,6 +79,8 @@ fn a_mistake_that_shows_only_in_a_rendering_says_the_way_out() {
         (String::new(), "- x{{ spec.more | splice }}", "splice must stand alone as an item of a list"),
         (String::new(), "- {{ spec.size | splice }}", "splice takes a list"),
         (String::new(), "{{ 'big' | quantity }}", "write one such as 500m or 2Gi"),
+        (String::new(), "{{ cluster.has('apps/v1/deployments') }}", "write one such as apps/v1 or"),
+        (String::new(), "{{ cluster.has('Deployment') }}", "write one such as apps/v1 or"),
         (String::new(), "{{ spec.more.size() }}", "`.size()` is CEL's way; write `| length`"),
         (String::new(), "{{ spec | json_query('[@,@]|' * 60 ~ '@') }}", "too much work"),
         (String::new(), "{{ spec | json_query('(' * 512) }}", "json_query: "),
@@ -187,5 +190,40 @@ fn anothers_kind_gets_no_crd_and_only_the_right_to_read() {
     assert_eq!(
         json!(own),
         json!([{"apiGroups": ["cert-manager.io"], "resources": ["clusterissuers"], "verbs": ["get", "list", "watch"]}])
+    );
+}
+
+#[test]
+fn check_notes_a_rule_that_cannot_finish_and_a_key_that_cannot_change() {
+    let bundle = "
+secrets: {a: {rotateKey: spec.rotation}, b: {rotateKey: first}}
+status: {complete: {value: '{{ ready }}', type: boolean}}
+finished: [{path: $.status.completed, equals: true}, {path: $.status.complete, equals: true}, {condition: Ready}]";
+    let said = Project::new(&[WATCHES, JOB, ("b/bundle.yaml", bundle)]).transcript("check");
+    assert_has(
+        &said,
+        &[
+            "status.completed, which this bundle never writes; did you mean `complete`?",
+            r#"write "{{ spec.rotation }}""#,
+        ],
+    );
+    assert_eq!(said.matches("note: b/bundle.yaml").count(), 2, "{said}");
+}
+
+#[test]
+fn a_charts_job_with_a_ttl_is_refused_where_nothing_could_record_its_run() {
+    let project = Project::new(&[
+        ("watches.yaml", "- {group: '', version: v1, kind: Namespace, bundle: b}"),
+        ("b/bundle.yaml", "charts: {seed: {path: chart}}"),
+        ("b/chart/Chart.yaml", "{apiVersion: v2, name: seed, version: 1.0.0}"),
+        (
+            "b/chart/templates/job.yaml",
+            "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {ttlSecondsAfterFinished: 1}}",
+        ),
+        ("team.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: team}}"),
+    ]);
+    assert_has(
+        project.transcript("render team.yaml"),
+        &["exit 1", "Job/a has a TTL", "remove ttlSecondsAfterFinished"],
     );
 }

@@ -47,6 +47,7 @@ fn a_finished_resource_is_left_as_it_is_until_it_is_deleted_even_after_a_restore
     case.delete("App/a");
     case.gone("App/a");
     assert!(case.get("ConfigMap/a").is_null());
+    operator.idle_after(0.0);
     let writes = case.writes();
     let restore = |name: &str| {
         let metadata = json!({"name": name, "annotations": finished["metadata"]["annotations"]});
@@ -79,4 +80,35 @@ fn the_record_never_gets_ahead_of_the_status_whenever_the_operator_crashes() {
     case.put("App/a", json!({"v": 1}));
     case.crash_until(&proxy, || is_recorded(&case.get("App/a")));
     assert_eq!((case.ready("App/a")["status"]["complete"].clone(), case.list("Pod").len()), (json!(true), 1));
+}
+
+#[test]
+fn one_that_is_finished_at_first_sight_runs_its_hooks_and_an_edit_holds_up_no_reader() {
+    let watches = "- {group: @group, version: v1, kind: App, bundle: b}\n- {group: @group, version: v1, kind: Reader, bundle: reader}";
+    let hook = "{apiVersion: v1, kind: ConfigMap, metadata: {name: hook}}";
+    let input = "inputs: {done: {apiVersion: @group/v1, kind: App, name: old, ready: [{path: $.status.complete, equals: true}]}}";
+    let case = Case::new(&[
+        FILES[0],
+        FILES[1],
+        (
+            FILES[2].0,
+            &FILES[2]
+                .1
+                .replace("children: {", "children: {hook: {hook: delete, ready: [{path: $.data.go, exists: true}]}, "),
+        ),
+        ("b/templates/hook.yaml", hook),
+        ("watches.yaml", watches),
+        ("reader/bundle.yaml", input),
+        ("reader/templates/config.yaml", FILES[0].1),
+    ]);
+    case.install();
+    case.put("App/old", json!({"v": 1}));
+    case.patch("App/old", json!({"status": {"complete": true, "observedGeneration": 1}}));
+    let _operator = case.run("");
+    case.wait("App/old", is_recorded);
+    case.put("App/old", json!({"v": 2}));
+    case.apply("{apiVersion: @group/v1, kind: Reader, metadata: {name: reader}, spec: {v: 1}}");
+    case.exists("ConfigMap/reader");
+    case.delete("App/old");
+    case.exists("ConfigMap/hook");
 }

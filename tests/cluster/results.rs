@@ -70,6 +70,9 @@ fn a_result_reaches_status_metrics_and_later_templates_and_outlives_its_job() {
     assert!(case.progresses("App/a", &["Job/a"])["status"]["id"].is_null());
     case.pods("job-name=a", "run");
     assert_eq!(case.ready("App/a")["status"]["id"], 8);
+    let run = text(&record(&case.get("App/a"))["done"]).to_owned();
+    case.patch("App/a", json!({"metadata": {"annotations": {format!("yop.dev/result-{run}"): r#"{"id": 9}"#}}}));
+    case.wait("ConfigMap/a", |reader| reader["data"]["id"] == "9");
     case.delete("App/a");
     until("its gauges to go", || !operator.http("/metrics").1.contains("yop_status{"));
 }

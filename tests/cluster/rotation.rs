@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::case::Case;
 use crate::support::invariants::condition;
+use crate::support::items;
 use crate::support::project::stdout;
 
 /// The Job's arguments are the password that it logs in with, and the one that it sets.
@@ -118,6 +119,81 @@ fn a_second_rotation_waits_until_the_job_of_the_first_has_succeeded() {
 }
 
 #[test]
+fn the_last_switch_has_the_last_value_however_the_job_is_keyed() {
+    let bundle = BUNDLE.1.replace("onceKey: '", "onceKey: 'switch-");
+    let case = Case::new(&[SWITCH, LOGIN, (BUNDLE.0, &bundle)]);
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    case.ready("App/a");
+    case.patch("App/a", json!({"metadata": {"labels": {"outcome": "hold"}}, "spec": {"rotation": 1}}));
+    case.progresses("App/a", &["Job/switch"]);
+    let second = case.secret("store", "token");
+    case.patch("App/a", json!({"metadata": {"labels": null}, "spec": {"rotation": 2}}));
+    case.progresses("App/a", &["(and 1 more)"]);
+    case.pods("job-name=switch", "run");
+    case.ready("App/a");
+    assert_eq!(switches(&case).pop().unwrap(), json!([second, case.secret("store", "token")]));
+}
+
+#[test]
+fn a_new_value_is_stored_whatever_the_policy_of_its_secret_or_else_nothing_gets_it() {
+    let store =
+        ("b/templates/store.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: store}, data: {own: YQ==}}");
+    let secrets = "secrets: {token: {secretName: store, rotateKey: '{{ spec.rotation }}'}}";
+    for policy in ["update: create-only", "ignore: [$.data]"] {
+        let bundle = format!("{secrets}\nchildren: {{store: {{{policy}}}}}");
+        let case = Case::new(&[store, LOGIN, (BUNDLE.0, &bundle)]);
+        let _operator = case.start();
+        let [first, second] = [1, 2].map(|rotation| {
+            case.put("App/a", json!({"rotation": rotation}));
+            case.ready("App/a");
+            case.secret("login", "token")
+        });
+        assert_eq!(["yop.previous.token", "token"].map(|key| case.secret("store", key)), [first, second], "{policy}");
+    }
+    let case = Case::new(&[store, LOGIN, (BUNDLE.0, &format!("{secrets}\nchildren: {{store: {{shared: true}}}}"))]);
+    case.apply(store.1);
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    case.stalls("App/a", "WaitingForInput", &["Secret/store is shared", "token"]);
+    assert!(case.get("Secret/login").is_null());
+}
+
+#[test]
+fn status_shows_no_value_by_way_of_let_or_a_result_and_masks_nothing_else() {
+    let bundle = "
+secrets: {token: {secretName: store, rotateKey: '{{ spec.rotation }}'}}
+inputs: {other: {apiVersion: v1, kind: ConfigMap, name: other}}
+let: {data: '{{ inputs.other.data }}', url: '{{ data.url }}'}
+children: {job: {update: once, onceKey: fixed, result: text}}
+status: {url: {value: '{{ url }}'}, mode: {value: '{{ data.mode }}'}}";
+    let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {template: {
+  metadata: {annotations: {dev.yop.dev/result: '{{ secrets.token }}', dev.yop.dev/outcome: hold}},
+  spec: {restartPolicy: Never, containers: [{name: main, image: tools}] } } } }";
+    let case = Case::new(&[(BUNDLE.0, bundle), ("b/templates/job.yaml", job)]);
+    let _operator = case.start();
+    let other = |url: &str| {
+        format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: other}}, data: {{url: 'db/{url}', mode: none}}}}")
+    };
+    case.apply(&other(""));
+    case.put("App/a", json!({}));
+    case.progresses("App/a", &["Job/a"]);
+    let token = case.secret("store", "token");
+    case.apply(&other(&token));
+    assert_eq!(case.wait("App/a", |app| app["status"]["url"] == "db/[redacted]")["status"]["mode"], "none");
+
+    // The Job ends while the secrets are not read.
+    case.delete("ConfigMap/other");
+    case.reports("App/a", "Ready", "WaitingForInput", &["ConfigMap/other"]);
+    case.pods("job-name=a", "run");
+    let is_done = |child: &Value| child["done"].is_string();
+    let resource = case.wait("App/a", |app| items(&app["status"]["children"]).iter().any(is_done));
+    assert!(!resource.to_string().contains(&token));
+    case.apply(&other(""));
+    case.stalls("App/a", "ChildFailed", &["holds a generated secret"]);
+}
+
+#[test]
 fn key_pairs_are_what_openssl_makes_of_them_and_a_lost_one_stalls() {
     let case = Case::new(&[
         (
@@ -154,6 +230,9 @@ data:
     let after = case.get("ConfigMap/public")["data"].clone();
     assert!(after["old"] == public["ed25519"] && after["ed25519"] != after["old"] && after["rsa"] == public["rsa"]);
 
+    let own = stdout(std::process::Command::new("openssl").args(["ecparam", "-name", "prime256v1", "-genkey"]));
+    case.patch("Secret/a-app-secrets", json!({"stringData": {"ecdsa": own}}));
+    case.wait("ConfigMap/public", |now| now["data"]["ecdsa"] != public["ecdsa"]);
     case.patch("Secret/a-app-secrets", json!({"stringData": {"ecdsa": "hunter2"}}));
     case.stalls("App/a", "WaitingForInput", &["the key ecdsa of Secret/a-app-secrets is no private key"]);
     case.patch("Secret/a-app-secrets", json!({"data": {"ecdsa": null}}));

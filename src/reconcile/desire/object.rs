@@ -90,6 +90,11 @@ impl<'a> DesiredObject<'a> {
         self.chart.as_ref().map(|part| &part.role)
     }
 
+    /// Whether it is a secret store, and `live` does not have all of its generated values.
+    pub fn lacks_values(&self, live: &Object) -> bool {
+        self.mark.keys.iter().any(|key| self.rendered["data"][key] != live["data"][key])
+    }
+
     /// Whether Helm would take over this live object, where a chart serves the kind as it would in the Helm operator.
     pub fn is_helms_own(&self, live: &Object) -> bool {
         self.chart.as_ref().filter(|part| part.ownership.sole_chart.is_some()).is_some_and(|part| match part.role {

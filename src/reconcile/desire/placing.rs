@@ -12,6 +12,7 @@ use crate::model::hash::digest;
 use crate::model::identity::{Gvk, ObjectId, Scope};
 use crate::model::object::Object;
 use crate::model::{helm_marks, limits, marks};
+use crate::project::Update;
 use crate::project::{GeneratedSecret, ServedKind};
 use crate::project::{Policy, Source};
 use crate::reconcile::blocker::Blocker;
@@ -54,6 +55,18 @@ pub fn drafts_of<'a>(
             keep = Some(true);
         }
         let once_key = policy.once_key.as_ref().map(|key| once_key(setup, observed, key)).transpose()?.flatten();
+        let run = once_key.as_ref().unwrap_or(&hash);
+        let once_key = match is_ahead_of_rotation(setup, observed, source, &policy, &id, run) {
+            true => Some(digest(format!("{run} before a rotation"))),
+            false => once_key,
+        };
+        let is_charts_hook = rendered.from_chart.as_ref().is_some_and(|from| from.role.hook().is_some());
+        if policy.update == Update::Once && !is_charts_hook && !setup.served.manages_status() {
+            let message =
+                format!("{id} has a TTL, and with `manageStatus: false` nothing could record that it has run");
+            let problem = rendered.place(setup.bundle(), source).problem(Code::ConflictingKeys, message);
+            return Err(problem.help("remove ttlSecondsAfterFinished, through the chart's values or a patch").into());
+        }
         let is_parent_too = |served: &ServedKind| served.manages_status() || served.selector.matches(&rendered.object);
         let is_nested = setup.project.serving(&rendered.reference.kind).any(is_parent_too);
         let nesting = is_nested.then(|| marks::depth(observed.parent) + 1);
@@ -92,6 +105,26 @@ fn once_key(setup: Setup, observed: &Observed, key: &Expr) -> Result<Option<Stri
         return Ok(Some(in_force.clone()));
     }
     Ok(evaluate(bundle, key, &observed.variables.context)?.map(|value| digest(value.to_string())))
+}
+
+/// Whether a run would start because of a rotation that still waits, and so without its value. Such a run gets another
+/// name, so that the real one is still to come.
+fn is_ahead_of_rotation(
+    setup: Setup,
+    observed: &Observed,
+    source: &Source,
+    policy: &Policy,
+    id: &ObjectId,
+    run: &String,
+) -> bool {
+    let bundle = setup.bundle();
+    let waiting = bundle.secrets.iter().filter(|secret| observed.secrets.waiting.contains_key(&secret.name));
+    let mut keys = waiting.filter_map(|secret| secret.rotate_key.as_ref());
+    let live = observed.inventory.child(id).and_then(|live| live.mark.run.as_ref());
+    let done = observed.ledger.get(id).and_then(|entry| entry.done.as_ref());
+    policy.update == Update::Once
+        && ![live, done].contains(&Some(run))
+        && keys.any(|key| bundle.run_may_follow(source, policy, key))
 }
 
 /// Sets the object's namespace, and returns its hash. The memo keeps both for the next time.

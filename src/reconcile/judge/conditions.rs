@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::model::json::{JsonExt, as_text};
+use crate::model::marks;
 use crate::model::object::Object;
 use crate::model::path::Segment;
 use crate::model::redact::quoted;
@@ -22,7 +23,12 @@ pub fn all(status: &Value) -> Vec<&Value> {
 /// Whether a condition is about an earlier generation. A controller that does not track that leaves it out, or writes 0.
 pub fn is_stale(condition: &Value, object: &Object) -> bool {
     let observed = as_text(&condition["observedGeneration"]).parse::<i64>();
-    observed.is_ok_and(|observed| observed > 0 && Some(observed) < object.generation())
+    observed.is_ok_and(|observed| observed > 0 && Some(observed) < generation_to_reach(object))
+}
+
+/// The generation that an object's status must be about. That of a finished resource stays right, whatever is edited.
+pub(super) fn generation_to_reach(object: &Object) -> Option<i64> {
+    object.generation().filter(|_| !marks::is_finished(object))
 }
 
 /// A condition's message, or else its reason.

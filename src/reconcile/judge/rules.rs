@@ -159,7 +159,7 @@ pub(super) fn out_of_date(object: &Object) -> Option<Verdict> {
     }
     // Some controllers write the number as text.
     let observed = as_text(&object["status"]["observedGeneration"]).parse::<i64>().ok()?;
-    (Some(observed) < object.generation())
+    (Some(observed) < conditions::generation_to_reach(object))
         .then(|| Verdict::Waiting("has a change that its controller has not seen yet".into()))
 }
 

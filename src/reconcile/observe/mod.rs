@@ -34,7 +34,7 @@ pub use charts::{Takeover, hooks_done};
 pub use observed::{Deletion, Observed, Phase};
 pub use results::NoResult;
 pub use rotation::{has_switch_over, last_rotation};
-pub use secrets::SecretStore;
+pub use secrets::{SecretStore, teach_stored};
 
 pub fn observe<'a>(setup: Setup, answers: &'a Answers) -> Result<Observed<'a>, Needs> {
     let bundle = setup.bundle();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::secrets::Secrets;
+use super::secrets::{Secrets, teach_stored};
 use crate::jinja::Context;
 use crate::model::api_error::ApiError;
 use crate::model::identity::{Gvk, ObjectId};
@@ -57,6 +57,7 @@ pub fn read(setup: Setup, answers: &Answers, context: &Context, secrets: &Secret
     let policies = Policies { bundle: setup.bundle(), context: &answers.resource.context };
     let mut redactor = Redactor::default();
     secrets.values.values().for_each(|value| redactor.add(value));
+    teach_stored(inventory, &mut redactor);
     let supplied = |run: &str| parent.annotation(&format!("{}{run}", marks::RESULT)).map(str::to_owned);
     let checked = |text: String, format| match redactor.holds_long_secret(&text) {
         true => Err(NoResult::HoldsSecret),
@@ -66,8 +67,12 @@ pub fn read(setup: Setup, answers: &Answers, context: &Context, secrets: &Secret
     for (id, entry) in ledger.entries() {
         let policy = policies.of_child(id, &Mark { source: entry.source.clone(), ..Mark::default() });
         if let Some((run, format)) = entry.done.as_ref().zip(policy.result_of(id)) {
-            let recorded = entry.result.clone().map(|text| parse(text, format));
-            let result = recorded.filter(Result::is_ok).or_else(|| supplied(run).map(|text| checked(text, format)));
+            // One that is supplied wins, unless it would replace a good one with a bad one.
+            let recorded = entry.result.clone().map(|text| parse(text, format)).filter(Result::is_ok);
+            let result = match supplied(run).map(|text| checked(text, format)) {
+                Some(Ok(supplied)) => Some(Ok(supplied)),
+                unusable => recorded.or(unusable),
+            };
             results.insert((id.clone(), run.clone()), result.unwrap_or(Err(NoResult::Lost)));
         }
     }

@@ -16,6 +16,7 @@ use crate::model::marks;
 use crate::model::names::check_name;
 use crate::model::object::Object;
 use crate::model::public_key;
+use crate::model::redact::Redactor;
 use crate::project::GeneratedSecret;
 use crate::project::{Bundle, KeyPairType, SecretShape};
 use crate::reconcile::answers::Answers;
@@ -24,6 +25,7 @@ use crate::reconcile::backend::{Lookup, Needs, Pick, Query};
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::inventory::{Inventory, LiveChild};
 use crate::reconcile::placement::place;
+use crate::reconcile::release::Draws;
 use crate::reconcile::render::{evaluate_flag, evaluate_text};
 use crate::reconcile::setup::Setup;
 use serde::de::DeserializeOwned;
@@ -299,4 +301,22 @@ pub(super) fn decode<T: DeserializeOwned>(store: Option<&Object>, key: &str) -> 
     let value = BASE64_STANDARD.decode(encoded).ok().and_then(|json| serde_json::from_slice(&json).ok());
     let message = || format!("the key {key} of {} is damaged; restore it, or remove it", store.id());
     value.map(Some).ok_or_else(|| stalled(message()))
+}
+
+/// Teaches all that the parent's own stores hold, which is known even while `secrets` cannot be read.
+pub fn teach_stored(inventory: &Inventory, redactor: &mut Redactor) {
+    for LiveChild { object, mark, .. } in inventory.children().filter(|child| child.mark.is_secret_store()) {
+        for key in mark.keys.iter().filter(|key| !key.starts_with(marks::ROTATION_KEY)) {
+            object["data"].get(key).into_iter().for_each(|value| redactor.add_encoded(value));
+            if key == marks::CERTIFICATES_KEY
+                && let Ok(Some(all)) = decode::<Authorities>(Some(object), key)
+            {
+                all.private_keys().for_each(|key| redactor.add(key));
+            } else if key.starts_with(marks::DRAWS_KEY)
+                && let Ok(Some(draws)) = decode::<Draws>(Some(object), key)
+            {
+                draws.teach(redactor);
+            }
+        }
+    }
 }

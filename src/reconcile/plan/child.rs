@@ -176,6 +176,11 @@ fn shared(facts: Facts, desired: &DesiredObject) -> Result<ChildState, Diagnosti
     Ok(match live {
         None => attempt(facts, desired, None, Write::Create(desired.rendered.clone()), None),
         Some(_) if facts.setup.mode.trusts_rendered_crds() => ChildState::Applied(Verdict::Ready),
+        Some(live) if desired.lacks_values(live) => {
+            let (id, keys) = (&desired.id, desired.mark.keys.join(", "));
+            let message = format!("{id} is shared, so yop cannot put {keys} into it; set that yourself");
+            ChildState::Blocked(Blocker::stalled(Reason::WaitingForInput, message))
+        }
         Some(live) => ChildState::Applied(facts.judge().child(live, &desired.policy)?),
     })
 }

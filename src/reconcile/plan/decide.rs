@@ -69,6 +69,12 @@ pub fn decide(situation: &Situation) -> Decision {
     if live.is_terminating() {
         return Decision::Wait(Wait::Terminating);
     }
+    // An apply would store them too, but this policy may make none, or leave them out.
+    if desired.lacks_values(live)
+        && !(matches!(desired.policy.update, Update::Apply | Update::Recreate) && desired.policy.ignore.is_empty())
+    {
+        return store_values(situation, live);
+    }
     let mark_only = || update_mark(situation, live);
     match desired.policy.update {
         Update::CreateOnly => mark_only().unwrap_or(Decision::Settled),
@@ -148,6 +154,16 @@ fn live_run(situation: &Situation, live: &Object) -> Option<String> {
     let wanted = desired.mark.run.clone()?;
     let counts_as_wanted = desired.policy.once_key.is_some() || is_within(&desired.rendered["spec"], &live["spec"]);
     Some(if counts_as_wanted && desired.mark.chart_hook.is_none() { wanted } else { "adopted".to_owned() })
+}
+
+/// The patch that puts generated values into their store, and leaves the rest of it.
+fn store_values(Situation { desired, .. }: &Situation, live: &Object) -> Decision {
+    let write = Write::edit(live, |object| {
+        for key in &desired.mark.keys {
+            object["data"][key] = desired.rendered["data"][key].clone();
+        }
+    });
+    write.map_or(Decision::Settled, Decision::Write)
 }
 
 /// The patch that brings the mark and the owner reference up to date, if they are not. The object's contents stay, and

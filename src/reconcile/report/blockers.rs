@@ -30,6 +30,12 @@ pub fn list(plan: &Plan) -> Vec<Blocker> {
         if is_stalled_already && (!blocker.is_stalled() || child.desired.mark.hook) {
             continue;
         }
+        // Its namesakes elsewhere may be the very objects that must stay.
+        let elsewhere =
+            child.desired.id.namespace.as_deref().filter(|own| plan.facts.observed.parent.home() != Some(own));
+        if let Some(namespace) = elsewhere.filter(|_| blocker.reason == Reason::OwnershipConflict) {
+            blocker.message = format!("in the namespace {namespace}, {}", blocker.message);
+        }
         let held_back = held_back(plan, &child.desired.mark.source);
         if blocker.reason == Reason::Progressing && child.state.holds_back() && !held_back.is_empty() {
             blocker.message += &format!("; it holds back {}", held_back.join(", "));

@@ -70,10 +70,11 @@ fn ledger_entry(facts: Facts, child: ObjectRef, source: &str, policy: &Policy) -
     let mut done = facts.succeeded_run(&id);
     let result = done.clone().and_then(|run| facts.observed.results.get(&(id.clone(), run)));
     // A success is recorded together with its result, for as long as the Job is there to show it later.
-    if live.is_some() && matches!(result, Some(Err(NoResult::Unread(_)))) {
+    let is_recorded = facts.observed.ledger.get(&id).is_some_and(|entry| entry.done == done);
+    if !is_recorded && live.is_some() && matches!(result, Some(Err(NoResult::Unread(_)))) {
         done = None;
     }
-    let lacks_result = done.is_some() && result.is_some_and(Result::is_err);
+    let lacks_result = matches!(result, Some(Err(why)) if !matches!(why, NoResult::Unread(_)));
     LedgerEntry {
         is_repeatable: lacks_result && live.is_some_and(|live| !live.object.has_ttl()),
         existed: live.is_some() || facts.observed.ledger.get(&id).is_some_and(|entry| entry.existed),

@@ -11,6 +11,7 @@ use crate::model::redact::Redactor;
 use crate::project::SecretShape;
 use crate::reconcile::authority::Authorities;
 use crate::reconcile::inventory::LiveChild;
+use crate::reconcile::observe::teach_stored;
 use crate::reconcile::plan::{Facts, Plan};
 
 /// The length of `false`.
@@ -73,12 +74,8 @@ fn redactor<'a>(plan: &Plan, objects: impl Iterator<Item = &'a Object>) -> Redac
     for value in observed.drawn_for_charts.values.values().flatten() {
         redactor.add(&String::from_utf8_lossy(value));
     }
+    teach_stored(observed.inventory, &mut redactor);
     let stores: Vec<LiveChild> = observed.inventory.children().filter(|child| child.mark.is_secret_store()).collect();
-    for store in &stores {
-        for value in store.mark.keys.iter().filter_map(|key| store.object["data"].get(key)) {
-            redactor.add_encoded(value);
-        }
-    }
     for secret in &setup.bundle().secrets {
         let SecretShape::Text(length) = secret.shape else { continue };
         let is_known = observed.secrets.values.contains_key(&secret.name)

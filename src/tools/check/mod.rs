@@ -3,6 +3,7 @@
 mod crds;
 mod folding;
 mod habits;
+mod idle_settings;
 mod nesting;
 mod references;
 mod shapes;
@@ -73,6 +74,7 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
         }
         findings.add(habits::cel_expressions(served), None);
         findings.notes.extend(habits::slips(served));
+        findings.notes.extend(idle_settings::notes(bundle));
         for source in &bundle.sources {
             findings.add(shapes.spelled(served, source), None);
             findings.add(unjudged(&project, served, source), None);

@@ -51,7 +51,12 @@ fn finding(
             let rotating = bundle.secrets.iter().filter(|secret| secret.rotate_key.is_some());
             among(rotating.map(|secret| secret.name.as_str()).collect(), "the `secrets` that have a `rotateKey`")
         }
-        "certificates" => among(bundle.certificates.iter().map(|one| one.name.as_str()).collect(), "`certificates`"),
+        "certificates" => among(bundle.certificates.iter().map(|one| one.name.as_str()).collect(), "`certificates`")
+            .or_else(|| {
+                let parts = ["cert", "key", "ca"];
+                let part = names.get(2).filter(|part| !parts.contains(&part.as_str()))?;
+                Some((format!("a certificate has no `{part}`"), suggest(part, parts)))
+            }),
         "cluster" => among(vec!["version", "has"], "what yop knows of the cluster"),
         "object" if !served.manages_status() => None,
         "results" => {

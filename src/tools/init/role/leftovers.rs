@@ -14,6 +14,8 @@ use crate::project::{ByteFiles, VARIABLES};
 /// Entries of each list that are printed.
 const PRINTED: usize = 8;
 
+pub const OWNERS_ADVICE: &str = "yop sets the owner; a child that must outlive the resource needs `keep: true`";
+
 pub struct Report {
     pub summary: String,
     pub first_entries: String,
@@ -82,6 +84,7 @@ fn needs_of_ansible(text: &str, lets: &[(String, Value)]) -> Vec<(usize, String)
     let unknown = free_variables(text).into_iter().filter(|(name, _)| !is_known(name));
     let mut found =
         Vec::from_iter(unknown.map(|(name, span)| (span.start, format!("`{name}` gets its value from a task"))));
+    found.extend(text.match_indices("ownerReferences").map(|(offset, _)| (offset, OWNERS_ADVICE.to_owned())));
     for tag in tags(text) {
         for (call, span) in tag.tokens.windows(3).zip(&tag.spans) {
             let advice = match call {

@@ -8,7 +8,7 @@ use crate::jinja::{Tag, tags};
 
 const JINJA_WORDS: &str = "if elif else endif for endfor in is not and or set endset true false none True False None loop \
     macro endmacro call endcall caller filter endfilter with endwith without context include import from as ignore \
-    missing raw endraw recursive break continue omit";
+    missing raw endraw recursive break continue omit null";
 
 /// Each place where a text reads a variable that it has not set itself.
 pub fn free_variables(text: &str) -> Vec<(String, Range<usize>)> {

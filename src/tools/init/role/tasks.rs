@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::files::{Content, RoleFiles};
 use super::inline::{as_expression, as_template};
+use super::leftovers::OWNERS_ADVICE;
 use crate::model::diagnostic::{Diagnostic, Place};
 use crate::model::json::{JsonExt, as_text, map_at};
 use crate::model::names::dns_name;
@@ -125,7 +126,12 @@ impl Task {
 
     fn applies_objects(&self) -> bool {
         let (module, arguments) = self.module();
-        module == "k8s" && ["", "present"].contains(&arguments.field("state"))
+        module == "k8s" && ["", "present"].contains(&arguments.field("state")) && !self.sets_owners()
+    }
+
+    /// Roles take an object's owner off so that it outlives the resource.
+    fn sets_owners(&self) -> bool {
+        self.module().1.to_string().contains("ownerReferences")
     }
 
     /// The role's templates that it applies, and whether its loop is over their names.
@@ -219,6 +225,7 @@ impl Tasks {
                 "debug" => continue,
                 "set_fact" if arguments.as_object().is_some_and(|set| set.keys().all(|name| is_let(name))) => continue,
                 _ if task.is_ported && !waits => continue,
+                _ if task.sets_owners() => OWNERS_ADVICE,
                 _ if waits => "what must wait for this gets `after`, and `ready` rules say when it may go on",
                 "k8s" if arguments["state"] == "absent" => "what is no longer rendered is deleted",
                 "k8s" | "k8s_scale" | "k8s_json_patch" => {
