@@ -72,6 +72,16 @@ impl Templates {
         chains
     }
 
+    /// These chains, with those that the entries of `let` among them read. An entry reads only those above it.
+    pub fn through_let(&self, mut chains: Vec<Vec<String>>, lets: &[(String, Expr)]) -> Vec<Vec<String>> {
+        for (name, expr) in lets.iter().rev() {
+            if chains.iter().any(|chain| chain[0] == *name) {
+                chains.extend(self.chains(expr));
+            }
+        }
+        chains
+    }
+
     /// Whether a file would have this problem whatever these variables hold. That is so if they reach only the output,
     /// where they steer nothing, and not on the problem's line.
     pub fn fails_regardless(&self, name: &str, problem: &Diagnostic, variables: &[&str]) -> bool {

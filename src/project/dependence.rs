@@ -1,23 +1,12 @@
-//! What an expression or a template reads, as far as its text tells.
+//! Whether a Job's run rests on the same values as a `rotateKey`, as far as their texts tell.
 
 use super::bundle::Bundle;
 use super::policy::Policy;
 use super::sources::Source;
-use crate::jinja::{Expr, Templates, is_helper};
+use crate::jinja::{Expr, is_helper};
 
 /// The variables whose values come from outside the bundle, and can change.
 const GIVEN: [&str; 6] = ["spec", "metadata", "object", "inputs", "vars", "cluster"];
-
-/// These chains of names, with those that their entries of `let` read.
-pub fn through_let(mut chains: Vec<Vec<String>>, jinja: &Templates, lets: &[(String, Expr)]) -> Vec<Vec<String>> {
-    // An entry reads only those above it.
-    for (name, expr) in lets.iter().rev() {
-        if chains.iter().any(|chain| chain[0] == *name) {
-            chains.extend(jinja.chains(expr));
-        }
-    }
-    chains
-}
 
 impl Bundle {
     /// Whether what changes `key` may also start a new run of this source's `update: once` child.
@@ -31,7 +20,7 @@ impl Bundle {
                 references.filter(|one| one.file.as_ref().is_some_and(is_in_reach)).map(|one| one.names).collect()
             }
         };
-        let [of_run, of_key] = [of_run, self.jinja.chains(key)].map(|all| through_let(all, &self.jinja, &self.lets));
+        let [of_run, of_key] = [of_run, self.jinja.chains(key)].map(|all| self.jinja.through_let(all, &self.lets));
         let mut given = of_key.iter().filter(|chain| GIVEN.contains(&chain[0].as_str()));
         given.any(|chain| of_run.iter().any(|other| chain.starts_with(other) || other.starts_with(chain)))
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::compiler::Compiler;
-use super::dependence::through_let;
+
 use super::document::at;
 use super::manifest::Manifest;
 use super::object_settings::ObjectFilter;
@@ -60,7 +60,7 @@ impl Reads {
             FieldSource::Child { template, .. } => {
                 return Self { sources: vec![template.clone()], other_objects: true, inputs: false, verdict: false };
             }
-            FieldSource::Value(expr) => through_let(jinja.chains(expr), jinja, lets),
+            FieldSource::Value(expr) => jinja.through_let(jinja.chains(expr), lets),
         };
         let of_children = chains.iter().filter(|chain| ["children", "childLists"].contains(&chain[0].as_str()));
         let reads_any = |names: &[&str]| chains.iter().any(|chain| names.contains(&chain[0].as_str()));

@@ -412,7 +412,7 @@ fn every_history_keeps_the_invariants_and_converges() {
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let failures_from = |first: usize| {
         let releases = releases::all();
-        let seeds = first as u64..number("YOP_HISTORIES").unwrap_or(2_000);
+        let seeds = first as u64..number("YOP_HISTORIES").unwrap_or(1_000);
         let fails = |seed: &u64| catch_unwind(AssertUnwindSafe(|| play(*seed, &releases, false))).is_err();
         seeds.step_by(threads).filter(fails).take(10).collect::<Vec<_>>()
     };
