@@ -141,7 +141,11 @@ fn new_names_renew_the_leaf_through_a_crash_at_any_write_and_a_lost_authority_st
 
     case.put("App/a", json!({}));
     case.ready("App/a");
+    // A running operator may still have the Secret in a cache, and would then put it back as it was.
+    drop(operator);
     case.delete("Secret/a-app-certificates");
+    let _operator = case.run("");
+
     let stalled =
         case.stalls("App/a", "WaitingForInput", &["the certificate authority in Secret/a-app-certificates is lost"]);
     for command in text(&condition(&stalled, "Ready")["message"]).split('`').nth(1).unwrap().split(" && ") {

@@ -101,13 +101,11 @@ validations:
     ]);
     case.install_crds();
     for (name, is_valid) in [("short", true), ("longer", false)] {
-        case.write(
-            "app.yaml",
-            &format!("{{apiVersion: @group/v1, kind: App, metadata: {{name: {name}}}, spec: {{}}}}"),
-        );
+        case.write("app.yaml", &format!("apiVersion: @group/v1\nkind: App\nmetadata: {{name: {name}}}\nspec: {{}}"));
         for mut command in [case.kubectl("apply -f app.yaml"), case.yopctl("render app.yaml")] {
             let output = command.output().unwrap();
-            assert_eq!([output.status.success(), !transcript(&output).contains("the name is too long")], [is_valid; 2]);
+            let said = transcript(&output);
+            assert_eq!([output.status.success(), !said.contains("the name is too long")], [is_valid; 2], "{said}");
         }
     }
 }
