@@ -46,7 +46,7 @@ pub struct WatchesEntry {
     kinds: Option<Vec<Kind>>,
     /// With a chart: the Helm operator's key. It changes nothing, as `lookup` always sees the cluster.
     dry_run_option: Option<String>,
-    /// If false, yop never writes to these resources, and the kind may have several bundles. Default: true, except for Kubernetes' own kinds.
+    /// If false, yop never writes to these resources, and the kind may have several bundles. Default: true, except in the groups "", apps, autoscaling, batch and policy.
     manage_status: Option<bool>,
     /// With `manageStatus: false`: what this bundle's children are marked with. It must never change. Default: the name of the bundle's folder.
     name: Option<String>,
@@ -208,7 +208,8 @@ fn compile(
     };
     let kind = Gvk::new(format!("{}/{}", entry.group, entry.version).trim_start_matches('/'), &entry.kind);
     let is_builtin = kinds::has_builtin_group(&kind);
-    let manages_status = entry.manage_status.unwrap_or(!is_builtin);
+    // The first release took any group with a dot, such as networking.k8s.io. Such an entry must keep its children.
+    let manages_status = entry.manage_status.unwrap_or(!is_builtin || entry.group.contains('.'));
     for (key, why) in naming_faults(&entry.group, &entry.version, &entry.kind) {
         match key {
             "group" if is_builtin && manages_status => {
