@@ -1,13 +1,9 @@
 //! For `yopctl dev --with`: gives children the statuses that other projects' controllers would.
 
 use std::rc::Rc;
-use std::time::Duration;
-
-use serde_json::json;
 
 use super::outcome::{CommandError, CommandResult};
 use crate::cluster::{Cluster, Collection, Sink, Watch, object_path};
-use crate::model::api_error::ApiErrorKind;
 use crate::model::marks;
 use crate::model::object::Object;
 use crate::project::Project;
@@ -50,17 +46,9 @@ impl Sink for Player {
         let cluster = self.cluster.clone();
         let path = object_path(&child.kind().api_version, &self.plural, child.namespace(), Some(child.name()));
         let path = path + if self.has_status { "/status" } else { "" };
-        // If the child has changed meanwhile, the patch is refused and another event is on its way.
-        let patch = json!({"metadata": {"resourceVersion": child.resource_version()}, "status": status});
         tokio::task::spawn_local(async move {
-            while let Err(error) =
-                cluster.connection.send(http::Method::PATCH, &path, "application/merge-patch+json", &patch).await
-            {
-                match error.kind {
-                    ApiErrorKind::Transient => tokio::time::sleep(Duration::from_secs(1)).await,
-                    ApiErrorKind::Stale => return,
-                    _ => return tracing::warn!("--with: {} does not take that status: {error}", child.id()),
-                }
+            if let Err(error) = cluster.play_status(&path, &child, status).await {
+                tracing::warn!("--with: {} does not take that status: {error}", child.id());
             }
         });
     }

@@ -1,6 +1,7 @@
 //! Reads and writes of objects.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use http::{Method, Request, header};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -175,6 +176,19 @@ impl Cluster {
         let path = self.path_of(&object.reference(), Some(object.name())).await?;
         let path = format!("{path}?fieldManager=yopctl&force=true");
         Ok(self.send_apply(&path, object).await?.into())
+    }
+
+    /// Merges a status into the object at `path`, in a controller's place under `yopctl dev`. If the object has changed
+    /// since it was `seen`, nothing is written, as another event is on its way.
+    pub async fn play_status(&self, path: &str, seen: &Object, status: Value) -> Result<(), ApiError> {
+        let patch = json!({"metadata": {"resourceVersion": seen.resource_version()}, "status": status});
+        loop {
+            match self.connection.send(Method::PATCH, path, "application/merge-patch+json", &patch).await {
+                Err(error) if error.kind == ApiErrorKind::Transient => tokio::time::sleep(Duration::from_secs(1)).await,
+                Err(error) if error.kind != ApiErrorKind::Stale => return Err(error),
+                _ => return Ok(()),
+            }
+        }
     }
 
     async fn send_apply(&self, path: &str, object: &Object) -> Result<Value, ApiError> {

@@ -15,6 +15,11 @@ pub fn is_helper(name: &str) -> bool {
     name.split('/').any(|part| part.starts_with('_'))
 }
 
+/// Whether a file gives YAML, and not plain text.
+pub fn is_yaml(name: &str) -> bool {
+    [".yaml", ".yml"].iter().any(|end| name.trim_end_matches(".j2").ends_with(end))
+}
+
 /// Whether a helper need not be valid Jinja, because nothing names it except to read it with `file()`.
 pub fn is_read_verbatim(name: &str, files: &TemplateFiles) -> bool {
     is_helper(name) && mentions(name, files).all(|before| before.ends_with("file("))

@@ -56,7 +56,6 @@ pub fn install(env: &mut Environment<'static>) {
     env.add_filter("quantity", quantity);
     env.add_filter("dig", dig);
     env.add_filter("required", required);
-
     env.add_filter("dns_name", dns_name);
 }
 
@@ -97,13 +96,11 @@ pub fn instead_of(name: &str) -> Option<String> {
         "trimSuffix" | "trimPrefix" => return Some("write text.removesuffix('-') or text.removeprefix('-')".into()),
         "tpl" => return Some("a value is never run as a template".into()),
         "printf" => "format",
-
         "merge" | "mergeOverwrite" => "combine",
-
         _ => {
             let common = "default string quote sha256 b64encode b64decode to_json to_yaml from_json from_yaml combine dig \
                           required regex_replace regex_search regex_findall ternary mandatory dict2items items2dict flatten splice \
-                to_nice_yaml to_nice_json json_query shell_quote quantity dns_name length lower upper join replace";
+                          to_nice_yaml to_nice_json json_query shell_quote quantity dns_name length lower upper join replace";
             return did_you_mean(name, common.split_whitespace());
         }
     };

@@ -9,6 +9,7 @@ use minijinja::{Environment, Error, State, Value};
 use serde_json::Value as Json;
 
 use super::errors::invalid;
+use super::files::is_yaml;
 use super::files::{BinaryFiles, TemplateFiles};
 use super::slots::Output;
 use super::values::from_output;
@@ -60,7 +61,7 @@ pub fn install_render(env: &mut Environment<'static>, files: Arc<TemplateFiles>)
         let inherited = CONTEXTS.with_borrow(|contexts| contexts.last().cloned()).unwrap_or_default();
         let pairs = arguments.args().map(|key| arguments.peek::<Value>(key).map(|value| (key.to_owned(), value)));
         let context = merge_maps([inherited, Value::from_pairs(pairs.collect::<Result<Vec<_>, _>>()?)]);
-        let (result, fuel) = if [".yaml", ".yml"].iter().any(|end| name.trim_end_matches(".j2").ends_with(end)) {
+        let (result, fuel) = if is_yaml(name) {
             let (mut documents, fuel) = documents(state.env(), name, &context)?;
             (if documents.len() > 1 { Some(documents.into()) } else { documents.pop() }, fuel)
         } else {

@@ -25,7 +25,7 @@ mod values;
 
 pub use context::{Context, LazyVariables};
 pub use expr::Expr;
-pub use files::{BinaryFiles, TemplateFiles, is_helper, may_be_binary};
+pub use files::{BinaryFiles, TemplateFiles, is_helper, is_yaml, may_be_binary};
 pub use references::Reference;
 pub use spelled::Spelled;
 pub use tags::{Tag, TagKind, tags};

@@ -145,6 +145,10 @@ impl ObjectId {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
+    pub fn is_job_or_pod(&self) -> bool {
+        self.is("batch", "Job") || self.is("", "Pod")
+    }
+
     /// Whether other objects may need this one to exist before they can.
     pub fn is_foundation(&self) -> bool {
         self.is_namespace() || self.is_crd()

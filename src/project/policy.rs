@@ -37,7 +37,7 @@ pub struct Policy {
 impl Policy {
     /// Of the objects that have this policy, only Jobs and Pods have a result.
     pub fn result_of(&self, id: &ObjectId) -> Option<ResultFormat> {
-        self.result.filter(|_| self.update == Update::Once && (id.is("batch", "Job") || id.is("", "Pod")))
+        self.result.filter(|_| self.update == Update::Once && id.is_job_or_pod())
     }
 
     /// What is left of it for an object that is shared.

@@ -80,7 +80,7 @@ fn is_forced(source: &Source, parent: &Object) -> bool {
 
 /// Helm waits only for Jobs and Pods.
 pub fn is_awaited_hook(id: &ObjectId) -> bool {
-    id.is("batch", "Job") || id.is("", "Pod")
+    id.is_job_or_pod()
 }
 
 fn of_hook(id: &ObjectId, written: &Policy) -> Policy {

@@ -89,7 +89,9 @@ fn an_ingress_that_is_served_keeps_its_address() {
     let operator = case.run("--namespace @ns");
     case.exists("ConfigMap/a");
     operator.idle_after(1.0);
-    assert_eq!(case.get("Ingress/a")["status"], status); // The first release served this entry, and its children must still be recognized.
+    assert_eq!(case.get("Ingress/a")["status"], status);
+
+    // The first release served this entry, and its children must still be recognized.
     let metadata = case.get("ConfigMap/a")["metadata"].take();
     assert_eq!(metadata["ownerReferences"][0]["controller"], true);
     assert!(!metadata["annotations"].to_string().contains("bundle"), "{metadata}");

@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use crate::cluster::{Cluster, Collection, Sink, Watch, object_path};
 use crate::host::terminal;
-use crate::model::api_error::ApiErrorKind;
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::object::Object;
@@ -86,16 +84,7 @@ impl Sink for SimulatedNode {
         }
         let cluster = self.cluster.clone();
         let path = object_path("v1", &self.plural, object.namespace(), Some(object.name())) + "/status";
-        // If the object has changed meanwhile, the patch is refused and another event is on its way.
-        let patch = json!({"metadata": {"resourceVersion": object.resource_version()}, "status": status});
-        tokio::task::spawn_local(async move {
-            let send = async || {
-                cluster.connection.send(http::Method::PATCH, &path, "application/merge-patch+json", &patch).await
-            };
-            while send().await.is_err_and(|error| error.kind == ApiErrorKind::Transient) {
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-        });
+        tokio::task::spawn_local(async move { cluster.play_status(&path, &object, status).await });
     }
 }
 

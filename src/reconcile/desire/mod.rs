@@ -9,6 +9,7 @@ mod drafts;
 mod ignored;
 mod keep;
 mod object;
+mod once_key;
 mod placing;
 mod retention;
 mod secret_stores;

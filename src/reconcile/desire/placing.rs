@@ -4,21 +4,19 @@ use std::fmt;
 
 use super::draft::{self, Draft};
 use super::keep::{Doubt, Keeps};
-use crate::jinja::Expr;
+use super::once_key::once_key;
 use crate::model::api_error::ApiError;
 use crate::model::diagnostic::Code;
-use crate::model::diagnostic::Diagnostic;
-use crate::model::hash::digest;
 use crate::model::identity::{Gvk, ObjectId, Scope};
 use crate::model::object::Object;
 use crate::model::{helm_marks, limits, marks};
+use crate::project::ServedKind;
 use crate::project::Update;
-use crate::project::{GeneratedSecret, ServedKind};
 use crate::project::{Policy, Source};
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::placement::{PlacementError, place};
-use crate::reconcile::render::{Rendered, evaluate};
+use crate::reconcile::render::Rendered;
 use crate::reconcile::setup::Setup;
 
 /// `None` if the server has yet to be asked.
@@ -54,12 +52,7 @@ pub fn drafts_of<'a>(
         {
             keep = Some(true);
         }
-        let once_key = policy.once_key.as_ref().map(|key| once_key(setup, observed, key)).transpose()?.flatten();
-        let run = once_key.as_ref().unwrap_or(&hash);
-        let once_key = match is_ahead_of_rotation(setup, observed, source, &policy, &id, run) {
-            true => Some(digest(format!("{run} before a rotation"))),
-            false => once_key,
-        };
+        let once_key = once_key(setup, observed, source, &policy, &id, &hash)?;
         let is_charts_hook = rendered.from_chart.as_ref().is_some_and(|from| from.role.hook().is_some());
         if policy.update == Update::Once && !is_charts_hook && !setup.served.manages_status() {
             let message =
@@ -92,39 +85,6 @@ pub fn drafts_of<'a>(
         });
     }
     Ok(drafts)
-}
-
-/// A hash of what `onceKey` comes to. One that is written as a `rotateKey` is waits along with that rotation.
-fn once_key(setup: Setup, observed: &Observed, key: &Expr) -> Result<Option<String>, Diagnostic> {
-    let bundle = setup.bundle();
-    let is_alike =
-        |secret: &&GeneratedSecret| secret.rotate_key.as_ref().is_some_and(|own| bundle.jinja.are_alike(own, key));
-    if let Some(in_force) =
-        bundle.secrets.iter().filter(is_alike).find_map(|one| observed.secrets.waiting.get(&one.name))
-    {
-        return Ok(Some(in_force.clone()));
-    }
-    Ok(evaluate(bundle, key, &observed.variables.context)?.map(|value| digest(value.to_string())))
-}
-
-/// Whether a run would start because of a rotation that still waits, and so without its value. Such a run gets another
-/// name, so that the real one is still to come.
-fn is_ahead_of_rotation(
-    setup: Setup,
-    observed: &Observed,
-    source: &Source,
-    policy: &Policy,
-    id: &ObjectId,
-    run: &String,
-) -> bool {
-    let bundle = setup.bundle();
-    let waiting = bundle.secrets.iter().filter(|secret| observed.secrets.waiting.contains_key(&secret.name));
-    let mut keys = waiting.filter_map(|secret| secret.rotate_key.as_ref());
-    let live = observed.inventory.child(id).and_then(|live| live.mark.run.as_ref());
-    let done = observed.ledger.get(id).and_then(|entry| entry.done.as_ref());
-    policy.update == Update::Once
-        && ![live, done].contains(&Some(run))
-        && keys.any(|key| bundle.run_may_follow(source, policy, key))
 }
 
 /// Sets the object's namespace, and returns its hash. The memo keeps both for the next time.

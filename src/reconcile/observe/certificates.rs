@@ -8,7 +8,8 @@ use rustls::pki_types::{DnsName, IpAddr};
 use serde_json::{Value, json};
 
 use super::lack::{Lack, entry_problem};
-use super::secrets::{self, Secrets};
+use super::secrets::Secrets;
+use super::stores;
 use crate::jinja::{Context, Expr};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::{Gvk, ObjectId, Scope};
@@ -43,14 +44,13 @@ pub fn read(
             wanted.insert(spec.name.clone(), subject(bundle, spec, context)?);
         }
     }
-    let live = if wanted.is_empty() { answers.inventory.object(&id) } else { secrets::known_store(answers, &id)? };
-
-    let mut all = match secrets::decode::<Authorities>(live, CERTIFICATES_KEY)? {
+    let live = if wanted.is_empty() { answers.inventory.object(&id) } else { stores::known_store(answers, &id)? };
+    let mut all = match stores::decode::<Authorities>(live, CERTIFICATES_KEY)? {
         Some(stored) => stored,
         None if wanted.is_empty() => return Ok(Some(Authorities::default())),
-        None if secrets::was_used(answers, CERTIFICATES_KEY, &id) => {
-            let command = secrets::command_to_supply(parent, &id, CERTIFICATES_KEY, "{}", live);
-            return Err(secrets::stalled(format!(
+        None if stores::was_used(answers, CERTIFICATES_KEY, &id) => {
+            let command = stores::command_to_supply(parent, &id, CERTIFICATES_KEY, "{}", live);
+            return Err(stores::stalled(format!(
                 "the certificate authority in {id} is lost, and clients would not trust a new one; restore the Secret, or accept a new authority with `{command}`"
             )));
         }
@@ -90,7 +90,7 @@ fn locate(setup: Setup, answers: &Answers, spec: &CertificateSpec) -> Result<Obj
     let namespace = place(setup, &answers.parent, asked.as_deref(), Scope::Namespaced, false).map_err(|error| {
         entry_problem(bundle, Code::NamespaceNotAllowed, "certificates", &spec.name, format!("its Secret {error}"))
     })?;
-    let name = secrets::store_name(setup, &answers.parent, "certificates");
+    let name = stores::store_name(setup, &answers.parent, "certificates");
     Ok(ObjectId::new(&Gvk::secret(), namespace.as_deref(), &name))
 }
 

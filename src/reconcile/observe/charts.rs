@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::lack::Lack;
 use super::remembered;
-use super::secrets::{self, Secrets};
+use super::secrets::Secrets;
+use super::stores;
 use crate::helm::{Capabilities, HookEvent};
 use crate::jinja::Context;
 use crate::model::helm_marks::Ownership;
@@ -88,7 +89,7 @@ impl<'a> Charts<'a> {
     /// Adds what is stored for the charts to the stores, so that it stays there while they do not render.
     pub fn keep_stored(&self, answers: &Answers, secrets: &mut Secrets) {
         for (source, remembered) in &self.remembered {
-            let Ok(Some(live)) = secrets::known_store(answers, &remembered.store) else { continue };
+            let Ok(Some(live)) = stores::known_store(answers, &remembered.store) else { continue };
             for key in [draws_key(source), record_key(source)] {
                 if let Some(encoded) = live["data"][&key].as_str() {
                     secrets.store(answers, &remembered.store, Some(live)).data.insert(key, encoded.to_owned());

@@ -10,6 +10,7 @@ mod remembered;
 mod results;
 mod rotation;
 mod secrets;
+mod stores;
 #[cfg(test)]
 mod tests;
 
@@ -34,7 +35,8 @@ pub use charts::{Takeover, hooks_done};
 pub use observed::{Deletion, Observed, Phase};
 pub use results::NoResult;
 pub use rotation::{has_switch_over, last_rotation};
-pub use secrets::{SecretStore, teach_stored};
+pub use secrets::SecretStore;
+pub use stores::teach_stored;
 
 pub fn observe<'a>(setup: Setup, answers: &'a Answers) -> Result<Observed<'a>, Needs> {
     let bundle = setup.bundle();

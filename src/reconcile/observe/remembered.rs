@@ -1,8 +1,8 @@
 //! Reads a chart's part of the secret store, and renews the certificates in it that are due.
 
 use super::lack::Lack;
-use super::secrets;
-use super::secrets::decode;
+use super::stores;
+use super::stores::decode;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::hash::digest;
 use crate::model::identity::{Gvk, ObjectId, Scope};
@@ -21,9 +21,9 @@ use crate::reconcile::setup::Setup;
 pub fn read(setup: Setup, answers: &Answers, source: &Source, chart: &ChartSource) -> Result<Remembered, Lack> {
     let store = locate(setup, answers, chart)?;
     let key = draws_key(&source.name);
-    let was_used = secrets::was_used(answers, &key, &store);
+    let was_used = stores::was_used(answers, &key, &store);
     // Most charts need no store, so one that is no child is looked for only once it is missed.
-    let live = if was_used { secrets::known_store(answers, &store)? } else { answers.inventory.object(&store) };
+    let live = if was_used { stores::known_store(answers, &store)? } else { answers.inventory.object(&store) };
     let mut record: Option<ReleaseRecord> = decode(live, &record_key(&source.name))?;
     let mut stored: Option<Draws> = decode(live, &key)?;
     let mut former_keys = Vec::new();
@@ -63,7 +63,7 @@ fn lost(parent: &Object, store: &ObjectId, live: Option<&Object>, key: &str, orp
             "yop cannot tell whether {orphans} in {store} has the chart's random values; copy the right one to {key}"
         )
     };
-    let command = secrets::command_to_supply(parent, store, key, "{}", live);
+    let command = stores::command_to_supply(parent, store, key, "{}", live);
     Blocker::stalled(Reason::WaitingForInput, format!("{problem}, or accept new values with `{command}`"))
 }
 
@@ -95,5 +95,5 @@ fn locate(setup: Setup, answers: &Answers, chart: &ChartSource) -> Result<Object
     let namespace = place(setup, parent, Some(asked), Scope::Namespaced, false).map_err(|error| {
         Diagnostic::new(Code::NamespaceNotAllowed, &chart.chart.path, format!("the release {error}"))
     })?;
-    Ok(ObjectId::new(&Gvk::secret(), namespace.as_deref(), &secrets::store_name(setup, parent, "secrets")))
+    Ok(ObjectId::new(&Gvk::secret(), namespace.as_deref(), &stores::store_name(setup, parent, "secrets")))
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::secrets::{Secrets, teach_stored};
+use super::secrets::Secrets;
+use super::stores::teach_stored;
 use crate::jinja::Context;
 use crate::model::api_error::ApiError;
 use crate::model::identity::{Gvk, ObjectId};

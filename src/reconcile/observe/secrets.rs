@@ -7,28 +7,25 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::lack::{Lack, entry_problem};
 use super::rotation::{self, Rotation};
+use super::stores::{command_to_supply, known_store, stalled, store_name, text_in, was_used};
 use crate::helm::{KeyType, is_placeholder, placeholder_pem};
 use crate::jinja::Context;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::{Gvk, ObjectId, Scope};
-use crate::model::json::JsonExt;
 use crate::model::marks;
 use crate::model::names::check_name;
 use crate::model::object::Object;
 use crate::model::public_key;
-use crate::model::redact::Redactor;
 use crate::project::GeneratedSecret;
 use crate::project::{Bundle, KeyPairType, SecretShape};
 use crate::reconcile::answers::Answers;
 use crate::reconcile::authority::Authorities;
-use crate::reconcile::backend::{Lookup, Needs, Pick, Query};
-use crate::reconcile::blocker::{Blocker, Reason};
-use crate::reconcile::inventory::{Inventory, LiveChild};
+use crate::reconcile::backend::{Needs, Query};
+use crate::reconcile::blocker::Blocker;
+use crate::reconcile::inventory::Inventory;
 use crate::reconcile::placement::place;
-use crate::reconcile::release::Draws;
 use crate::reconcile::render::{evaluate_flag, evaluate_text};
 use crate::reconcile::setup::Setup;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 #[derive(Default)]
@@ -140,7 +137,6 @@ fn read_one(
     let rotation_key = format!("{}{}", marks::ROTATION_KEY, secret.key);
     let stored = text_in(live, &secret.key)?;
     let mut previous = text_in(live, &previous_key)?;
-
     let mut value = match stored.clone() {
         Some(value) => value,
         None if parent.is_terminating() || was_used(answers, &secret.name, &id) => {
@@ -185,21 +181,6 @@ fn read_one(
     Ok(value)
 }
 
-/// Whether a child was made with the value of this name in `store`. Another store that is kept is no sign of that, as it
-/// may be all that an earlier resource has left.
-pub(super) fn was_used(answers: &Answers, name: &str, store: &ObjectId) -> bool {
-    let is_other_kept_store = |child: &LiveChild| child.mark.is_secret_store() && child.mark.keep && child.id != store;
-    let mut witnesses = answers.inventory.children().filter(|child| !is_other_kept_store(child));
-    witnesses.any(|child| child.mark.secrets.iter().any(|used| used == name))
-}
-
-/// `None` if the key is absent or empty.
-fn text_in(store: Option<&Object>, key: &str) -> Result<Option<String>, Lack> {
-    let Some(store) = store.filter(|store| !store["data"].field(key).is_empty()) else { return Ok(None) };
-    let text = BASE64_STANDARD.decode(store["data"].field(key)).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    text.map(Some).ok_or_else(|| stalled(format!("the key {key} of {} is not text; replace it", store.id())))
-}
-
 /// A value as templates see it.
 fn show(secret: &GeneratedSecret, value: &str) -> public_key::Result<Value> {
     let public = match secret.shape {
@@ -210,12 +191,6 @@ fn show(secret: &GeneratedSecret, value: &str) -> public_key::Result<Value> {
         SecretShape::KeyPair(_) => public_key::public_key(value)?,
     };
     Ok(json!({"private": value, "public": public}))
-}
-
-/// The name of a Secret that yop makes by itself. Several bundles may make one for a parent of another's kind.
-pub(super) fn store_name(setup: Setup, parent: &Object, contents: &str) -> String {
-    let maker = setup.served.bundle_name.clone().unwrap_or_else(|| parent.field("kind").to_lowercase());
-    format!("{}-{maker}-{contents}", parent.name())
 }
 
 fn locate(setup: Setup, answers: &Answers, secret: &GeneratedSecret) -> Result<ObjectId, Diagnostic> {
@@ -229,19 +204,6 @@ fn locate(setup: Setup, answers: &Answers, secret: &GeneratedSecret) -> Result<O
     let namespace = place(setup, parent, asked.as_deref(), Scope::Namespaced, false)
         .map_err(|error| problem(Code::NamespaceNotAllowed, format!("its Secret {error}")))?;
     Ok(ObjectId::new(&Gvk::secret(), namespace.as_deref(), &name))
-}
-
-/// The parent's own store is in the inventory. Any other Secret of that name is read as an input, and so is watched.
-pub(super) fn known_store<'a>(answers: &'a Answers, id: &ObjectId) -> Result<Option<&'a Object>, Lack> {
-    if let Some(store) = answers.inventory.object(id) {
-        return Ok(Some(store));
-    }
-    let lookup = Lookup { kind: Gvk::secret(), namespace: id.namespace.clone(), pick: Pick::Name(id.name.clone()) };
-    match answers.inputs.get(&lookup) {
-        None => Err(Lack::Ask(Query::Input(lookup))),
-        Some(Err(error)) => Err(Lack::unreadable(&format!("read {id}"), error)),
-        Some(Ok(found)) => Ok(found.first()),
-    }
 }
 
 fn draw(answers: &Answers, secret: &GeneratedSecret) -> Result<String, Lack> {
@@ -262,61 +224,9 @@ fn draw(answers: &Answers, secret: &GeneratedSecret) -> Result<String, Lack> {
     }
 }
 
-/// The command that puts a value under a key of a store, whether or not that is `live`.
-pub(super) fn command_to_supply(
-    parent: &Object,
-    store: &ObjectId,
-    key: &str,
-    value: &str,
-    live: Option<&Object>,
-) -> String {
-    let name = &store.name;
-    let kubectl = format!("kubectl -n {}", store.namespace.as_deref().unwrap_or_default());
-    match live {
-        Some(_) => format!(r#"{kubectl} patch secret {name} -p '{{"stringData":{{"{key}":"{value}"}}}}'"#),
-        None => format!(
-            "{kubectl} create secret generic {name} --from-literal={key}={value} && {kubectl} annotate secret {name} {}={}",
-            marks::PARENT,
-            parent.id().qualified()
-        ),
-    }
-}
-
 fn lost(parent: &Object, store: &ObjectId, key: &str, live: Option<&Object>) -> Lack {
     let command = command_to_supply(parent, store, key, "…", live);
     stalled(format!(
         "the key {key} of {store} is lost, and yop will not make a new value for existing data; restore the Secret, or supply the value with `{command}`"
     ))
-}
-
-pub(super) fn stalled(message: String) -> Lack {
-    Lack::Blocked(Blocker::stalled(Reason::WaitingForInput, message))
-}
-
-/// The JSON under a key of a store.
-pub(super) fn decode<T: DeserializeOwned>(store: Option<&Object>, key: &str) -> Result<Option<T>, Lack> {
-    let Some((store, encoded)) = store.and_then(|store| Some((store, store["data"][key].as_str()?))) else {
-        return Ok(None);
-    };
-    let value = BASE64_STANDARD.decode(encoded).ok().and_then(|json| serde_json::from_slice(&json).ok());
-    let message = || format!("the key {key} of {} is damaged; restore it, or remove it", store.id());
-    value.map(Some).ok_or_else(|| stalled(message()))
-}
-
-/// Teaches all that the parent's own stores hold, which is known even while `secrets` cannot be read.
-pub fn teach_stored(inventory: &Inventory, redactor: &mut Redactor) {
-    for LiveChild { object, mark, .. } in inventory.children().filter(|child| child.mark.is_secret_store()) {
-        for key in mark.keys.iter().filter(|key| !key.starts_with(marks::ROTATION_KEY)) {
-            object["data"].get(key).into_iter().for_each(|value| redactor.add_encoded(value));
-            if key == marks::CERTIFICATES_KEY
-                && let Ok(Some(all)) = decode::<Authorities>(Some(object), key)
-            {
-                all.private_keys().for_each(|key| redactor.add(key));
-            } else if key.starts_with(marks::DRAWS_KEY)
-                && let Ok(Some(draws)) = decode::<Draws>(Some(object), key)
-            {
-                draws.teach(redactor);
-            }
-        }
-    }
 }

@@ -69,10 +69,9 @@ pub fn decide(situation: &Situation) -> Decision {
     if live.is_terminating() {
         return Decision::Wait(Wait::Terminating);
     }
-    // An apply would store them too, but this policy may make none, or leave them out.
-    if desired.lacks_values(live)
-        && !(matches!(desired.policy.update, Update::Apply | Update::Recreate) && desired.policy.ignore.is_empty())
-    {
+    let applies_everything =
+        matches!(desired.policy.update, Update::Apply | Update::Recreate) && desired.policy.ignore.is_empty();
+    if !applies_everything && desired.lacks_values(live) {
         return store_values(situation, live);
     }
     let mark_only = || update_mark(situation, live);

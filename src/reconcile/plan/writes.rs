@@ -40,7 +40,6 @@ pub fn request_child_writes(plan: &mut Plan) -> Flow {
     gates::hold_for_prerequisites(plan);
     gates::hold_in_install_order(plan);
     confirm_stores(plan)?;
-
     let action = |child: &PlannedChild| match &child.state {
         ChildState::Pending(action) => Some(Action::clone(action)),
         _ => None,

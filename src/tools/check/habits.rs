@@ -6,7 +6,7 @@ use minijinja::machinery::Token;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::jinja::{Tag, TagKind, tags};
+use crate::jinja::{Tag, TagKind, is_yaml, tags};
 use crate::model::diagnostic::{Code, Diagnostic, Place};
 use crate::model::names::snake_case;
 use crate::model::text_file::TextFile;
@@ -84,9 +84,8 @@ enum Slip {
 pub fn slips(served: &ServedKind) -> Vec<String> {
     let mut found: Vec<(Slip, Place)> = Vec::new();
     for (name, file) in served.bundle.jinja.files() {
-        let is_yaml = [".yaml", ".yml"].iter().any(|end| name.trim_end_matches(".j2").ends_with(end));
         for tag in tags(&file.text).iter().filter(|tag| tag.kind == TagKind::Value) {
-            found.extend(slip(served, file, tag, is_yaml).map(|slip| (slip, file.place(tag.range.clone()))));
+            found.extend(slip(served, file, tag, is_yaml(name)).map(|slip| (slip, file.place(tag.range.clone()))));
         }
     }
     let notes = [

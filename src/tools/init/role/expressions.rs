@@ -6,10 +6,11 @@ use std::ops::Range;
 use minijinja::machinery::Token;
 use serde_json::Value;
 
-use super::files::{Content, RoleFiles, is_yaml};
+use super::files::{Content, RoleFiles};
 use super::fragments;
 use super::scopes::free_variables;
 use super::variables::{Variables, is_meta};
+use crate::jinja::is_yaml;
 use crate::jinja::{Tag, TagKind, tags};
 use crate::model::diagnostic::Diagnostic;
 use crate::project::{FileSystem, VARIABLES};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::jinja::is_yaml;
 use crate::model::diagnostic::Diagnostic;
 use crate::project::{FileSystem, read, unreadable};
 
@@ -17,10 +18,6 @@ pub struct RoleFiles {
     names: BTreeMap<String, String>,
     /// What is yet to be rewritten, by its name in templates/.
     pub pending: BTreeMap<String, Content>,
-}
-
-pub fn is_yaml(name: &str) -> bool {
-    [".yaml", ".yml"].iter().any(|end| name.trim_end_matches(".j2").ends_with(end))
 }
 
 /// A helper's name starts with `_`, or one of its folders' does.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::files::is_yaml;
+use crate::jinja::is_yaml;
 use crate::jinja::{Tag, TagKind, tags};
 use crate::model::yaml::outline::{has_content, in_block_scalar, indentation};
 
