@@ -187,3 +187,17 @@ fn check_names_the_habits_of_ansible_and_cel_and_folds_what_is_alike() {
     insta::assert_snapshot!(project.transcript("check"));
     assert_eq!(project.transcript("check -o json").matches("no variable `log_level`").count(), 2);
 }
+
+#[test]
+fn a_script_that_looks_like_kro_gets_a_note_and_passes_check() {
+    let project = Project::new(&[
+        ("watches.yaml", "- {group: example.com, version: v1, kind: App, bundle: .}"),
+        (
+            "templates/pod.yaml",
+            "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  log.js: console.log(`${pod.metadata.name}`)\n",
+        ),
+    ]);
+    let transcript = project.transcript("check");
+    assert!(transcript.contains("exit 0"), "{transcript}");
+    assert!(transcript.contains("note: templates/pod.yaml:5: kro's `${…}` is only text here"), "{transcript}");
+}

@@ -7,11 +7,11 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::jinja::{Tag, TagKind, is_yaml, tags};
-use crate::model::diagnostic::{Code, Diagnostic, Place};
+use crate::model::diagnostic::Place;
 use crate::model::names::snake_case;
 use crate::model::text_file::TextFile;
 use crate::model::yaml::outline::in_block_scalar;
-use crate::project::ServedKind;
+use crate::project::{Bundle, ServedKind};
 
 /// Places that are named in one note.
 const NAMED: usize = 3;
@@ -48,36 +48,13 @@ fn field_called<'a>(served: &'a ServedKind, name: &str) -> Option<&'a String> {
         .find(|key| snake_case(key) == name || *key == name)
 }
 
-/// kro's `${schema.spec.x}` and `${other.status.x}`, which would reach the cluster as text.
-pub fn cel_expressions(served: &ServedKind) -> Vec<Diagnostic> {
-    static START: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$\{\s*(\w+)\.(spec|metadata|status)\.").expect("it is valid"));
-    let bundle = &served.bundle;
-    let mut problems = Vec::new();
-    // A template may well render kro's own kinds, whose text has such expressions.
-    let sources = bundle.sources.iter().filter(|source| source.kinds.iter().all(|kind| kind.group() != "kro.run"));
-    for file in sources.filter_map(|source| Some(bundle.jinja.file(source.template()?))) {
-        for found in START.captures_iter(&file.text) {
-            let help = match &found[1] {
-                "schema" => format!("write {{{{ {}.x }}}}", &found[2]),
-                other if bundle.source(other).is_some() => {
-                    format!("write {{{{ children.{other}.{}.x }}}}, with `after: [{other}]`", &found[2])
-                }
-                _ => continue,
-            };
-            let place = file.place(found.get_match().range());
-            problems.push(place.problem(Code::TemplateSyntax, "`${…}` is kro's way, and is only text here").help(help));
-        }
-    }
-    problems
-}
-
-/// What is valid here and in Ansible, and gives another result.
+/// What is valid here and in Ansible or kro, and gives another result.
 #[derive(Clone, Copy, PartialEq)]
 enum Slip {
     Quote,
     Indent,
     Boolean,
+    Cel,
 }
 
 /// A note for each sort of slip that the bundle may have.
@@ -88,6 +65,7 @@ pub fn slips(served: &ServedKind) -> Vec<String> {
             found.extend(slip(served, file, tag, is_yaml(name)).map(|slip| (slip, file.place(tag.range.clone()))));
         }
     }
+    found.extend(cel_expressions(&served.bundle).into_iter().map(|place| (Slip::Cel, place)));
     let notes = [
         (
             Slip::Quote,
@@ -98,6 +76,10 @@ pub fn slips(served: &ServedKind) -> Vec<String> {
             Slip::Boolean,
             "inside a text, a boolean is `true` and not Ansible's `True`; add `| lower` if that is meant, or else `| string | capitalize`",
         ),
+        (
+            Slip::Cel,
+            "kro's `${…}` is only text here; write {{ spec.x }}, or {{ children.NAME.status.x }} with `after: [NAME]`",
+        ),
     ];
     let note = |(slip, advice)| {
         let places = Vec::from_iter(found.iter().filter(|(one, _)| *one == slip).map(|(_, place)| place.to_string()));
@@ -105,6 +87,23 @@ pub fn slips(served: &ServedKind) -> Vec<String> {
         (!places.is_empty()).then(|| format!("{}{more}: {advice}", places[..places.len().min(NAMED)].join(", ")))
     };
     notes.into_iter().filter_map(note).collect()
+}
+
+/// kro's `${schema.spec.x}` and `${other.status.x}`. A script may have the same text, so it is no error.
+fn cel_expressions(bundle: &Bundle) -> Vec<Place> {
+    static START: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$\{\s*(\w+)\.(spec|metadata|status)\.").expect("it is valid"));
+    let mut places = Vec::new();
+    // A template may well render kro's own kinds, whose text has such expressions.
+    let sources = bundle.sources.iter().filter(|source| source.kinds.iter().all(|kind| kind.group() != "kro.run"));
+    for file in sources.filter_map(|source| Some(bundle.jinja.file(source.template()?))) {
+        for found in START.captures_iter(&file.text) {
+            if &found[1] == "schema" || bundle.source(&found[1]).is_some() {
+                places.push(file.place(found.get_match().range()));
+            }
+        }
+    }
+    places
 }
 
 fn slip(served: &ServedKind, file: &TextFile, tag: &Tag, is_yaml: bool) -> Option<Slip> {

@@ -72,7 +72,6 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
         if !broken.iter().any(is_unread) {
             findings.add(references::check(served), None);
         }
-        findings.add(habits::cel_expressions(served), None);
         findings.notes.extend(habits::slips(served));
         findings.notes.extend(idle_settings::notes(bundle));
         for source in &bundle.sources {
