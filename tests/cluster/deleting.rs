@@ -67,7 +67,8 @@ fn an_object_that_replaces_a_child_just_before_the_prune_survives() {
 /// The operator does not hear of the parent's deletion, and sees only what the garbage collector does to the child.
 fn deleted_behind_the_operators_back(propagation: &str) -> Case {
     let case = Case::new(&[CONFIG]);
-    let proxy = case.install_with_proxy(); // The garbage collector may take longer to learn of a new kind than the operator takes to give up a silent watch.
+    let proxy = case.install_with_proxy();
+    // The garbage collector may need longer to learn of a new kind than the operator waits on a silent watch.
     case.put("App/first", json!({}));
     case.delete_with("App/first", "Foreground");
     case.gone("App/first");
