@@ -77,7 +77,7 @@ children:
   # Its storage class may bind it only when the first backup runs.
   backups: {keep: true, ready: []}
   restore: {after: [statefulset], update: once, onceKey: at-creation}
-    # If it is lost after its backup has gone, an administrator makes it again.
+  # If it is lost after its backup has gone, an administrator makes it again.
   restored: {after: [restore], adopt: true}
   # A dump of a cluster that is not restored yet could push a good one out.
   schedule: {after: [statefulset, restore, backups]}

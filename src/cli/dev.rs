@@ -130,8 +130,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let stdin = args.files().find(|path| is_stdin(path)).map(|path| read_file(path)).transpose()?;
     let (sources, version) = read(project, args, stdin.as_ref());
     let version = version?;
-    let is_served =
-        |object: &Object| version.project.serving(&object.kind()).any(|served| served.takes_as_example(object));
+    let is_served = |object: &Object| version.project.serving(&object.kind()).any(|served| served.has_resource(object));
     if args.once && !version.objects.iter().any(is_served) {
         return Err(CommandError::new(
             "--once has nothing to wait for: no applied object is of a kind in watches.yaml",
@@ -264,7 +263,7 @@ async fn wait_until_ready(
         let id = target.id();
         loop {
             let resource = cluster.get(target).await?.ok_or_else(|| CommandError::new(format!("{id} was deleted")))?;
-            if !served.takes_as_example(&resource) {
+            if !served.has_resource(&resource) {
                 break;
             }
             let resource = with_status(cluster, Setup::new(project, served, Mode::LIVE), resource).await;

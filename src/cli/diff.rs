@@ -164,7 +164,7 @@ fn as_applied(served: &ServedKind, mut resource: Object, live: Option<Object>) -
 }
 
 fn is_served(served: &ServedKind, resource: &Object) -> bool {
-    if !served.manages_status() && !served.selector.matches(resource) {
+    if !served.has_resource(resource) {
         return false;
     }
     let reasons = [

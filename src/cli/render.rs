@@ -65,7 +65,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let mut problems = Vec::new();
     let resources = read_resources(&project, &args.files, &args.namespace)?;
     for (served, resource) in &resources {
-        if !served.selector.matches(resource) && !served.manages_status() {
+        if !served.has_resource(resource) {
             note(&format!(
                 "{} does not match the `selector` of {}, so it gets nothing from that",
                 resource.id(),

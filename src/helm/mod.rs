@@ -29,3 +29,4 @@ pub use facts::{
     Alphabet, Capabilities, Certificate, CertificateRequest, Draw, Facts, KeyType, LookupRequest, Offline, Release,
     Situation, is_placeholder, placeholder_for, placeholder_pem,
 };
+pub use go::path::clean as clean_path;

@@ -55,10 +55,14 @@ fn tojson(state: &State, value: &Value, indent: Option<Value>, named: Kwargs) ->
     weigh(state, &json).map(|_| json)
 }
 
-/// Charges fuel for handling a text, so that a loop over large values runs out of it.
+/// Charges fuel for handling so many bytes, so that a loop over large values runs out of it.
+pub fn charge(state: &State, bytes: usize) -> Result<(), Error> {
+    state.consume_fuel(bytes as u64 / 32)
+}
+
+/// The text, once it is charged for.
 pub fn charged(state: &State, text: String) -> Result<String, Error> {
-    state.consume_fuel(text.len() as u64 / 32)?;
-    Ok(text)
+    charge(state, text.len()).map(|()| text)
 }
 
 /// The bytes of a binary file, or else those of the value as text.
@@ -67,5 +71,5 @@ pub fn bytes(state: &State, value: &Value) -> Result<Vec<u8>, Error> {
         Some(bytes) => bytes.to_vec(),
         None => text(value)?.into_bytes(),
     };
-    state.consume_fuel(bytes.len() as u64 / 32).map(|()| bytes)
+    charge(state, bytes.len()).map(|()| bytes)
 }

@@ -3,6 +3,7 @@
 use minijinja::value::{Kwargs, StringInput, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
+use super::guards::charge;
 use super::values::{data, text};
 
 pub fn install(env: &mut Environment<'static>) {
@@ -15,7 +16,7 @@ fn piece(state: &State, value: &Value) -> Result<Value, Error> {
     match value.kind() {
         ValueKind::Bool | ValueKind::None | ValueKind::Seq | ValueKind::Iterable | ValueKind::Map => {
             let text = text(value)?;
-            state.consume_fuel(text.len() as u64 / 32).map(|()| text.into())
+            charge(state, text.len()).map(|()| text.into())
         }
         _ => Ok(value.clone()),
     }

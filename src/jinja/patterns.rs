@@ -8,7 +8,7 @@ use minijinja::value::Kwargs;
 use minijinja::{Environment, Error, State, Value};
 
 use super::errors::invalid;
-use super::guards::charged;
+use super::guards::{charge, charged};
 use super::values::{spend, text};
 use crate::model::limits;
 use crate::model::matcher::Matcher;
@@ -126,7 +126,7 @@ fn regex_findall(state: &mut State, value: &Value, pattern: &str, named: Kwargs)
         spend(&mut budget, texts.iter().map(|text| 32 + text.len()).sum())?;
         found.push(if let [only] = texts[..] { only.into() } else { texts.into_iter().map(Value::from).collect() });
     }
-    state.consume_fuel((limits::OUTPUT_BYTES - budget) as u64 / 32).map(|()| found)
+    charge(state, limits::OUTPUT_BYTES - budget).map(|()| found)
 }
 
 fn regex_escape(state: &State, value: &Value, dialect: Option<&str>, named: Kwargs) -> Result<String> {

@@ -12,7 +12,7 @@ use super::document::{Document, at};
 use super::files::{FileSystem, inside};
 use super::imports::Imports;
 use super::inputs::{GeneratedSecret, Input};
-use super::manifest::{Manifest, Names, Scale};
+use super::manifest::{Manifest, Names, Scale, Update};
 use super::outputs::{ConditionSpec, StatusField};
 use super::policy::Policy;
 use super::rules::{self, Rule};
@@ -25,6 +25,7 @@ use crate::jinja::{Expr, Spelled, TemplateFiles, Templates, is_helper};
 use crate::model::diagnostic::{Code, Diagnostic, Place};
 use crate::model::identity::{Gvk, Scope};
 use crate::model::json::JsonExt;
+use crate::model::marks;
 use crate::model::names::is_dns_label;
 use crate::model::path::Segment;
 use crate::model::schema;
@@ -73,6 +74,8 @@ pub struct Bundle {
     pub finished: Vec<Rule>,
     /// A template or an expression reads `cluster`.
     pub reads_cluster: bool,
+    /// A Job may need the value that a secret had before its rotation.
+    pub has_switch_over: bool,
     /// The helpers that come from `import`.
     pub imported: BTreeSet<String>,
     /// Each comes later than those in its `after`.
@@ -184,6 +187,7 @@ impl Bundle {
             finished: Vec::new(),
             root_rules: Vec::new(),
             reads_cluster: false,
+            has_switch_over: false,
             imported: BTreeSet::new(),
             sources: vec![Source::sole(chart)],
             listed_kinds: kinds.clone(),
@@ -260,6 +264,7 @@ impl Bundle {
         Some(Self {
             folder: folder.to_owned(),
             reads_cluster: !manifest.r#let.contains_key("cluster") && reads_cluster(&compiler.jinja),
+            has_switch_over: has_switch_over(&compiler.jinja, &sources),
             jinja: compiler.jinja,
             default_policy: Policy::default(),
             description: manifest.description,
@@ -342,6 +347,11 @@ fn reads_cluster(jinja: &Templates) -> bool {
         reference.file.as_deref().is_some_and(is_helper) && jinja.assigned_names().contains("cluster")
     };
     may_read && jinja.references().iter().any(|one| one.names[0] == "cluster" && !is_argument(one))
+}
+
+fn has_switch_over(jinja: &Templates, sources: &[Source]) -> bool {
+    sources.iter().flat_map(Source::policies).any(|policy| policy.update == Update::Once)
+        && (jinja.spells("previousSecrets") || jinja.spells(marks::PREVIOUS_KEY))
 }
 
 fn compile_lets(compiler: &mut Compiler, manifest: &Manifest) -> Vec<(String, Expr)> {

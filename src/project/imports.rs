@@ -8,6 +8,7 @@ use super::bundle_files::{Folder, read_settings, read_templates};
 use super::document::{Document, at};
 use super::files::{FileSystem, inside};
 use super::manifest::Manifest;
+use crate::helm::clean_path;
 use crate::jinja::is_helper;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::schema::{self, Types};
@@ -88,18 +89,5 @@ impl Imports {
 
 /// The shortest way to write the path that leads from a folder, so that two ways to one folder read alike.
 fn resolve(folder: &str, path: &str) -> String {
-    let whole = if path.starts_with('/') { path.to_owned() } else { format!("{folder}/{path}") };
-    let mut parts = Vec::new();
-    for part in whole.split('/').filter(|part| !["", "."].contains(part)) {
-        if part == ".." && parts.last().is_some_and(|last| *last != "..") {
-            parts.pop();
-        } else {
-            parts.push(part);
-        }
-    }
-    match (whole.starts_with('/'), parts.join("/")) {
-        (true, path) => format!("/{path}"),
-        (false, path) if path.is_empty() => ".".to_owned(),
-        (false, path) => path,
-    }
+    if path.starts_with('/') { clean_path(path) } else { clean_path(&format!("{folder}/{path}")) }
 }

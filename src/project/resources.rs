@@ -70,8 +70,8 @@ impl Project {
 }
 
 impl ServedKind {
-    /// Whether an object among a bundle's examples is a resource for it. One of another's kind may be an input.
-    pub fn takes_as_example(&self, object: &Object) -> bool {
+    /// Whether an object is one of this entry's resources. Of another's kind, only those in the selector are.
+    pub fn has_resource(&self, object: &Object) -> bool {
         self.kind.same(&object.kind()) && (self.manages_status() || self.selector.matches(object))
     }
 

@@ -55,7 +55,7 @@ fn examples(served: &ServedKind, fs: &dyn FileSystem) -> (Vec<Object>, Vec<Objec
     for file in paths.iter().filter_map(|path| read(fs, path).ok().flatten()) {
         for located in objects_in(&file).or_report(problems).unwrap_or_default() {
             match served.admit(located.object.clone(), "default") {
-                Ok(resource) if served.takes_as_example(&resource) => resources.push(resource),
+                Ok(resource) if served.has_resource(&resource) => resources.push(resource),
                 _ => others.push(located.object),
             }
         }

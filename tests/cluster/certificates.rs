@@ -59,18 +59,20 @@ struct Published {
     ca: String,
 }
 
+/// A key of the Secret in an audited request.
+fn sent(event: &Value, key: &str) -> String {
+    String::from_utf8(BASE64_STANDARD.decode(text(&event["requestObject"]["data"][key])).unwrap()).unwrap()
+}
+
 fn published(case: &Case) -> Vec<Published> {
     let requests = case.api.audit(&case.user(), "ResponseComplete");
     let is_apply = |event: &&Value| event["objectRef"]["name"] == "tls" && event["requestObject"]["data"].is_object();
     let state = |event: &Value| {
-        let field = |key: &str| {
-            String::from_utf8(BASE64_STANDARD.decode(text(&event["requestObject"]["data"][key])).unwrap()).unwrap()
-        };
         let time = text(&event["stageTimestamp"]).parse::<jiff::Timestamp>().unwrap().as_second();
         Published {
             time: UnixTime::since_unix_epoch(Duration::from_secs(time as u64)),
-            cert: field("cert"),
-            ca: field("ca"),
+            cert: sent(event, "cert"),
+            ca: sent(event, "ca"),
         }
     };
     requests.iter().filter(is_apply).map(state).collect()
@@ -167,11 +169,8 @@ fn a_crash_at_any_write_of_a_timed_renewal_never_publishes_what_is_not_stored() 
     let requests = case.api.audit(&case.user(), "ResponseComplete");
     let mut checked = 0;
     for event in requests.iter().filter(|event| event["responseStatus"]["code"].as_u64() < Some(300)) {
-        let field = |key: &str| {
-            String::from_utf8(BASE64_STANDARD.decode(text(&event["requestObject"]["data"][key])).unwrap()).unwrap()
-        };
-        stored += &field("yop.certificates").replace("\\n", "\n");
-        for block in ["ca", "cert", "key"].into_iter().flat_map(|key| pem::parse_many(field(key)).unwrap()) {
+        stored += &sent(event, "yop.certificates").replace("\\n", "\n");
+        for block in ["ca", "cert", "key"].into_iter().flat_map(|key| pem::parse_many(sent(event, key)).unwrap()) {
             assert!(stored.contains(&pem::encode(&block).replace('\r', "")));
             checked += 1;
         }

@@ -7,6 +7,7 @@ use minijinja::{Environment, Error, ErrorKind, State, Value};
 use serde_json::{Map, Value as Json, json};
 
 use crate::jinja::errors::invalid;
+use crate::jinja::guards::charge;
 use crate::jinja::values::{from_output, output, plain_text};
 use crate::model::json::{encode, merge};
 
@@ -35,7 +36,7 @@ pub fn install(env: &mut Environment<'static>) {
 /// An argument as JSON, paid for by its size.
 fn paid(state: &State, value: &Value) -> Result<Json> {
     let data = output(value)?;
-    state.consume_fuel(encode(&data).len() as u64 / 32).map(|()| data)
+    charge(state, encode(&data).len()).map(|()| data)
 }
 
 fn list(state: &State, filter: &str, value: &Value) -> Result<Vec<Json>> {
@@ -75,7 +76,7 @@ fn key_names(key: Option<String>, value: Option<String>, named: &Kwargs) -> Resu
 fn dict2items(state: &State, map: &Value, key: Option<String>, value: Option<String>, named: Kwargs) -> Result<Value> {
     let (key_name, value_name) = key_names(key, value, &named)?;
     let Json::Object(map) = paid(state, map)? else { return Err(invalid("dict2items takes a map")) };
-    state.consume_fuel((map.len() * (key_name.len() + value_name.len())) as u64 / 32)?;
+    charge(state, map.len() * (key_name.len() + value_name.len()))?;
     Ok(from_output(&map.into_iter().map(|(key, value)| json!({&key_name: key, &value_name: value})).collect()))
 }
 

@@ -5,6 +5,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Error, State, Value};
 
 use crate::jinja::errors::invalid;
+use crate::jinja::guards::charge;
 use crate::jinja::values::data;
 use crate::model::json::encode;
 use crate::model::limits;
@@ -20,15 +21,15 @@ fn json_query(state: &State, value: &Value, query: &str) -> Result<Value, Error>
     let failed = |error: jmespath::JmespathError| invalid(format!("json_query: {}", error.reason));
     let compiled = jmespath::compile(query).map_err(failed)?;
     let subject = data(value)?;
-    let bytes = (encode(&subject).len() + query.len()) as u64;
-    state.consume_fuel(growth(compiled.as_ast(), bytes).saturating_mul(bytes) / 32)?;
+    let bytes = encode(&subject).len() + query.len();
+    charge(state, growth(compiled.as_ast(), bytes).saturating_mul(bytes))?;
     Ok(Serde(&*compiled.search(subject).map_err(failed)?).into())
 }
 
 /// How many times as large as its subject, which has so many bytes, the result of a query can be.
-fn growth(query: &Ast, bytes: u64) -> u64 {
+fn growth(query: &Ast, bytes: usize) -> usize {
     let of = |inner: &Ast| growth(inner, bytes);
-    let sum = |all: &mut dyn Iterator<Item = &Ast>| all.map(of).fold(1, u64::saturating_add);
+    let sum = |all: &mut dyn Iterator<Item = &Ast>| all.map(of).fold(1, usize::saturating_add);
     match query {
         Ast::Subexpr { lhs, rhs, .. } | Ast::Projection { lhs, rhs, .. } => of(lhs).saturating_mul(of(rhs)),
         Ast::And { lhs, rhs, .. } | Ast::Or { lhs, rhs, .. } | Ast::Comparison { lhs, rhs, .. } => of(lhs).max(of(rhs)),
@@ -45,9 +46,9 @@ fn growth(query: &Ast, bytes: u64) -> u64 {
                 Some(Ast::Literal { .. }) | None => 1,
                 Some(glue) => of(glue).saturating_mul(bytes),
             };
-            args.iter().map(of).fold(2, u64::saturating_mul).saturating_mul(repeats)
+            args.iter().map(of).fold(2, usize::saturating_mul).saturating_mul(repeats)
         }
-        Ast::Literal { value, .. } => 1 + value.to_string().len() as u64 / 4,
+        Ast::Literal { value, .. } => 1 + value.to_string().len() / 4,
         Ast::Identity { .. } | Ast::Field { .. } | Ast::Index { .. } | Ast::Slice { .. } => 1,
     }
 }

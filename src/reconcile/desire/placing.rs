@@ -10,7 +10,6 @@ use crate::model::diagnostic::Code;
 use crate::model::identity::{Gvk, ObjectId, Scope};
 use crate::model::object::Object;
 use crate::model::{helm_marks, limits, marks};
-use crate::project::ServedKind;
 use crate::project::Update;
 use crate::project::{Policy, Source};
 use crate::reconcile::blocker::Blocker;
@@ -60,8 +59,8 @@ pub fn drafts_of<'a>(
             let problem = rendered.place(setup.bundle(), source).problem(Code::ConflictingKeys, message);
             return Err(problem.help("remove ttlSecondsAfterFinished, through the chart's values or a patch").into());
         }
-        let is_parent_too = |served: &ServedKind| served.manages_status() || served.selector.matches(&rendered.object);
-        let is_nested = setup.project.serving(&rendered.reference.kind).any(is_parent_too);
+        let is_nested =
+            setup.project.serving(&rendered.reference.kind).any(|served| served.has_resource(&rendered.object));
         let nesting = is_nested.then(|| marks::depth(observed.parent) + 1);
         if nesting > Some(limits::RESOURCE_DEPTH) && observed.inventory.child(&id).is_none() {
             let message = format!("resources would be nested more than {} deep", limits::RESOURCE_DEPTH);

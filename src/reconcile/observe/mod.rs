@@ -34,7 +34,7 @@ use secrets::Secrets;
 pub use charts::{Takeover, hooks_done};
 pub use observed::{Deletion, Observed, Phase};
 pub use results::NoResult;
-pub use rotation::{has_switch_over, last_rotation};
+pub use rotation::last_rotation;
 pub use secrets::SecretStore;
 pub use stores::teach_stored;
 

@@ -10,7 +10,7 @@ use crate::model::hash::digest;
 use crate::model::json::encode;
 use crate::model::marks::{PREVIOUS_KEY, ROTATION_KEY};
 use crate::model::object::Object;
-use crate::project::{Bundle, GeneratedSecret, Update};
+use crate::project::{Bundle, GeneratedSecret};
 use crate::reconcile::ledger::Ledger;
 use crate::reconcile::render::evaluate;
 
@@ -47,17 +47,11 @@ pub fn decide(
         (Some((store, recorded)), Some(asked)) if asked != recorded => {
             let switched = ledger.get(&store.id()).and_then(|entry| entry.switched.clone());
             let is_switching =
-                has_switch_over(bundle) && last_rotation(store).is_some_and(|last| Some(last) != switched);
+                bundle.has_switch_over && last_rotation(store).is_some_and(|last| Some(last) != switched);
             if is_switching { Rotation::Waits(recorded) } else { Rotation::Due(asked) }
         }
         (Some((_, recorded)), _) => Rotation::Stays(recorded),
     }))
-}
-
-/// Whether a Job of the bundle may need a previous value.
-pub fn has_switch_over(bundle: &Bundle) -> bool {
-    bundle.policies().any(|policy| policy.update == Update::Once)
-        && (bundle.jinja.spells("previousSecrets") || bundle.jinja.spells(PREVIOUS_KEY))
 }
 
 /// Names the state that the last rotation in a store has left, if there was one. It tells nothing of any value.

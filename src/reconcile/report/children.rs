@@ -11,7 +11,7 @@ use crate::reconcile::desire::Retention;
 use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::judge::Verdict;
 use crate::reconcile::ledger::LedgerEntry;
-use crate::reconcile::observe::{NoResult, has_switch_over, last_rotation};
+use crate::reconcile::observe::{NoResult, last_rotation};
 use crate::reconcile::placement::check_watched;
 use crate::reconcile::plan::{Facts, Plan, PlannedChild, used_by_old_pods};
 
@@ -22,7 +22,7 @@ pub fn records(plan: &Plan) -> Vec<Record> {
     for PlannedChild { desired, state } in plan.in_order() {
         let source = &desired.mark.source;
         let mut entry = ledger_entry(plan.facts, desired.rendered.reference(), source, &desired.policy);
-        if desired.mark.is_secret_store() && has_switch_over(plan.facts.setup.bundle()) && plan.has_switched_over() {
+        if desired.mark.is_secret_store() && plan.facts.setup.bundle().has_switch_over && plan.has_switched_over() {
             entry.switched = last_rotation(&desired.rendered);
         }
         let is_first_to_hold = state.holds_back() && holding.insert(source);

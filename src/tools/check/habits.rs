@@ -126,15 +126,14 @@ fn slip(served: &ServedKind, file: &TextFile, tag: &Tag, is_yaml: bool) -> Optio
 }
 
 fn is_boolean(served: &ServedKind, tokens: &[Token]) -> bool {
+    if matches!(tokens, [.., Token::Pipe, Token::Ident("bool")]) {
+        return true;
+    }
+    let [Token::Ident("spec"), fields @ ..] = tokens else { return false };
     let mut schema = served.spec_schema().unwrap_or(&Value::Null);
     let mut value = &served.bundle.values;
-    let [Token::Ident("spec"), fields @ ..] = tokens else {
-        return matches!(tokens, [.., Token::Pipe, Token::Ident("bool")]);
-    };
     for step in fields.chunks(2) {
-        let [Token::Dot, Token::Ident(name)] = step else {
-            return matches!(tokens, [.., Token::Pipe, Token::Ident("bool")]);
-        };
+        let [Token::Dot, Token::Ident(name)] = step else { return false };
         schema = &schema["properties"][name];
         value = &value[name];
     }

@@ -181,7 +181,7 @@ impl Trials<'_> {
             };
             for located in objects_in(&file).or_report(problems).unwrap_or_default() {
                 match project.admit(&located, "default") {
-                    Ok(admitted) if served.takes_as_example(&located.object) => {
+                    Ok(admitted) if served.has_resource(&located.object) => {
                         let own = admitted.into_iter().filter(|(serving, _)| std::ptr::eq(*serving, served));
                         examples.extend(own.map(|(_, resource)| (path.clone(), resource)));
                     }

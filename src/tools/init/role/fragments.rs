@@ -103,10 +103,11 @@ fn structure(text: &str, tag: &Tag, column: usize, pasted: &Pasted) -> String {
         && !["labels", "annotations", "resources", "limits", "requests"]
             .iter()
             .any(|map| key.to_lowercase().ends_with(map));
+    let item = format!("- {{{{ {value} | splice }}}}");
     match siblings.into_iter().flatten().min_by_key(|around| *around == Around::Unknown) {
-        _ if opens_list => format!("- {{{{ {value} | splice }}}}"),
-        Some(Around::List) => format!("- {{{{ {value} | splice }}}}"),
-        Some(Around::Unknown) if is_list_key || key.starts_with("env") => format!("- {{{{ {value} | splice }}}}"),
+        _ if opens_list => item,
+        Some(Around::List) => item,
+        Some(Around::Unknown) if is_list_key || key.starts_with("env") => item,
         Some(Around::Map | Around::Unknown) => format!("<<: {{{{ {value} }}}}"),
         None => format!("{{{{ {value} }}}}"),
     }
