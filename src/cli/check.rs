@@ -2,12 +2,10 @@
 
 use super::flags::{ProjectArgs, environment};
 use super::outcome::{CommandError, CommandResult, note, print};
-use crate::host::colors::Palette;
-use crate::host::colors::RED;
+use crate::host::colors::{Palette, RED};
 use crate::host::terminal::say;
 use crate::model::wording::counted;
-use crate::tools::check::check;
-use crate::tools::check::{Shown, fold};
+use crate::tools::check::{Shown, check, fold};
 
 /// Find the mistakes in a project, without a cluster
 #[derive(clap::Args)]

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use futures::{StreamExt, stream};
+use jiff::Timestamp;
 
 use super::files::read_resources;
 use super::flags::{ClusterArgs, ProjectArgs, dns_label};
@@ -12,8 +13,7 @@ use crate::cluster::{Cluster, Collection, Fleet, block_on, rehearse};
 use crate::host::colors::{BOLD, GREEN, Palette, RED, YELLOW};
 use crate::host::terminal::{progress, say};
 use crate::model::api_error::ApiErrorKind;
-use crate::model::identity::ObjectRef;
-use crate::model::identity::{ObjectId, Scope};
+use crate::model::identity::{ObjectId, ObjectRef, Scope};
 use crate::model::json::{merge, take};
 use crate::model::marks;
 use crate::model::object::Object;
@@ -21,7 +21,6 @@ use crate::model::wording::counted;
 use crate::project::{Project, ServedKind};
 use crate::reconcile::{Mode, PLACEHOLDER_UID, Setup, Start, UnknownRendering};
 use crate::tools::diff::{Change, ChangeKind};
-use jiff::Timestamp;
 
 /// Resources that are compared at once.
 const PARALLEL: usize = 16;

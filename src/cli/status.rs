@@ -13,11 +13,10 @@ use crate::host::colors::{BOLD, DIM, GREEN, Palette, RED, YELLOW};
 use crate::host::terminal;
 use crate::model::identity::{Gvk, ObjectId, ObjectRef};
 use crate::model::json::{JsonExt, as_text};
-use crate::model::kinds;
-use crate::model::marks;
 use crate::model::names::check_name;
 use crate::model::object::Object;
 use crate::model::record::Record;
+use crate::model::{kinds, marks};
 use crate::tools::causes;
 
 /// For how many children of one resource the pods and events are read.

@@ -13,16 +13,13 @@ use super::store::{Store, version_of};
 use super::trigger::{Trigger, Waker};
 use super::watch::{Sink, Watch, Watches};
 use crate::model::api_error::ApiError;
-use crate::model::identity::ObjectRef;
-use crate::model::identity::{Gvk, ObjectKey};
-use crate::reconcile::Start;
-
+use crate::model::identity::{Gvk, ObjectKey, ObjectRef};
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::selector::Selector;
 use crate::model::{managed_fields, marks};
 use crate::project::ServedKind;
-use crate::reconcile::{History, Listing};
+use crate::reconcile::{History, Listing, Start};
 
 pub struct Cache {
     pub cluster: Rc<Cluster>,

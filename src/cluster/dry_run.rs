@@ -14,20 +14,16 @@ use super::partition::Partition;
 use super::store::Store;
 use crate::helm::Capabilities;
 use crate::model::api_error::{ApiError, ApiErrorKind};
-use crate::model::field_takeover;
 use crate::model::identity::{GroupKind, Gvk, ObjectId, ObjectKey, ObjectRef, Scope};
 use crate::model::json::merge;
-use crate::model::managed_fields;
-use crate::model::marks;
 use crate::model::marks::Mark;
 use crate::model::names::dns_name;
 use crate::model::object::Object;
 use crate::model::write::{Write, patched};
+use crate::model::{field_takeover, managed_fields, marks};
 use crate::project::ServedKind;
-use crate::reconcile::{Backend, Freshness, Listing, Lookup, Start, placeholder};
-use crate::reconcile::{Report, Setup, reconcile};
-use crate::tools::diff::Change;
-use crate::tools::diff::ChildEdit;
+use crate::reconcile::{Backend, Freshness, Listing, Lookup, Report, Setup, Start, placeholder, reconcile};
+use crate::tools::diff::{Change, ChildEdit};
 
 /// The children of every resource of one kind, listed once for each child kind.
 pub struct Fleet {

@@ -16,8 +16,7 @@ use crate::model::marks;
 use crate::model::object::Object;
 use crate::model::write::{Verb, Write};
 use crate::project::ServedKind;
-use crate::reconcile::SigningRequest;
-use crate::reconcile::{Backend, Freshness, Ledger, Listing, Lookup, Start};
+use crate::reconcile::{Backend, Freshness, Ledger, Listing, Lookup, SigningRequest, Start};
 
 /// What a reconcile did, beyond what its report says.
 #[derive(Default)]

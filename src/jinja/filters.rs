@@ -11,14 +11,11 @@ use serde_json::Value as Json;
 use super::errors::invalid;
 use super::guards::{bytes, charged};
 use super::habits;
-use super::values::Null;
-use super::values::Spliced;
-use super::values::{Omit, Quoted, data, text};
+use super::values::{Null, Omit, Quoted, Spliced, data, text};
 use crate::model::hash::sha256;
-use crate::model::quantity;
 use crate::model::text_file::TextFile;
 use crate::model::wording::did_you_mean;
-use crate::model::{names, yaml};
+use crate::model::{names, quantity, yaml};
 
 type Result<T> = std::result::Result<T, Error>;
 

@@ -4,8 +4,7 @@ use minijinja::value::{Kwargs, Serde, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
 use super::errors::invalid;
-use super::values::text;
-use super::values::{data, spend};
+use super::values::{data, spend, text};
 use crate::model::limits;
 
 pub fn install(env: &mut Environment<'static>) {

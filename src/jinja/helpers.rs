@@ -9,8 +9,7 @@ use minijinja::{Environment, Error, State, Value};
 use serde_json::Value as Json;
 
 use super::errors::invalid;
-use super::files::is_yaml;
-use super::files::{BinaryFiles, TemplateFiles};
+use super::files::{BinaryFiles, TemplateFiles, is_yaml};
 use super::slots::Output;
 use super::values::from_output;
 use crate::model::limits;

@@ -13,9 +13,7 @@ use serde_json::Value as Json;
 
 use super::errors::{describe, invalid};
 use super::parsed;
-use super::values::plain_text;
-use super::values::{NOT_AN_ITEM, Spliced};
-use super::values::{Quoted, not_text, spend, to_json};
+use super::values::{NOT_AN_ITEM, Quoted, Spliced, not_text, plain_text, spend, to_json};
 use crate::model::yaml::ScalarError;
 use crate::model::{limits, yaml};
 

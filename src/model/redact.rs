@@ -11,11 +11,10 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use super::json::{JsonExt, as_text};
-use super::limits;
-use super::marks;
 use super::object::Object;
 use super::path::Segment;
 use super::wording::shorten;
+use super::{limits, marks};
 
 const MASK: &str = "[redacted]";
 

@@ -17,19 +17,16 @@ use super::outputs::{ConditionSpec, StatusField};
 use super::policy::Policy;
 use super::rules::{self, Rule};
 use super::sources::{Content, Source};
-use super::validations;
-use super::{charts, inputs, outputs, sources};
+use super::{charts, inputs, outputs, sources, validations};
 use crate::helm::Chart;
-use crate::jinja::Reference;
-use crate::jinja::{Expr, Spelled, TemplateFiles, Templates, is_helper};
+use crate::jinja::{Expr, Reference, Spelled, TemplateFiles, Templates, is_helper};
 use crate::model::diagnostic::{Code, Diagnostic, Place};
 use crate::model::identity::{Gvk, Scope};
 use crate::model::json::JsonExt;
-use crate::model::marks;
 use crate::model::names::is_dns_label;
 use crate::model::path::Segment;
-use crate::model::schema;
 use crate::model::schema::Types;
+use crate::model::{marks, schema};
 
 /// Variables that yop itself gives to templates, and whose names no `let` may have.
 pub const VARIABLES: [&str; 15] = [

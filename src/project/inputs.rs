@@ -2,8 +2,7 @@
 
 use super::compiler::Compiler;
 use super::document::at;
-use super::manifest::KeyPairType;
-use super::manifest::Manifest;
+use super::manifest::{KeyPairType, Manifest};
 use super::rules::Rule;
 use super::{manifest, rules};
 use crate::jinja::Expr;

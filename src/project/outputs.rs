@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::compiler::Compiler;
-
 use super::document::at;
 use super::manifest::Manifest;
 use super::object_settings::ObjectFilter;

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::compiler::Compiler;
 use super::document::at;
-use super::manifest::ResultFormat;
-use super::manifest::{Child, Prune};
+use super::manifest::{Child, Prune, ResultFormat};
 use super::rules::Checks;
 use super::{OnFailure, Update, rules};
 use crate::jinja::Expr;

@@ -14,18 +14,15 @@ use super::environment::Environment;
 use super::files::{FileSystem, tidy_path};
 use super::manifest::Kind;
 use super::served_kind::{Patch, PatchTarget, ServedKind, namespace_pattern};
-use super::unmanaged;
-use super::{files, overrides};
+use super::{files, overrides, unmanaged};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
-use crate::model::kinds;
-use crate::model::names::dns_name;
-use crate::model::names::is_dns_label;
+use crate::model::names::{dns_name, is_dns_label};
 use crate::model::path::Segment;
-use crate::model::quantity;
 use crate::model::selector::Selector;
 use crate::model::wording::suggest;
+use crate::model::{kinds, quantity};
 
 /// Which bundle or chart serves a kind.
 #[derive(Deserialize, JsonSchema)]

@@ -6,15 +6,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::authority::SigningRequest;
-use super::backend::Drawn;
-use super::backend::{Answer, Lookup};
+use super::backend::{Answer, Drawn, Lookup};
 use super::blocker::Blocker;
 use super::inventory::Inventory;
 use super::ledger::Ledger;
 use super::release::Deployed;
 use super::render::ResourceVariables;
-use crate::helm::Capabilities;
-use crate::helm::Certificate;
+use crate::helm::{Capabilities, Certificate};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::ObjectId;
 use crate::model::object::Object;

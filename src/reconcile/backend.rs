@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::authority::SigningRequest;
 use super::release::Deployed;
-use crate::helm::KeyType;
-use crate::helm::{Capabilities, Certificate, CertificateRequest, Draw, placeholder_for};
+use crate::helm::{Capabilities, Certificate, CertificateRequest, Draw, KeyType, placeholder_for};
 use crate::model::api_error::ApiError;
 use crate::model::identity::{Gvk, ObjectRef, Scope};
 use crate::model::object::Object;

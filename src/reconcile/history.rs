@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::answers::SeenOfDeletion;
 use super::driver::Outcome;
@@ -18,9 +18,7 @@ use crate::model::identity::{Gvk, ObjectKey};
 use crate::model::json::encode;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
-use crate::project::ServedKind;
-use crate::project::{Bundle, Update};
-use serde_json::json;
+use crate::project::{Bundle, ServedKind, Update};
 
 /// Bytes of memos that one served kind keeps, twice over: for the resources of this round and of the one before.
 const MEMO_BYTES: usize = 1 << 20;

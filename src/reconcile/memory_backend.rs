@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::backend::{Backend, Freshness, Listing, Lookup};
 use super::driver::reconcile;
@@ -18,14 +18,12 @@ use super::start::Start;
 use crate::helm::Capabilities;
 use crate::model::api_error::ApiError;
 use crate::model::identity::{Gvk, ObjectId, ObjectRef, Scope};
-use crate::model::json::as_text;
-use crate::model::json::{map_at, merge};
+use crate::model::json::{as_text, map_at, merge};
 use crate::model::marks;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::write::{Write, patched};
 use crate::project::{Project, ServedKind};
-use serde_json::Map;
 
 pub const PLACEHOLDER_UID: &str = "00000000-0000-0000-0000-000000000000";
 

@@ -6,11 +6,10 @@ use super::render::{Rendered, evaluate_text};
 use crate::helm::Role;
 use crate::jinja::Context;
 use crate::model::diagnostic::Diagnostic;
-use crate::model::helm_marks;
 use crate::model::identity::ObjectId;
-use crate::model::kinds;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
+use crate::model::{helm_marks, kinds};
 use crate::project::{Bundle, Checks, ObjectFilter, Policy, Source, Update};
 
 #[derive(Clone, Copy)]

@@ -3,13 +3,12 @@
 use serde_json::Value;
 
 use super::text_diff;
-use crate::model::helm_marks;
 use crate::model::identity::ObjectId;
 use crate::model::json::{JsonExt, take};
 use crate::model::object::Object;
 use crate::model::path::Segment;
 use crate::model::redact::Redactor;
-use crate::model::{marks, yaml};
+use crate::model::{helm_marks, marks, yaml};
 
 /// What stands for a secret text that stays the same, for its old value, and for its new one.
 const MASKS: [&str; 3] = ["***", "*** (before)", "*** (after)"];

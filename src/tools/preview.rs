@@ -1,7 +1,7 @@
 //! What one resource comes to offline. `render`, `check` and `test` are built on this.
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::helm::{Capabilities, Origin};
 use crate::model::diagnostic::{Code, Diagnostic};
@@ -9,10 +9,8 @@ use crate::model::identity::Gvk;
 use crate::model::json::take;
 use crate::model::marks;
 use crate::model::object::Object;
-use crate::project::Case;
-use crate::project::{Project, ServedKind};
+use crate::project::{Case, Project, ServedKind};
 use crate::reconcile::{MemoryBackend, Mode, Report, UnknownRendering};
-use serde_json::Map;
 
 #[derive(Clone, Copy)]
 pub struct Preview<'a> {

@@ -6,8 +6,7 @@ use serde_json::json;
 
 use crate::support::case::Case;
 use crate::support::operator::Operator;
-use crate::support::project::ROOT;
-use crate::support::project::{stdout, transcript};
+use crate::support::project::{ROOT, stdout, transcript};
 use crate::support::proxy::Treatment;
 use crate::support::{assert_has, items, text, until};
 

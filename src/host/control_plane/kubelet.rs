@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
@@ -12,7 +13,6 @@ use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::object::Object;
 use crate::tools::parts::{Part, result_for};
-use std::sync::{Arc, Mutex, PoisonError};
 
 /// On a pod, claim or Service, `hold` keeps it from turning ready. On a pod, `fail` fails it.
 const OUTCOME: &str = "dev.yop.dev/outcome";

@@ -1,8 +1,7 @@
 //! Something wrong at a place in a schema's source, or in a value.
 
 use crate::model::diagnostic::Code;
-use crate::model::path::Segment;
-use crate::model::path::dotted;
+use crate::model::path::{Segment, dotted};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Violation {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use crate::cluster::{Cache, Cluster, Labels, Trigger, Waker};
 use crate::model::identity::ObjectKey;
@@ -14,7 +15,6 @@ use crate::operator::options::OperatorOptions;
 use crate::operator::pacing::Pacing;
 use crate::operator::queue::{Lane, Queue};
 use crate::project::{Project, ServedKind};
-use tokio::time::Instant;
 
 pub struct Controller {
     pub(super) project: Rc<Project>,

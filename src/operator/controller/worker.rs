@@ -17,8 +17,7 @@ use crate::model::object::Object;
 use crate::operator::metrics::{METRICS, labels};
 use crate::operator::pacing::Pacing;
 use crate::operator::queue::Lane;
-use crate::reconcile::Start;
-use crate::reconcile::{Blocker, Event, EventReason, Mode, Reason, Report, Retry, Setup, reconcile};
+use crate::reconcile::{Blocker, Event, EventReason, Mode, Reason, Report, Retry, Setup, Start, reconcile};
 
 /// With `watchDependentResources: false`, how often a resource that is not ready looks at the cache.
 const POLL: Duration = Duration::from_secs(2);

@@ -7,8 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use super::lifecycles::{LifecycleReferee, is_finished};
-use super::releases::{LIFECYCLES, OUTSIDE, UNMANAGED};
-use super::releases::{is_as_asked, wanted};
+use super::releases::{LIFECYCLES, OUTSIDE, UNMANAGED, is_as_asked, wanted};
 use super::server::Server;
 use crate::model::identity::ObjectId;
 use crate::model::json::JsonExt;

@@ -13,8 +13,7 @@ use crate::model::identity::{GroupKind, ObjectId};
 use crate::model::json::encode;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
-use crate::project::Policy;
-use crate::project::Update;
+use crate::project::{Policy, Update};
 
 #[derive(Clone)]
 pub struct Draft<'a> {

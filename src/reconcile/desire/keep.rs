@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use crate::jinja::Context;
-use crate::jinja::{Expr, LazyVariables};
+use crate::jinja::{Context, Expr, LazyVariables};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::helm_marks;
 use crate::model::object::Object;

@@ -2,25 +2,22 @@
 
 use std::borrow::Cow;
 
-use super::draft::ChartPart;
-use super::draft::Draft;
+use serde_json::Value;
+
+use super::draft::{ChartPart, Draft};
 use super::retention::Retention;
 use super::{body, ignored, retention};
 use crate::helm::{HOOK_ANNOTATION, Role};
 use crate::model::api_error::ApiError;
-use crate::model::helm_marks;
 use crate::model::identity::ObjectId;
 use crate::model::json::map_at;
-use crate::model::marks;
-use crate::model::marks::AfterRun;
-use crate::model::marks::{Mark, Order};
+use crate::model::marks::{AfterRun, Mark, Order};
 use crate::model::object::Object;
-use crate::project::Source;
-use crate::project::{Policy, Prune};
+use crate::model::{helm_marks, marks};
+use crate::project::{Policy, Prune, Source};
 use crate::reconcile::observe::Observed;
 use crate::reconcile::release::draws_key;
 use crate::reconcile::setup::Setup;
-use serde_json::Value;
 
 pub struct DesiredObject<'a> {
     pub id: ObjectId,
@@ -164,8 +161,7 @@ mod tests {
     use crate::model::hash::digest;
     use crate::model::identity::Gvk;
     use crate::model::path::Path;
-    use crate::project::Hook;
-    use crate::project::Update;
+    use crate::project::{Hook, Update};
     use crate::reconcile::desire::draft::StoreContents;
 
     /// If this changes, children that a release made are misread, and finished Jobs run again.

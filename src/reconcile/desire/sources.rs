@@ -14,8 +14,7 @@ use crate::model::limits;
 use crate::model::object::Object;
 use crate::project::{Bundle, Source};
 use crate::reconcile::backend::{Freshness, Needs, Query};
-use crate::reconcile::blocker::Blocker;
-use crate::reconcile::blocker::Retry;
+use crate::reconcile::blocker::{Blocker, Retry};
 use crate::reconcile::memo::Memo;
 use crate::reconcile::observe::Observed;
 use crate::reconcile::render::{

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::lack::Lack;
-use super::remembered;
 use super::secrets::Secrets;
-use super::stores;
+use super::{remembered, stores};
 use crate::helm::{Capabilities, HookEvent};
 use crate::jinja::Context;
 use crate::model::helm_marks::Ownership;

@@ -1,6 +1,7 @@
 //! Reads `inputs`. One whose name rests on others is read once those are there.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::lack::{Lack, entry_problem};
 use crate::helm::Capabilities;
@@ -17,7 +18,6 @@ use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::placement::place;
 use crate::reconcile::render::{InputValue, evaluate, evaluate_text};
 use crate::reconcile::setup::Setup;
-use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Inputs {

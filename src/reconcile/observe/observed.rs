@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use serde_json::{Map, Value};
 
 use super::charts::Charts;
 use super::inputs::Inputs;
@@ -10,21 +11,17 @@ use super::results::Results;
 use super::secrets::Secrets;
 use crate::helm::HookEvent;
 use crate::model::api_error::ApiError;
-use crate::model::identity::Gvk;
-use crate::model::identity::ObjectId;
-use crate::model::identity::ObjectRef;
+use crate::model::identity::{Gvk, ObjectId, ObjectRef};
 use crate::model::object::Object;
 use crate::project::{Bundle, Source};
 use crate::reconcile::answers::SeenOfHook;
-use crate::reconcile::backend::Drawn;
-use crate::reconcile::backend::Lookup;
+use crate::reconcile::backend::{Drawn, Lookup};
 use crate::reconcile::blocker::{Blocker, Retry};
 use crate::reconcile::inventory::Inventory;
 use crate::reconcile::ledger::Ledger;
 use crate::reconcile::policies::Policies;
 use crate::reconcile::render::{ResourceVariables, Variables};
 use crate::reconcile::setup::Setup;
-use serde_json::{Map, Value};
 
 pub struct Observed<'a> {
     pub parent: &'a Object,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use serde_json::{Map, Value, json};
 
 use super::lack::{Lack, entry_problem};
 use super::rotation::{self, Rotation};
@@ -12,12 +13,10 @@ use crate::helm::{KeyType, is_placeholder, placeholder_pem};
 use crate::jinja::Context;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::{Gvk, ObjectId, Scope};
-use crate::model::marks;
 use crate::model::names::check_name;
 use crate::model::object::Object;
-use crate::model::public_key;
-use crate::project::GeneratedSecret;
-use crate::project::{Bundle, KeyPairType, SecretShape};
+use crate::model::{marks, public_key};
+use crate::project::{Bundle, GeneratedSecret, KeyPairType, SecretShape};
 use crate::reconcile::answers::Answers;
 use crate::reconcile::authority::Authorities;
 use crate::reconcile::backend::{Needs, Query};
@@ -26,7 +25,6 @@ use crate::reconcile::inventory::Inventory;
 use crate::reconcile::placement::place;
 use crate::reconcile::render::{evaluate_flag, evaluate_text};
 use crate::reconcile::setup::Setup;
-use serde_json::{Map, Value, json};
 
 #[derive(Default)]
 pub struct Secrets {

@@ -239,7 +239,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-
     use crate::project::{Policy, Prune};
     use crate::reconcile::desire::Draft;
 

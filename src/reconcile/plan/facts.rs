@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use crate::model::coverage::owns_all;
 use crate::model::identity::ObjectId;
-
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::{list_order, managed_fields, marks};

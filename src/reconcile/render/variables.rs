@@ -15,8 +15,7 @@ use crate::model::json::{JsonExt, encode, merge};
 use crate::model::limits;
 use crate::model::object::Object;
 use crate::model::schema::fill_defaults;
-use crate::project::Bundle;
-use crate::project::ServedKind;
+use crate::project::{Bundle, ServedKind};
 
 /// `name`, `metadata`, `spec`, `vars`, `object`, and the names in `let` that follow from those.
 #[derive(Default)]

@@ -15,14 +15,12 @@ use crate::model::object::Object;
 use crate::model::path::dotted;
 use crate::model::redact::quoted;
 use crate::model::{schema, yaml};
-use crate::project::ObjectFilter;
-use crate::project::{ConditionSpec, FieldSource, Rule, Source, StatusField, Update};
+use crate::project::{ConditionSpec, FieldSource, ObjectFilter, Rule, Source, StatusField, Update};
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::desire::DesiredObject;
 use crate::reconcile::judge::{Judge, Verdict};
 use crate::reconcile::plan::{Facts, Plan, PlannedChild};
-use crate::reconcile::render::evaluate_text;
-use crate::reconcile::render::{ChildVariables, evaluate, without_secret_data};
+use crate::reconcile::render::{ChildVariables, evaluate, evaluate_text, without_secret_data};
 
 #[derive(Default)]
 pub struct Outputs {

@@ -8,8 +8,7 @@ use super::habits::instead_of_variable;
 use crate::jinja::{Reference, is_helper};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::wording::{did_you_mean, suggest};
-use crate::project::{Bundle, LATER_VARIABLES, Source};
-use crate::project::{ServedKind, VARIABLES};
+use crate::project::{Bundle, LATER_VARIABLES, ServedKind, Source, VARIABLES};
 
 /// A message and its help.
 type Finding = (String, String);

@@ -10,8 +10,7 @@ use crate::model::json::{JsonExt, drop_nulls, take};
 use crate::model::object::Object;
 use crate::model::yaml::Node;
 use crate::model::{kinds, yaml};
-use crate::project::Source;
-use crate::project::{Bundle, Project, ServedKind, VENDOR};
+use crate::project::{Bundle, Project, ServedKind, Source, VENDOR};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const READ: [&str; 3] = ["get", "list", "watch"];

@@ -10,8 +10,7 @@ use super::files::{Content, RoleFiles};
 use super::fragments;
 use super::scopes::free_variables;
 use super::variables::{Variables, is_meta};
-use crate::jinja::is_yaml;
-use crate::jinja::{Tag, TagKind, tags};
+use crate::jinja::{Tag, TagKind, is_yaml, tags};
 use crate::model::diagnostic::Diagnostic;
 use crate::project::{FileSystem, VARIABLES};
 

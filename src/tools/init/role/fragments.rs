@@ -4,8 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::jinja::is_yaml;
-use crate::jinja::{Tag, TagKind, tags};
+use crate::jinja::{Tag, TagKind, is_yaml, tags};
 use crate::model::yaml::outline::{has_content, in_block_scalar, indentation};
 
 /// The last filter of an expression, if it only lays text out. Its groups are the name and the arguments.
