@@ -38,6 +38,13 @@ spec:
       for: 15m
       labels:
         severity: warning
+    - alert: YopRolloutHalted
+      annotations:
+        summary: A release for {{ $labels.kind }} resources has halted; `yopctl status` shows why.
+      expr: max by (kind) (yop_rollout_halted{job="yop-metrics", namespace="yop-system"}) > 0
+      for: 5m
+      labels:
+        severity: warning
     - alert: YopApiErrors
       annotations:
         summary: Requests of yop to the API server keep failing.

@@ -1,6 +1,6 @@
 //! `yopctl check`.
 
-use super::flags::{ProjectArgs, environment};
+use super::flags::{Format, ProjectArgs, environment};
 use super::outcome::{CommandError, CommandResult, note, print};
 use crate::host::colors::{Palette, RED};
 use crate::host::terminal::say;
@@ -13,12 +13,6 @@ use crate::tools::check::{Shown, check, fold};
 pub struct Args {
     #[arg(short, long, default_value = "text")]
     output: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {

@@ -1,31 +1,30 @@
 //! `yopctl diff`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
+use super::diff_summary::{Summary, place, show};
 use super::files::read_resources;
 use super::flags::{ClusterArgs, ProjectArgs, dns_label};
-use super::outcome::{CommandError, CommandResult, note, print};
-use crate::cluster::{Cluster, Collection, Fleet, block_on, rehearse};
-use crate::host::colors::{BOLD, GREEN, Palette, RED, YELLOW};
-use crate::host::terminal::{progress, say};
+use super::outcome::{CommandError, CommandResult, note};
+use crate::cluster::{ApiResource, Cluster, Collection, Fleet, block_on, rehearse};
+use crate::host::terminal::progress;
 use crate::model::api_error::ApiErrorKind;
-use crate::model::identity::{ObjectId, ObjectRef, Scope};
+use crate::model::identity::{ObjectRef, Scope};
 use crate::model::json::{merge, take};
 use crate::model::marks;
 use crate::model::object::Object;
-use crate::model::wording::counted;
 use crate::project::{Project, ServedKind};
 use crate::reconcile::{Mode, PLACEHOLDER_UID, Setup, Start, UnknownRendering};
-use crate::tools::diff::{Change, ChangeKind};
+use crate::tools::diff::Change;
+use crate::tools::reach::Reach;
+use crate::tools::schema_effects::CrdChange;
 
 /// Resources that are compared at once.
 const PARALLEL: usize = 16;
-/// Children that are named under a change that many share.
-const NAMED: usize = 5;
 
 /// Show what would change in the cluster, without changing it
 #[derive(clap::Args)]
@@ -45,21 +44,11 @@ pub struct Args {
     cluster: ClusterArgs,
 }
 
-/// Changes that are alike, in the order in which they were first seen.
-#[derive(Default)]
-struct Summary {
-    groups: Vec<(Change, Vec<ObjectId>)>,
-    by_likeness: HashMap<String, usize>,
-    errors: Vec<String>,
-    compared: usize,
-    changing: usize,
-}
-
 pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let compared = project.load().and_then(|project| block_on(compare_all(&project, args)));
     let summary = compared.and_then(|summary| show(&summary).map(|()| summary));
-    let Summary { groups, errors, .. } = summary.map_err(|failure| CommandError { code: 2, ..failure })?;
-    match (errors.is_empty(), groups.is_empty()) {
+    let summary = summary.map_err(|failure| CommandError { code: 2, ..failure })?;
+    match (summary.errors.is_empty(), summary.is_empty()) {
         (true, true) => Ok(()),
         (true, false) => Err(CommandError::reported()),
         (false, _) => Err(CommandError { code: 2, ..CommandError::reported() }),
@@ -68,35 +57,31 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
 
 async fn compare_all(project: &Project, args: &Args) -> CommandResult<Summary> {
     let cluster = args.cluster.connect().await?;
-    for served in &project.served_kinds {
-        // With no CRD at all, this is a first install. With one at another version, there are resources that it cannot see.
-        if let Ok(other) = cluster.discovery.resource_at_any_version(&served.kind).await
-            && other.kind != served.kind
-        {
-            let (wanted, has) = (&served.kind, other.kind.version());
-            let help = "add that version to the CRD first, or change watches.yaml";
-            return Err(CommandError::new(format!(
-                "the cluster does not serve {wanted}, only {has}, so nothing can be compared\n  help: {help}"
-            )));
-        }
-    }
+    let mut summary = Summary::default();
     let mut resources = Vec::new();
     let mut former = Vec::new();
     let namespace = args.namespace.as_deref();
-    for (served, resource) in
-        read_resources(project, &args.files, namespace.unwrap_or(cluster.connection.default_namespace()))?
-    {
-        let live = cluster.get(&resource.reference()).await;
-        let live = live.or_else(|error| if error.kind == ApiErrorKind::NotServed { Ok(None) } else { Err(error) })?;
-        resources.push((served, as_applied(served, resource, live)));
-    }
-    for served in project.served_kinds.iter().filter(|_| args.files.is_empty()) {
-        match cluster.discovery.resource(&served.kind).await {
-            Err(error) if error.kind == ApiErrorKind::NotServed => note(&error.message),
-            Ok(resource) if namespace.is_some() && resource.scope == Scope::Cluster => {}
-            resource => {
-                let collection = Collection::new(resource?, namespace, &served.selector);
-                resources.extend(cluster.list(&collection).await?.into_iter().map(|resource| (served, resource)));
+    let given = read_resources(project, &args.files, namespace.unwrap_or(cluster.connection.default_namespace()))?;
+    for served in &project.served_kinds {
+        let found = served_today(&cluster, served).await?;
+        for (_, resource) in given.iter().filter(|(own, _)| std::ptr::eq(*own, served)) {
+            let live = match &found {
+                Some(found) => cluster.get(&ObjectRef::at(&found.kind, &resource.key())).await?,
+                None => None,
+            };
+            resources.push((served, as_applied(served, resource.clone(), live)));
+        }
+        match found {
+            _ if !args.files.is_empty() => {}
+            None => note(&format!("the cluster does not serve {}; install its CustomResourceDefinition", served.kind)),
+            Some(found) if namespace.is_some() && found.scope == Scope::Cluster => {}
+            Some(found) => {
+                let change = CrdChange::new(project, served, cluster.definition(&found.kind).await.ok().flatten());
+                let mut live = cluster.list(&Collection::new(found, namespace, &served.selector)).await?;
+                if let Some(change) = change {
+                    summary.add_effects(served, &change, &mut live);
+                }
+                resources.extend(live.into_iter().map(|resource| (served, resource)));
             }
         }
     }
@@ -121,15 +106,37 @@ async fn compare_all(project: &Project, args: &Args) -> CommandResult<Summary> {
         .map(async |(served, start)| {
             let fleet = fleets.iter().find(|(own, _)| args.files.is_empty() && std::ptr::eq(*own, served));
             let setup = Setup::new(project, served, Mode::PREVIEW);
-            (start.parent.id(), compare(&cluster, fleet.map(|(_, fleet)| fleet), setup, start).await)
+            (served, start.parent.clone(), compare(&cluster, fleet.map(|(_, fleet)| fleet), setup, start).await)
         })
         .buffered(PARALLEL);
-    let mut summary = Summary::default();
-    while let Some((parent, (changes, errors))) = results.next().await {
-        summary.add(&parent, changes, errors);
+    let mut reaches = BTreeMap::new();
+    while let Some((served, parent, (changes, errors))) = results.next().await {
+        if let Some(rollout) = served.rollout.as_ref().filter(|_| args.files.is_empty()) {
+            let reach = reaches.entry(&served.kind).or_insert_with(|| Reach::new(rollout));
+            reach.add(&parent, !changes.is_empty() || !errors.is_empty());
+        }
+        summary.add(&parent.id(), changes, errors);
         progress(&format!("Compared {} of {count} resources", summary.compared));
     }
+    summary.rollouts = reaches.iter().map(|(kind, reach)| (kind.kind.clone(), reach.lines())).collect();
     Ok(summary)
+}
+
+/// The kind at a version that both the cluster and the project have. With no CRD at all, this is a first install.
+async fn served_today(cluster: &Cluster, served: &ServedKind) -> CommandResult<Option<ApiResource>> {
+    match cluster.discovery.resource_at_any_version(&served.kind).await {
+        Ok(found) if served.versions().contains(&found.kind.version()) => Ok(Some(found)),
+        Ok(other) => {
+            let (wanted, has) = (&served.kind, other.kind.version());
+            let help =
+                format!("keep {has} under `versions` in bundle.yaml, or in your own CRD, or change watches.yaml");
+            Err(CommandError::new(format!(
+                "the cluster does not serve {wanted}, only {has}, so nothing can be compared\n  help: {help}"
+            )))
+        }
+        Err(error) if error.kind == ApiErrorKind::NotServed => Ok(None),
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// The reconcile that would take its children from a parent of another's kind, if that has gone or does not match.
@@ -192,50 +199,4 @@ async fn compare(
     let faults = report.blockers.iter().chain(&report.status_failure);
     let faults = faults.filter(|blocker| blocker.reason.prevents_apply());
     (changes, faults.map(|blocker| format!("{}: {}", place(&resource.id()), blocker.message)).collect())
-}
-
-impl Summary {
-    fn add(&mut self, parent: &ObjectId, changes: Vec<Change>, errors: Vec<String>) {
-        self.compared += 1;
-        self.changing += usize::from(!changes.is_empty());
-        self.errors.extend(errors);
-        for change in changes {
-            let at = *self.by_likeness.entry(change.likeness(parent)).or_insert(self.groups.len());
-            match self.groups.get_mut(at) {
-                Some((_, others)) => others.push(change.child),
-                None => self.groups.push((change, Vec::new())),
-            }
-        }
-    }
-}
-
-fn place(id: &ObjectId) -> String {
-    match &id.namespace {
-        Some(namespace) => format!("{id} in {namespace}"),
-        None => id.to_string(),
-    }
-}
-
-fn show(summary: &Summary) -> CommandResult {
-    let palette = Palette::of(&std::io::stdout());
-    let mut counts: BTreeMap<ChangeKind, usize> = BTreeMap::new();
-    for (Change { kind, child, diff }, others) in &summary.groups {
-        *counts.entry(*kind).or_default() += 1 + others.len();
-        let color = match kind {
-            ChangeKind::Create => GREEN,
-            ChangeKind::Update => YELLOW,
-            ChangeKind::Recreate | ChangeKind::Prune => RED,
-        };
-        let mut text = format!("{} {}\n", palette.paint(color, &kind.word()), palette.paint(BOLD, &place(child)));
-        if !others.is_empty() {
-            let named: Vec<String> = others.iter().take(NAMED).map(place).collect();
-            let rest = if others.len() > NAMED { ", …" } else { "" };
-            text += &format!("  and {} more, alike but for names: {}{rest}\n", others.len(), named.join(", "));
-        }
-        print(&format!("{text}{}\n", palette.diff(diff)))?;
-    }
-    CommandError { messages: summary.errors.clone(), ..CommandError::reported() }.print();
-    let counts = ChangeKind::ALL.map(|kind| format!("{} to {}", counts.get(&kind).unwrap_or(&0), kind.word()));
-    say!("{} of {} would change: {}.", summary.changing, counted(summary.compared, "resource"), counts.join(", "));
-    Ok(())
 }

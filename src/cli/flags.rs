@@ -59,6 +59,12 @@ impl ClusterArgs {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
 /// A flag's value as the name of a namespace or of an operator.
 pub fn dns_label(text: &str) -> Result<String, &'static str> {
     if is_dns_label(text) { Ok(text.to_owned()) } else { Err("use lower-case letters, digits and -") }

@@ -4,14 +4,18 @@ mod check;
 mod completions;
 mod dev;
 mod diff;
+mod diff_summary;
 mod files;
 mod flags;
+mod fleet;
+mod fleet_screen;
 mod generate;
 mod helm_flags;
 mod image;
 mod init;
 mod install;
 mod logging;
+mod migrate;
 mod outcome;
 mod players;
 mod render;
@@ -53,6 +57,7 @@ enum Command {
     #[command(mut_args = helm_flags::go_switch)]
     Run(Box<run::Args>),
     Status(status::Args),
+    Migrate(migrate::Args),
     Completions(completions::Args),
 }
 
@@ -83,6 +88,7 @@ pub fn main() -> ExitCode {
         Command::Image(args) => image::run(&project, &args),
         Command::Run(args) => run::run(&project, *args),
         Command::Status(args) => status::run(&args),
+        Command::Migrate(args) => migrate::run(&args),
         Command::Completions(args) => completions::run(Cli::command(), &args),
     };
     result.map_or_else(CommandError::exit, |()| ExitCode::SUCCESS)

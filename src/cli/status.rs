@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::flags::{ClusterArgs, dns_label};
+use super::flags::{ClusterArgs, Format, dns_label};
+use super::fleet;
 use super::outcome::{CommandError, CommandResult, print};
 use super::unmanaged::Bundles;
 use crate::cluster::{Cluster, Collection, block_on};
@@ -16,22 +17,28 @@ use crate::model::json::{JsonExt, as_text};
 use crate::model::names::check_name;
 use crate::model::object::Object;
 use crate::model::record::Record;
-use crate::model::{kinds, marks};
+use crate::model::{kinds, marks, schema};
 use crate::tools::causes;
 
 /// For how many children of one resource the pods and events are read.
 const EXPLAINED: usize = 10;
 
-/// Show a resource as a tree of its children, and what it waits for
+/// Sum up all resources of a kind, or show one as a tree of its children
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  yopctl status webapp/shop -n team-a --watch")]
+#[command(after_help = "Examples:\n  yopctl status webapp -A --watch\n  yopctl status webapp/shop -n team-a")]
 pub struct Args {
-    /// The kind as kubectl takes it, and the name
-    #[arg(value_name = "KIND/NAME", value_parser = kind_and_name)]
-    resource: (String, String),
-    /// The resource's namespace [default: the context's]
+    /// The kind as kubectl takes it, and for one resource its name
+    #[arg(value_name = "KIND[/NAME]", value_parser = kind_and_name)]
+    resource: (String, Option<String>),
+    /// The namespace [default: the context's]
     #[arg(short, long, value_parser = dns_label)]
     namespace: Option<String>,
+    /// For a kind: look in all namespaces
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    /// For a kind: how to print it
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
     /// Print it again whenever it changes
     #[arg(long)]
     watch: bool,
@@ -39,21 +46,29 @@ pub struct Args {
     cluster: ClusterArgs,
 }
 
-fn kind_and_name(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text.split_once('/').filter(|(kind, name)| !kind.is_empty() && check_name(name).is_ok());
-    parts.map(|(kind, name)| (kind.to_owned(), name.to_owned())).ok_or("write it as webapp/shop")
+fn kind_and_name(text: &str) -> Result<(String, Option<String>), &'static str> {
+    let (kind, name) = text.split_once('/').map_or((text, None), |(kind, name)| (kind, Some(name)));
+    let is_valid = !kind.is_empty() && name.is_none_or(|name| check_name(name).is_ok());
+    is_valid.then(|| (kind.to_owned(), name.map(str::to_owned))).ok_or("write it as webapp, or as webapp/shop")
 }
 
 pub fn run(args: &Args) -> CommandResult {
+    let (kind, name) = &args.resource;
+    let is_json = args.output == Format::Json;
+    if name.is_some() && (args.all_namespaces || is_json) {
+        return Err(CommandError::usage(format!(
+            "-A and -o json are for a whole kind\n  help: run `yopctl status {kind}` with them"
+        )));
+    }
     block_on(async {
         let cluster = args.cluster.connect().await?;
-        let (kind, name) = &args.resource;
-        let namespace = args.namespace.clone().unwrap_or_else(|| cluster.connection.default_namespace().to_owned());
-        let target = ObjectRef {
-            kind: cluster.discovery.kind_called(kind).await?,
-            namespace: Some(namespace.clone()),
-            name: name.clone(),
+        let kind = cluster.discovery.kind_called(kind).await?;
+        let namespace = args.namespace.as_deref().unwrap_or(cluster.connection.default_namespace());
+        let Some(name) = name else {
+            let namespace = Some(namespace).filter(|_| !args.all_namespaces);
+            return fleet::show(&cluster, &fleet::View { kind, namespace, watches: args.watch, is_json }).await;
         };
+        let target = ObjectRef { kind, namespace: Some(namespace.to_owned()), name: name.clone() };
         let mut shown = String::new();
         let mut bundles = Bundles::default();
         loop {
@@ -143,10 +158,8 @@ async fn crd_fault(cluster: &Cluster, resource: &Object) -> Option<String> {
     if !resource.condition("Ready").is_null() {
         return drops;
     }
-    let kind = Gvk::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-    let crd = cluster.get(&ObjectRef { kind, namespace: None, name: name.clone() }).await.ok()??;
-    let version = crd.list("/spec/versions").iter().find(|version| version["name"] == served.kind.version())?;
-    let root = version.at("/schema/openAPIV3Schema");
+    let crd = cluster.definition(&served.kind).await.ok()??;
+    let root = schema::of_version(&crd, served.kind.version());
     let status = root["properties"].get("status").unwrap_or(root);
     let is_open = status["x-kubernetes-preserve-unknown-fields"] == true || !status["additionalProperties"].is_null();
     drops.filter(|_| !is_open && status["properties"]["observedGeneration"].is_null())

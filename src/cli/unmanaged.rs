@@ -12,7 +12,8 @@ use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::marks::{self, Mark};
 use crate::model::object::Object;
-use crate::reconcile::{EventReason, Reason};
+use crate::reconcile::EventReason;
+use crate::tools::fleet::Bulletin;
 
 /// Kinds that are searched at once.
 const PARALLEL: usize = 8;
@@ -44,16 +45,11 @@ impl Bundles {
         for child in children.iter() {
             bundles.entry(child.0.bundle.as_deref().unwrap_or_default()).or_default().children.push(child);
         }
-        for event in events.iter().filter(|event| tells_the_state(event)) {
+        for event in events.iter().filter(|event| Bulletin::of(event).is_some()) {
             bundles.entry(event.label(marks::BUNDLE).unwrap_or_default()).or_default().last_event = Some(event);
         }
         bundles.iter().map(|(name, found)| tree(parent, name, found)).collect()
     }
-}
-
-fn tells_the_state(event: &Object) -> bool {
-    let is_fault = serde_json::from_value::<Reason>(event["reason"].clone()).is_ok();
-    is_fault || event["reason"] == EventReason::Ready.to_string()
 }
 
 fn tree(parent: &Object, bundle: &str, OfBundle { last_event, children }: &OfBundle) -> String {

@@ -195,6 +195,12 @@ impl Cache {
         Ok(Start::former_parent(served, &target, self.cluster.get(&target).await?, jiff::Timestamp::now()))
     }
 
+    /// Whether [`Self::parent_keys`] lacks none that was there when the watches began.
+    pub fn has_listed_parents(&self) -> bool {
+        let watches = self.parents.all();
+        !watches.is_empty() && watches.iter().all(|watch| watch.trouble().is_none())
+    }
+
     pub fn parent_keys(&self) -> Vec<ObjectKey> {
         self.parents.all().iter().flat_map(|watch| watch.sink.store.borrow().parents()).collect()
     }

@@ -1,7 +1,7 @@
 //! From a kind to the resource that serves it.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -75,16 +75,22 @@ impl Discovery {
         Err(missing)
     }
 
-    /// Each resource that the cluster serves, at its group's preferred version, as discovery describes it.
+    /// Each resource that the cluster serves, as discovery describes it. It is at the most preferred version that has it.
     async fn everything(&self, is_wanted: impl Fn(&Gvk) -> bool) -> Result<Vec<(Gvk, Value)>, ApiError> {
         let groups = self.connection.read("/apis").await?;
-        let versions = groups.list("/groups").iter().map(|group| group.text("/preferredVersion/groupVersion"));
-        let mut all = Vec::new();
-        for version in ["v1"].into_iter().chain(versions).filter(|version| is_wanted(&Gvk::new(version, ""))) {
+        let versions = groups.list("/groups").iter().flat_map(|group| group.list("/versions"));
+        let versions = ["v1"].into_iter().chain(versions.map(|version| version.field("groupVersion")));
+        let mut all: Vec<(Gvk, Value)> = Vec::new();
+        for version in versions.filter(|version| is_wanted(&Gvk::new(version, ""))) {
             // One group that is down must not hide the others.
             let Ok(document) = self.document(&api_path(version), false).await else { continue };
-            let resources = document.list("/resources").iter().filter(|resource| !resource.field("name").contains('/'));
-            all.extend(resources.map(|resource| (Gvk::new(version, resource.field("kind")), resource.clone())));
+            for resource in document.list("/resources").iter().filter(|resource| !resource.field("name").contains('/'))
+            {
+                let kind = Gvk::new(version, resource.field("kind"));
+                if !all.iter().any(|(known, _)| known.same(&kind)) {
+                    all.push((kind, resource.clone()));
+                }
+            }
         }
         Ok(all)
     }
@@ -102,7 +108,7 @@ impl Discovery {
     /// kind comes before one of Kubernetes' own.
     pub async fn kind_called(&self, text: &str) -> Result<Gvk, ApiError> {
         let (name, group) = text.split_once('.').map_or((text, None), |(name, group)| (name, Some(group)));
-        let mut known = Vec::new();
+        let mut known = BTreeSet::new();
         for is_builtin in [false, true] {
             let is_wanted =
                 |kind: &Gvk| kinds::is_builtin(kind) == is_builtin && group.is_none_or(|group| kind.group() == group);

@@ -27,6 +27,7 @@ pub use cache::Cache;
 pub use chance::random_text;
 pub use client::{is_loopback, tls_provider};
 pub use connection::{Labels, REQUESTS};
+pub use discovery::ApiResource;
 pub use dry_run::{Fleet, rehearse};
 pub use live::{LiveBackend, Trace};
 pub use objects::{Cluster, Collection, object_path};

@@ -13,9 +13,9 @@ use super::connection::{ConnectError, Connection, unsendable};
 use super::decode::{decode, parse};
 use super::discovery::{ApiResource, Discovery, api_path};
 use crate::model::api_error::{ApiError, ApiErrorKind};
-use crate::model::identity::{ObjectRef, Scope};
+use crate::model::identity::{Gvk, ObjectRef, Scope};
 use crate::model::json::{JsonExt, map_at, take};
-use crate::model::managed_fields::MANAGER;
+use crate::model::managed_fields::{MANAGER, MIGRATOR};
 use crate::model::object::Object;
 use crate::model::write::{Verb, Write, status_patch};
 use crate::reconcile::{Lookup, Pick};
@@ -96,6 +96,10 @@ fn as_yaml(object: &Object) -> Vec<u8> {
     text.into_bytes()
 }
 
+fn write_query(manager: &str, dry_run: bool) -> String {
+    format!("fieldManager={manager}{}", if dry_run { "&dryRun=All" } else { "" })
+}
+
 #[derive(Deserialize)]
 struct Page<'a> {
     metadata: Value,
@@ -137,15 +141,46 @@ impl Cluster {
         }
     }
 
+    /// The CRD of a kind that the cluster serves.
+    pub async fn definition(&self, kind: &Gvk) -> Result<Option<Object>, ApiError> {
+        let name = format!("{}.{}", self.discovery.resource(kind).await?.plural, kind.group());
+        let kind = Gvk::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+        self.get(&ObjectRef { kind, namespace: None, name }).await
+    }
+
+    /// Records that a kind's resources are all stored at one version, unless its CRD has changed since it was read.
+    pub async fn trim_stored_versions(&self, crd: &Object, version: &str, dry_run: bool) -> Result<(), ApiError> {
+        let path = self.path_of(&crd.reference(), Some(crd.name())).await?;
+        let path = format!("{path}/status?{}", write_query(MIGRATOR, dry_run));
+        let patch =
+            json!({"metadata": {"resourceVersion": crd.resource_version()}, "status": {"storedVersions": [version]}});
+        self.connection.send(Method::PATCH, &path, "application/merge-patch+json", &patch).await.map(drop)
+    }
+
     /// Hands over each object, one page in memory at a time, and returns the version of the list.
     pub(super) async fn list_each(
         &self,
         collection: &Collection,
+        each: impl FnMut(Object),
+    ) -> Result<String, ApiError> {
+        // A watch of metadata needs only a version to start from.
+        self.list_pages(collection, collection.metadata_only, each).await
+    }
+
+    /// Hands over each object with nothing but its metadata.
+    pub async fn list_metadata(&self, collection: Collection, each: impl FnMut(Object)) -> Result<(), ApiError> {
+        self.list_pages(&Collection { metadata_only: true, ..collection }, false, each).await.map(drop)
+    }
+
+    async fn list_pages(
+        &self,
+        collection: &Collection,
+        only_one: bool,
         mut each: impl FnMut(Object),
     ) -> Result<String, ApiError> {
         let mut next = String::new();
         loop {
-            let limit = if collection.metadata_only { "1" } else { PAGE };
+            let limit = if only_one { "1" } else { PAGE };
             let bytes = self.connection.call(collection.request(&[("limit", limit), ("continue", &next)])?).await?;
             let page: Page = parse(&bytes)?;
             for item in page.items.into_iter().flatten() {
@@ -159,8 +194,7 @@ impl Cluster {
                 }
             }
             next = page.metadata.field("continue").to_owned();
-            // A watch of metadata needs only a version to start from.
-            if next.is_empty() || collection.metadata_only {
+            if next.is_empty() || only_one {
                 return Ok(page.metadata.field("resourceVersion").to_owned());
             }
         }
@@ -197,10 +231,21 @@ impl Cluster {
 
     /// Returns the object as the write left it, if it is still there.
     pub async fn write(&self, target: &ObjectRef, write: &Write, dry_run: bool) -> Result<Option<Object>, ApiError> {
+        self.write_as(MANAGER, target, write, dry_run).await
+    }
+
+    /// The same under the name of another field manager.
+    pub async fn write_as(
+        &self,
+        manager: &str,
+        target: &ObjectRef,
+        write: &Write,
+        dry_run: bool,
+    ) -> Result<Option<Object>, ApiError> {
         let name = (write.verb() != Verb::Probe).then_some(&*target.name);
         let path = self.path_of(target, name).await?;
         let dry_run = dry_run || write.verb().is_question();
-        let query = format!("fieldManager={MANAGER}{}", if dry_run { "&dryRun=All" } else { "" });
+        let query = write_query(manager, dry_run);
         let apply = async |body: &Object| self.send_apply(&format!("{path}?{query}&force=true"), body).await;
         let patch = async |path: &str, operations: &Value| {
             self.connection

@@ -9,6 +9,9 @@ macro_rules! say {
 }
 pub(crate) use say;
 
+/// Empties the screen.
+pub const CLEAR: &str = "\x1b[H\x1b[2J";
+
 thread_local! {
     /// A line of progress is showing, and must be wiped before anything else is printed.
     static PROGRESS: Cell<bool> = const { Cell::new(false) };

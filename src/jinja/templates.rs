@@ -17,7 +17,9 @@ use super::slots::Misplaced;
 use super::spelled::Spelled;
 use super::{ansible, depth, filters, guards, habits, helpers, joining, patterns, slots, spelled, tags};
 use crate::model::diagnostic::{Code, Diagnostic, Place};
+use crate::model::hash::digest;
 use crate::model::identity::Gvk;
+use crate::model::json::encode;
 use crate::model::limits;
 use crate::model::text_file::TextFile;
 
@@ -27,6 +29,8 @@ pub struct Templates {
     pub(super) files: Arc<TemplateFiles>,
     /// By name in `env`.
     pub(super) origins: BTreeMap<String, Origin>,
+    /// A hash of each helper that is not text, by its name.
+    binaries: BTreeMap<String, String>,
 }
 
 /// Where the text of a compiled template or expression was written.
@@ -76,7 +80,7 @@ impl Templates {
         helpers::install_file(&mut env, files.clone(), BinaryFiles::new());
         helpers::install_render(&mut env, files.clone());
         assert!(slots::intact(&env), "minijinja buffers its output, so values would not stay data");
-        let mut templates = Self { env, files: files.clone(), origins: BTreeMap::new() };
+        let mut templates = Self { env, files: files.clone(), origins: BTreeMap::new(), binaries: BTreeMap::new() };
         for (name, file) in files.iter() {
             let found = templates.add(name, file.text.clone(), Place::whole_file(&file.name));
             if !found.is_empty() && !is_read_verbatim(name, &files) {
@@ -88,7 +92,14 @@ impl Templates {
 
     /// Lets `file()` read these too.
     pub fn add_binaries(&mut self, binaries: BinaryFiles) {
+        self.binaries = binaries.iter().map(|(name, bytes)| (name.clone(), digest(bytes))).collect();
         helpers::install_file(&mut self.env, self.files.clone(), binaries);
+    }
+
+    /// A hash of all files.
+    pub fn digest(&self) -> String {
+        let texts = BTreeMap::from_iter(self.files.iter().map(|(name, file)| (name, &*file.text)));
+        digest(encode(&(texts, &self.binaries)))
     }
 
     /// Compiles a file or an expression, and returns what is wrong with it.

@@ -13,6 +13,8 @@ use super::object::Object;
 use super::path::{Path, Segment};
 
 pub const MANAGER: &str = "yop";
+/// That of `yopctl migrate`.
+pub const MIGRATOR: &str = "yopctl-migrate";
 
 pub(super) fn entries(object: &Object) -> impl Iterator<Item = (usize, &Value)> {
     let all = object["metadata"]["managedFields"].as_array().into_iter().flatten().enumerate();
@@ -195,6 +197,11 @@ pub fn last_other_writer(object: &Object) -> Option<&str> {
         .iter()
         .filter(|entry| entry["manager"] != MANAGER && entry["subresource"] != "status");
     others.max_by_key(|entry| entry.field("time")).map(|entry| entry.field("manager"))
+}
+
+/// Whether `yopctl migrate` has changed an owner reference, and has yet to give that field back to its manager.
+pub fn is_being_migrated(object: &Object) -> bool {
+    last_other_writer(object) == Some(MIGRATOR)
 }
 
 /// Drops the parts of a child's `managedFields` that nothing here reads. Every entry keeps its index.

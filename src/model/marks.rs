@@ -31,6 +31,8 @@ pub const UNCHECKED: &str = "yop.dev/unchecked";
 pub const BUNDLE: &str = "yop.dev/bundle";
 pub const FINALIZER: &str = "yop.dev/cleanup";
 pub const PAUSED: &str = "yop.dev/paused";
+/// Annotation on a parent: with `now`, it takes the newest release at once. yop then removes it.
+pub const ROLLOUT: &str = "yop.dev/rollout";
 pub const SKIP_CLEANUP: &str = "yop.dev/skip-cleanup";
 /// Annotation on a parent: its name, once it has met the rules of `finished`. A copy under another name still runs.
 pub const FINISHED: &str = "yop.dev/finished";

@@ -23,6 +23,7 @@ pub mod record;
 pub mod redact;
 pub mod schema;
 pub mod selector;
+pub mod standing;
 pub mod text_file;
 pub mod wording;
 pub mod workload;

@@ -56,6 +56,11 @@ pub fn is_dns_subdomain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_part)
 }
 
+/// Whether it may be an API version, or a kind in lower case.
+pub fn is_api_word(text: &str) -> bool {
+    is_dns_label(text) && text.starts_with(char::is_alphabetic)
+}
+
 #[cfg(test)]
 mod tests {
 

@@ -103,6 +103,11 @@ impl Object {
         self.defined_scope(kind).is_some()
     }
 
+    /// For a CRD.
+    pub fn served_versions(&self) -> impl Iterator<Item = &str> {
+        self.list("/spec/versions").iter().filter(|one| one["served"] != false).map(|one| one.field("name"))
+    }
+
     pub fn id(&self) -> ObjectId {
         ObjectId {
             group: group_of(self.field("apiVersion")).to_owned(),

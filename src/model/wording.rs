@@ -36,6 +36,11 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The first few of a list, marking the cut.
+pub fn some_of(items: &[String], most: usize) -> String {
+    items[..most.min(items.len())].join(", ") + if items.len() > most { ", …" } else { "" }
+}
+
 #[cfg(test)]
 mod tests {
 

@@ -62,6 +62,9 @@ metrics! {
 
     resources: Gauges = Family::default(), "yop_resources", "Resources by kind and state";
     status: Gauges = Family::default(), "yop_status", "Status fields with metric: true, by resource";
+    rollout_resources: Gauges = Family::default(), "yop_rollout_resources", "Resources of a kind with a rollout, by step and state";
+    rollout_step: Gauges = Family::default(), "yop_rollout_step", "The step that a rollout has come to, or 0 if no resource is held";
+    rollout_halted: Gauges = Family::default(), "yop_rollout_halted", "1 while a failure keeps a rollout from going on";
     drift_repairs: Counters = Family::default(), "yop_drift_repairs", "Children that were put back after someone changed or deleted them";
     errors: Counters = Family::default(), "yop_errors", "Reconciles that ended in an error, by the reason of Ready";
 }

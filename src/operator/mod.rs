@@ -10,6 +10,7 @@ mod options;
 mod pacing;
 mod protection;
 mod queue;
+mod rollout;
 #[cfg(test)]
 mod simulation;
 

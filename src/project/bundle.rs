@@ -1,6 +1,6 @@
 //! A bundle's folder: bundle.yaml, values.yaml and templates/.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -12,20 +12,21 @@ use super::document::{Document, at};
 use super::files::{FileSystem, inside};
 use super::imports::Imports;
 use super::inputs::{GeneratedSecret, Input};
-use super::manifest::{Manifest, Names, Scale, Update};
+use super::manifest::{Manifest, Names, Scale, Update, Version};
 use super::outputs::{ConditionSpec, StatusField};
 use super::policy::Policy;
 use super::rules::{self, Rule};
 use super::sources::{Content, Source};
-use super::{charts, inputs, outputs, sources, validations};
+use super::{charts, inputs, outputs, sources, validations, versions};
 use crate::helm::Chart;
 use crate::jinja::{Expr, Reference, Spelled, TemplateFiles, Templates, is_helper};
 use crate::model::diagnostic::{Code, Diagnostic, Place};
 use crate::model::identity::{Gvk, Scope};
 use crate::model::json::JsonExt;
 use crate::model::names::is_dns_label;
+use crate::model::object::Object;
 use crate::model::path::Segment;
-use crate::model::schema::Types;
+use crate::model::schema::{Rename, Types};
 use crate::model::{marks, schema};
 
 /// Variables that yop itself gives to templates, and whose names no `let` may have.
@@ -58,10 +59,14 @@ pub struct Bundle {
     pub scope: Option<Scope>,
     pub names: Names,
     pub scale: Option<Scale>,
-    /// The OpenAPI schema of a resource's spec.
+    /// The OpenAPI schema of a resource's spec, as templates see that.
     pub spec: Option<Value>,
     /// The CEL rules on the whole resource.
     pub root_rules: Vec<Value>,
+    /// `spec` and `root_rules` as the schema of a resource that the server is to have. It takes the old names too.
+    pub stored_schema: Value,
+    pub versions: BTreeMap<String, Version>,
+    pub renames: Vec<Rename>,
     pub values: Value,
     pub lets: Vec<(String, Expr)>,
     pub inputs: Vec<Input>,
@@ -129,6 +134,21 @@ impl Bundle {
         source.is_hook() || earlier.contains(name)
     }
 
+    /// Moves the values in a spec from their old names to their new ones.
+    pub fn fold(&self, spec: &mut Value) {
+        schema::fold(&self.renames, self.spec.as_ref().unwrap_or(&Value::Null), spec);
+    }
+
+    /// A resource as it would be if it had been written with the new names.
+    pub fn with_new_names(&self, resource: &Object) -> Object {
+        let mut resource = resource.clone();
+        if !self.renames.is_empty() && resource["spec"].is_object() {
+            self.fold(&mut resource["spec"]);
+            self.spec.iter().for_each(|schema| schema::fill_defaults(schema, &mut resource["spec"]));
+        }
+        resource
+    }
+
     pub fn has_let(&self, name: &str) -> bool {
         self.lets.iter().any(|(own, _)| own == name)
     }
@@ -183,6 +203,9 @@ impl Bundle {
             certificates: Vec::new(),
             finished: Vec::new(),
             root_rules: Vec::new(),
+            stored_schema: schema::of_resource(None, &[]),
+            versions: BTreeMap::new(),
+            renames: Vec::new(),
             reads_cluster: false,
             has_switch_over: false,
             imported: BTreeSet::new(),
@@ -240,6 +263,13 @@ impl Bundle {
             compiler.schema(schema::field_schema(name, &types, &at!["types", name.as_str()]));
         }
         let (spec, root_rules) = validations::compile(&mut compiler, &manifest, &types);
+        let versions = versions::versions(&mut compiler, &manifest);
+        let renames = versions::renames(&mut compiler, &manifest, spec.as_ref());
+        let mut stored_schema = schema::of_resource(spec.as_ref(), &root_rules);
+        if spec.is_some() {
+            let widened = schema::allow_old_names(&mut stored_schema, &renames);
+            compiler.schema(widened.map(|()| Value::Null).map_err(|violation| vec![violation]));
+        }
         let lets = compile_lets(&mut compiler, &manifest);
         let charts = charts::compile(&mut compiler, &manifest, fs, folder);
         let contents = contents(&mut compiler, templates, charts);
@@ -273,6 +303,9 @@ impl Bundle {
             spec,
             lets,
             root_rules,
+            stored_schema,
+            versions,
+            renames,
             certificates,
             finished,
             imported,

@@ -22,6 +22,10 @@ pub struct Manifest {
     pub import: Vec<String>,
     /// The resource's fields, such as `replicas: integer | default=1 minimum=0`.
     pub spec: Option<Map<String, Value>>,
+    /// The kind's other API versions. All have the same schema, and the one in watches.yaml is stored.
+    pub versions: BTreeMap<String, Option<Version>>,
+    /// Fields of the spec that have got another name, as `old.path: new.path`. Templates see only the new one.
+    pub renamed: BTreeMap<String, String>,
     /// Named types for `spec` and `status`.
     pub types: Map<String, Value>,
     /// CEL rules on the whole spec, or on the whole resource.
@@ -48,6 +52,13 @@ pub struct Manifest {
     pub conditions: BTreeMap<String, Condition>,
     /// Fields of the resource's status.
     pub status: BTreeMap<String, Field>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Version {
+    /// If true, the API server warns each client that uses it.
+    pub deprecated: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]

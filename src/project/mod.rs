@@ -20,6 +20,7 @@ mod outputs;
 mod overrides;
 mod policy;
 mod resources;
+mod rollout;
 mod rules;
 mod served_kind;
 mod sources;
@@ -27,6 +28,7 @@ mod sources;
 pub mod tests;
 mod unmanaged;
 mod validations;
+mod versions;
 mod watches;
 
 pub use bundle::{Bundle, LATER_VARIABLES, VARIABLES};
@@ -43,6 +45,9 @@ pub use object_settings::ObjectFilter;
 pub use outputs::{ConditionSpec, FieldSource, StatusField};
 pub use policy::{Hook, Policy};
 pub use resources::objects_in;
+#[cfg(test)]
+pub use rollout::Budget;
+pub use rollout::{Rollout, RolloutStep};
 pub use rules::{Checks, Operand, Rule, Test};
 pub use served_kind::ServedKind;
 pub use sources::Source;

@@ -1,5 +1,7 @@
 //! Kubernetes objects in a user's file, and resources among them checked as the API server would check them.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use super::document::at;
@@ -75,7 +77,7 @@ impl ServedKind {
         self.kind.same(&object.kind()) && (self.manages_status() || self.selector.matches(object))
     }
 
-    /// Fills a resource's namespace and defaults, and validates it.
+    /// Brings a resource to the stored version, fills its namespace and defaults, and validates it.
     pub fn admit(&self, mut resource: Object, namespace: &str) -> Result<Object, Vec<Violation>> {
         const FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
         let mut found = Vec::new();
@@ -84,10 +86,15 @@ impl ServedKind {
             let message = format!("must be {}, which is what the bundle serves", self.kind.kind);
             found.push(Violation::new(&at!["kind"], message));
         }
-        if resource["apiVersion"] != self.kind.api_version {
+        let given = resource.kind();
+        if given.group() != self.kind.group() || !self.versions().contains(&given.version()) {
             let message = format!("must be {}, which is the version in watches.yaml", self.kind.api_version);
+            let others = &self.versions()[1..];
+            let message =
+                if others.is_empty() { message } else { format!("{message}, or be at {}", others.join(" or ")) };
             found.push(Violation::new(&at!["apiVersion"], message));
         }
+        resource["apiVersion"] = self.kind.api_version.as_str().into();
         match (self.scope(), resource.namespace()) {
             (Scope::Cluster, _) => resource.set_namespace(None),
             (Scope::Namespaced, None) => resource.set_namespace(Some(namespace)),
@@ -116,16 +123,30 @@ impl ServedKind {
         if resource["spec"].is_null() {
             map_at(resource.edit(), &[]).insert("spec".into(), json!({}));
         }
-        let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-        let schema = self.spec_schema().unwrap_or(&open);
-        schema::fill_defaults(schema, &mut resource["spec"]);
-        found.extend(schema::validate(schema, &resource["spec"], &["spec".into()]));
-        if found.is_empty() && !self.bundle.root_rules.is_empty() {
-            let mut root = open.clone();
-            root["properties"] = json!({"spec": schema});
-            root["x-kubernetes-validations"] = self.bundle.root_rules.clone().into();
-            found.extend(schema::validate(&root, resource.value(), &[]));
+        let schema = match self.bundle.spec {
+            Some(_) => Cow::Borrowed(&self.bundle.stored_schema),
+            None => Cow::Owned(schema::of_resource(self.spec_schema(), &self.bundle.root_rules)),
+        };
+        schema::fill_defaults(&schema["properties"]["spec"], &mut resource["spec"]);
+        found.extend(schema::validate_resource(&schema, &resource));
+        if found.is_empty() {
+            found = self.hidden_by_old_names(&resource);
         }
         if found.is_empty() { Ok(resource) } else { Err(found) }
+    }
+
+    /// What is wrong with a resource that the server has had to take, as it cannot run a rule on a renamed field.
+    pub fn hidden_by_old_names(&self, resource: &Object) -> Vec<Violation> {
+        let bundle = &self.bundle;
+        if bundle.renames.is_empty() {
+            return Vec::new();
+        }
+        let declared = schema::of_resource(bundle.spec.as_ref(), &bundle.root_rules);
+        let mut found = schema::validate_resource(&declared, &bundle.with_new_names(resource));
+        // What the server would refuse today was stored under an earlier schema, and goes on being served.
+        if !found.is_empty() && !schema::validate_resource(&bundle.stored_schema, resource).is_empty() {
+            found.clear();
+        }
+        found
     }
 }

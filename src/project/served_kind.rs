@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::bundle::Bundle;
+use super::rollout::Rollout;
 use crate::model::diagnostic::{Diagnostic, Place};
 use crate::model::identity::{Gvk, Scope};
 use crate::model::json::JsonExt;
@@ -32,6 +33,7 @@ pub struct ServedKind {
     /// `overrideValues` as a map to lay over a spec.
     pub overrides: Value,
     pub patches: Vec<Patch>,
+    pub rollout: Option<Rollout>,
     /// The kind's definition in `crds/`, with the name of its file.
     pub crd: Option<(String, Object)>,
     /// The keys of a chart's entry that yop does not know. They are worth a warning.
@@ -72,6 +74,16 @@ impl ServedKind {
     /// The schema that a resource's spec is held to offline: the bundle's, else the one in `crds/`.
     pub fn spec_schema(&self) -> Option<&Value> {
         self.bundle.spec.as_ref().or_else(|| self.crd_version()?.pointer("/schema/openAPIV3Schema/properties/spec"))
+    }
+
+    /// The versions that a resource may be written at, the stored one first.
+    pub fn versions(&self) -> Vec<&str> {
+        let in_crd = self.crd.iter().filter(|_| self.bundle.spec.is_none()).flat_map(|(_, crd)| crd.served_versions());
+        let mut versions = vec![self.kind.version()];
+        for version in self.bundle.versions.keys().map(String::as_str).chain(in_crd) {
+            versions.extend((!versions.contains(&version)).then_some(version));
+        }
+        versions
     }
 
     pub fn ignored_key_notes(&self) -> impl Iterator<Item = String> {

@@ -21,7 +21,9 @@ pub fn refusals(bundle: &Bundle, kind: &Gvk) -> Vec<Diagnostic> {
     for key in ["status", "conditions", "finished", "scale"].into_iter().filter(|key| !written[key].is_null()) {
         found.push((at![key].into(), key.to_owned(), STATUS));
     }
-    for key in ["spec", "validations"].into_iter().filter(|key| !has_crd && !written[key].is_null()) {
+    for key in
+        ["spec", "validations", "versions", "renamed"].into_iter().filter(|key| !has_crd && !written[key].is_null())
+    {
         found.push((at![key].into(), key.to_owned(), "a CRD of yop's"));
     }
     let mut entries = vec![(at!["childDefaults"].to_vec(), &written["childDefaults"])];

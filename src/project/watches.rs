@@ -13,12 +13,13 @@ use super::document::{Document, at};
 use super::environment::Environment;
 use super::files::{FileSystem, tidy_path};
 use super::manifest::Kind;
+use super::rollout::{Rollout, WrittenStep};
 use super::served_kind::{Patch, PatchTarget, ServedKind, namespace_pattern};
-use super::{files, overrides, unmanaged};
+use super::{files, overrides, rollout, unmanaged};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
-use crate::model::names::{dns_name, is_dns_label};
+use crate::model::names::{dns_name, is_api_word, is_dns_label};
 use crate::model::path::Segment;
 use crate::model::selector::Selector;
 use crate::model::wording::suggest;
@@ -31,7 +32,7 @@ use crate::model::{kinds, quantity};
 pub struct WatchesEntry {
     /// The API group, such as apps.example.com. That of Namespaces and Secrets is "".
     group: String,
-    /// The API version, such as v1.
+    /// The API version, such as v1. If the kind has several, this is the stored one.
     version: String,
     /// The kind, such as WebApp.
     kind: String,
@@ -67,6 +68,8 @@ pub struct WatchesEntry {
     /// This site's own changes to rendered children.
     #[serde(default)]
     patches: Vec<PatchEntry>,
+    /// The steps by which a new release reaches the resources that exist. Those that no step matches come last, one at a time.
+    rollout: Option<Vec<WrittenStep>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -127,7 +130,10 @@ pub fn load(
         if watches.iter().any(|other| other.kind.same(&served.kind) && other.bundle_name == served.bundle_name) {
             let kind = served.kind.qualified();
             let (message, help) = match &served.bundle_name {
-                None => (format!("{kind} is listed twice"), "serve one version of a kind, with one bundle"),
+                None => (
+                    format!("{kind} is listed twice"),
+                    "list it once, at its stored version; its other `versions` go in bundle.yaml",
+                ),
                 Some(name) => (format!("{kind} has two bundles called {name}"), "give this entry a `name` of its own"),
             };
             problems.push(document.problem(Code::Duplicate, &at![index], message).help(help));
@@ -139,15 +145,14 @@ pub fn load(
 
 /// What is wrong with a group, a version and a kind, each with the name of the one at fault.
 pub fn naming_faults(group: &str, version: &str, kind: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    let is_word = |text: &str| is_dns_label(text) && text.starts_with(char::is_alphabetic);
     let rules = [
         (
             group.contains('.') && group.split('.').all(is_dns_label),
             "group",
             "a group is a lower-case domain name with a dot in it, such as apps.example.com",
         ),
-        (is_word(version), "version", "a version is a lower-case word, such as v1 or v1alpha1"),
-        (is_word(&kind.to_lowercase()), "kind", "a kind is a word of letters and digits, such as WebApp"),
+        (is_api_word(version), "version", "a version is a lower-case word, such as v1 or v1alpha1"),
+        (is_api_word(&kind.to_lowercase()), "kind", "a kind is a word of letters and digits, such as WebApp"),
     ];
     rules.into_iter().filter(|(holds, ..)| !holds).map(|(_, key, why)| (key, why))
 }
@@ -220,6 +225,10 @@ fn compile(
         let why = "a chart by itself needs the resource's status; name it under `charts` in a bundle";
         report(Code::ConflictingKeys, &at!["chart"], &why);
     }
+    if !manages_status && entry.rollout.is_some() {
+        let why = "a `rollout` is counted from the resources' status, and this kind has `manageStatus: false`";
+        report(Code::ConflictingKeys, &at!["rollout"], &why);
+    }
     if manages_status && entry.name.is_some() {
         report(Code::ConflictingKeys, &at!["name"], &"`name` is for a kind with `manageStatus: false`");
     }
@@ -262,6 +271,7 @@ fn compile(
             problems.push(document.problem(Code::InvalidValue, &at![index, "overrideValues", key.as_str()], error));
         }
     }
+    bundle.fold(&mut overrides);
     let mut patches = Vec::new();
     for (number, PatchEntry { target, patch }) in entry.patches.into_iter().enumerate() {
         let here = at![index, "patches", number];
@@ -280,6 +290,16 @@ fn compile(
         let operations = (0..patch.len()).filter_map(|n| document.typed(&at![&here; "patch", n], problems)).collect();
         patches.push(Patch { target, operations, place: document.place(&here) });
     }
+    let rollout = entry.rollout.map(|steps| {
+        problems.extend(rollout::clashes(&bundle));
+        let written = &document.value[index];
+        let settings =
+            json!([kind.api_version, entry.vars, overrides, written["patches"], written["allowedNamespaces"]]);
+        Rollout {
+            revision: rollout::revision(&bundle, &settings),
+            steps: rollout::steps(steps, document, index, problems),
+        }
+    });
     Some(ServedKind {
         kind,
         bundle_name,
@@ -292,6 +312,7 @@ fn compile(
         vars: entry.vars.into(),
         overrides,
         patches,
+        rollout,
         crd: None,
         ignored_keys: Vec::new(),
     })

@@ -12,6 +12,7 @@ use super::inventory::Inventory;
 use super::ledger::Ledger;
 use super::release::Deployed;
 use super::render::ResourceVariables;
+use super::rollout::{Pace, Participant};
 use crate::helm::{Capabilities, Certificate};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::ObjectId;
@@ -29,6 +30,8 @@ pub struct Answers {
     /// Worked out once, from the parent as the reconcile first saw it.
     pub resource: ResourceVariables,
     pub ledger: Ledger,
+    /// `None` if the kind has no `rollout`.
+    pub participant: Option<Participant>,
     pub now: Timestamp,
     pub deletion: SeenOfDeletion,
     /// [`Start::looping`](super::Start::looping)
@@ -79,6 +82,7 @@ impl Answers {
             parent,
             parent_state: ParentState::Cached,
             ledger,
+            participant: None,
             now,
             deletion: SeenOfDeletion::default(),
             looping: BTreeMap::new(),
@@ -128,6 +132,13 @@ impl Answers {
             Answer::Deployed(lookup, found) => {
                 self.deployed.insert(lookup, found);
             }
+        }
+    }
+
+    /// Ends a survey that has found nothing to wait for.
+    pub fn take_revision(&mut self) {
+        if let Some(participant) = &mut self.participant {
+            participant.pace = Pace::Taking;
         }
     }
 

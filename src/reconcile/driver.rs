@@ -38,6 +38,7 @@ enum Step {
     Need(Vec<Query>),
     /// These writes do not depend on each other.
     Act(Vec<Action>),
+    TakeRevision,
     Done(Box<Report>),
 }
 
@@ -58,6 +59,7 @@ fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -
             Next::Open(wave) => open.extend(wave),
             Next::Need(queries) => return Step::Need(queries),
             Next::Act(actions) => return Step::Act(actions),
+            Next::TakeRevision => return Step::TakeRevision,
             Next::Report => return Step::Done(Box::new(report(&plan))),
         }
     }
@@ -66,13 +68,14 @@ fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -
 /// Takes step after step, until there is a report and its status is written.
 pub async fn reconcile(setup: Setup<'_>, mut start: Start, backend: &impl Backend) -> Outcome {
     let mut memo = std::mem::take(&mut start.memo);
-    let stored_status = start.stored_status.take();
+    let stored_status = start.stored_status.clone();
     let mut answers = start.into_answers(setup.served);
     let mut attempts = Attempts::default();
     loop {
         match step(setup, &answers, &attempts, &mut memo) {
             Step::Need(queries) => ask(backend, queries, &mut answers, &mut attempts).await,
             Step::Act(actions) => act(backend, actions, &mut answers, &mut attempts).await,
+            Step::TakeRevision => answers.take_revision(),
             Step::Done(mut report) => {
                 let written = match setup.served.manages_status() {
                     true => {

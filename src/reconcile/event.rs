@@ -33,6 +33,10 @@ pub enum EventReason {
     /// The resource's CRD does not keep the status.
     StatusNotStored,
     Fight,
+    /// A held resource has drifted.
+    DriftHeld,
+    RolloutStepStarted,
+    RolloutHalted,
     /// The resource has stalled, or has another fault and no status to show it. The event has the reason of Ready.
     #[serde(untagged)]
     Stalled(Reason),
@@ -51,6 +55,7 @@ impl EventReason {
             | Self::DriftRepaired
             | Self::Pruned
             | Self::Replaced
+            | Self::RolloutStepStarted
             | Self::HookSucceeded => false,
             Self::Kept
             | Self::HookFailed
@@ -59,6 +64,8 @@ impl EventReason {
             | Self::NotAsRendered
             | Self::StatusNotStored
             | Self::Fight
+            | Self::DriftHeld
+            | Self::RolloutHalted
             | Self::Stalled(_) => true,
         }
     }

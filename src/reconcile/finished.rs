@@ -14,7 +14,7 @@ pub fn is_finished(setup: Setup, context: &Context, resource: &Object) -> Result
         return Ok(!rules.is_empty());
     }
     // What was done for an earlier generation stays done.
-    let mut timeless = resource.clone();
+    let mut timeless = setup.bundle().with_new_names(resource);
     take(timeless.edit(), "/metadata", "generation");
     for rule in rules {
         if !setup.judge(context).holds(rule, &timeless)? {

@@ -208,7 +208,7 @@ impl Fixture {
                         return Err(Needs(queries));
                     }
                     (plan, Next::Act(actions)) => return Ok(look(&plan, actions)),
-                    (plan, Next::Report) => return Ok(look(&plan, Vec::new())),
+                    (plan, Next::Report | Next::TakeRevision) => return Ok(look(&plan, Vec::new())),
                 }
             }
         })

@@ -21,6 +21,7 @@ mod placement;
 mod policies;
 mod release;
 mod render;
+mod rollout;
 mod setup;
 mod waves;
 
@@ -53,5 +54,6 @@ pub use ledger::Ledger;
 pub use memory_backend::{MemoryBackend, PLACEHOLDER_UID, placeholder};
 pub use mode::Mode;
 pub use report::Report;
+pub use rollout::{Pace, Participant, Turn};
 pub use setup::Setup;
 pub use start::Start;

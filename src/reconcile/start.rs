@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::answers::{Answers, ParentState, SeenOfDeletion};
 use super::ledger::Ledger;
 use super::memo::Memo;
+use super::rollout::{Participant, Turn};
 use crate::model::identity::{ObjectId, ObjectRef};
 use crate::model::object::Object;
 use crate::project::ServedKind;
@@ -28,6 +29,8 @@ pub struct Start {
     /// The parent is from [`Self::former_parent`].
     pub is_former: bool,
     pub memo: Memo,
+    /// A preview is never held, and leaves this out.
+    pub turn: Option<Turn>,
 }
 
 impl Start {
@@ -45,6 +48,7 @@ impl Start {
             unwritten_status: Value::Null,
             is_former: false,
             memo: Memo::default(),
+            turn: None,
         }
     }
 
@@ -67,7 +71,15 @@ impl Start {
     }
 
     pub(super) fn into_answers(self, served: &ServedKind) -> Answers {
+        let participant = served.rollout.as_ref().map(|rollout| {
+            let mut stored = self.parent.clone();
+            if let Some(status) = self.stored_status.filter(|_| self.status_unsaved) {
+                stored["status"] = status;
+            }
+            Participant::new(rollout, &stored, self.turn)
+        });
         let mut answers = Answers::new(served, self.parent, self.ledger, self.now);
+        answers.participant = participant;
         answers.deletion = self.deletion;
         answers.looping = self.looping;
         answers.is_status_unsaved = self.status_unsaved;

@@ -124,7 +124,8 @@ fn mask(mut before: Option<&mut Value>, mut after: Option<&mut Value>, is_secret
     }
 }
 
-fn replace_word(text: &str, word: &str) -> String {
+/// Puts a NUL wherever `word` stands by itself.
+pub(super) fn replace_word(text: &str, word: &str) -> String {
     let mut out = String::new();
     let mut copied = 0;
     for (start, _) in text.match_indices(word).filter(|_| !word.is_empty()) {

@@ -7,8 +7,8 @@ use crate::helm::{Capabilities, Origin};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::Gvk;
 use crate::model::json::take;
-use crate::model::marks;
 use crate::model::object::Object;
+use crate::model::{marks, standing};
 use crate::project::{Case, Project, ServedKind};
 use crate::reconcile::{MemoryBackend, Mode, Report, UnknownRendering};
 
@@ -156,6 +156,7 @@ impl<'a> Preview<'a> {
         let mut status = self.run(self.resource, Mode::LIVE).status.unwrap_or_default();
         for record in status.get_mut("children").and_then(Value::as_array_mut).into_iter().flatten() {
             take(record, "", "fields");
+            take(record, "", standing::KEY);
         }
         status
     }

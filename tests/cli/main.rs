@@ -5,6 +5,7 @@ mod support;
 
 mod ansible_filters;
 mod ansible_roles;
+mod changing;
 mod chart_limits;
 mod charts;
 mod check;

@@ -52,6 +52,7 @@ fn promtool(arguments: &[&str], input: &str) {
 #[ignore = "needs promtool; `make e2e` runs it"]
 fn promtool_accepts_the_metrics_the_alerts_and_the_dashboards_queries() {
     let case = Case::new(&[CONFIG]);
+    case.pace("[]");
     case.install();
     let operator = case.run("--leader-elect");
     case.put("App/bad", json!({"data": [1]}));

@@ -93,7 +93,7 @@ fn status_names_the_blocking_child_and_follows_it_without_a_project() {
     case.put("App/a", json!({"extra": true}));
     case.progresses("App/a", &[]);
     case.project.remove("watches.yaml");
-    let runs = ["app.@group/a -n @ns", "app.@group/b -n @ns", "ap.@group/a", "a"];
+    let runs = ["app.@group/a -n @ns", "app.@group/b -n @ns", "ap.@group/a", "a/"];
     insta::assert_snapshot!(runs.map(|arguments| shown(&case, &format!("status {arguments}"))).join("\n"));
     let mut watcher = Operator::spawn(&mut case.yopctl("status apps.@group/a -n @ns --watch"));
     watcher.logged("Ready=False");

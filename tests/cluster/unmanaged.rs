@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::case::Case;
 use crate::support::operator::Operator;
@@ -132,6 +132,9 @@ fn a_parent_that_leaves_the_selector_loses_only_that_bundles_children_also_while
     case.patch("Namespace/@ns-b", json!({"metadata": {"labels": {"limits": "baseline"}}}));
     assert_has(event(&case, "default", "@ns-b", "OwnershipConflict"), &[&case.fill("belongs to the bundle @ns;")]);
     assert_eq!(operator.metric(&[r#"yop_resources{kind="Namespace",state="stalled"}"#]), 1.0);
+    let fleet: Value = stdout(&mut case.yopctl("status ns -o json")).parse().unwrap();
+    let is_it = |one: &&Value| items(&one["resources"]).contains(&case.fill("@ns-b").into());
+    assert_eq!(items(&fleet["troubles"]).iter().find(is_it).unwrap()["reason"], "OwnershipConflict");
     assert_has(stdout(&mut case.yopctl("status ns/@ns-b")), &["OwnershipConflict at ", "LimitRange/more"]);
 
     drop(operator);

@@ -70,6 +70,13 @@ leader() {
   kubectl --namespace yop-system get lease yop -o 'jsonpath={.spec.holderIdentity}' | cut -d_ -f1
 }
 
+# Usage: OPERATIONS. Gives the operator a watches.yaml that paces WebApps, and patches their Deployments in this way.
+release() {
+  local keys="  rollout: [{maxUnavailable: 1}]\n  patches: [{target: {kind: Deployment}, patch: [$1]}]"
+  sed "\|bundle: bundles/webapp|a\\$keys" watches.yaml >"$WORK/release/watches.yaml"
+  kubectl apply -k "$WORK/release" >/dev/null
+}
+
 explain() {
   k get webapps,caches,databases,postgresclusters,postgresbackups,pods,jobs,pvc,events -o wide
   k logs --prefix --tail 20 --selector app.kubernetes.io/name
@@ -88,6 +95,16 @@ patches:
   - target: {kind: Deployment}
     patch: '[{"op": "add", "path": "/spec/template/spec/containers/0/env", "value": [{"name": "POSTGRES_IMAGE", "value": "${image%:*}"}]},
       {"op": "remove", "path": "/spec/template/spec/containers/0/args/0"}]'
+EOF
+mkdir "$WORK/release"
+cat >"$WORK/release/kustomization.yaml" <<EOF
+resources: [../site]
+configMapGenerator: [{name: watches, namespace: yop-system, files: [watches.yaml]}]
+patches:
+  - target: {kind: Deployment}
+    patch: '[{"op": "add", "path": "/spec/template/spec/volumes", "value": [{"name": "watches", "configMap": {"name": "watches"}}]},
+      {"op": "add", "path": "/spec/template/spec/containers/0/volumeMounts",
+        "value": [{"name": "watches", "mountPath": "/project/watches.yaml", "subPath": "watches.yaml"}]}]'
 EOF
 kubectl apply -k "$WORK/site"
 kubectl --namespace yop-system rollout status deployment/yop --timeout 180s
@@ -265,6 +282,27 @@ kind: PostgresCluster
 metadata: {name: again}
 spec: {restore: {claimName: main-backups}}
 EOF
+
+echo '== A release reaches real pods one WebApp at a time, halts where it breaks one, and is taken back'
+for name in a b; do
+  k get webapp web -o json | sed "s/\"name\": \"web\"/\"name\": \"$name\"/" | k create -f -
+done
+ready webapp/a webapp/b webapp/web
+release '{op: add, path: /spec/template/metadata/annotations/release, value: good}'
+expect 'good good good' k get deployments a b web -o 'jsonpath={..template.metadata.annotations.release}'
+ready webapp/a webapp/b webapp/web
+# Each new pod was ready before the next was made.
+pods=$(k get pods --selector app.kubernetes.io/name=webapp -o "jsonpath={range .items[?(@.metadata.annotations.release)]}{.metadata.creationTimestamp}{'\n'}{.status.conditions[?(@.type=='Ready')].lastTransitionTime}{'\n'}{end}")
+[[ $(wc -l <<<"$pods") == 6 && $pods == "$(sort <<<"$pods")" ]]
+others=$(k get deployments b web -o 'jsonpath={..metadata.generation}')
+release '{op: add, path: /spec/template/spec/containers/0/command, value: [missing]}, {op: add, path: /spec/progressDeadlineSeconds, value: 5}'
+expect 'RolloutHalted RolloutHalted' k get webapps b web -o 'jsonpath={..conditions[?(@.type=="Held")].reason}'
+yopctl status webapp -n yop-e2e | tee /dev/stderr | grep 'has halted, as a has failed' >/dev/null
+release '{op: add, path: /spec/template/metadata/annotations/release, value: good}'
+ready webapp/a
+[[ $(k get deployments b web -o 'jsonpath={..metadata.generation}') == "$others" ]]
+
+echo '== Both restored clusters have the data'
 ready postgrescluster/again
 expect kept sql again app again-rw 'SELECT note FROM notes'
 ready postgrescluster/copy

@@ -37,7 +37,7 @@ pub fn check(resource: &Value) {
     require(active == usize::from(!is_ready), "exactly one of Ready, Reconciling and Stalled is true");
     // It says which generation is deployed, which may be an earlier one.
     for one in conditions.iter().filter(|one| one["type"] != "Deployed" || is_ready) {
-        let only_while_true = ["Reconciling", "Stalled", "Paused"].contains(&text(&one["type"]));
+        let only_while_true = ["Reconciling", "Stalled", "Paused", "Held"].contains(&text(&one["type"]));
         require(
             one["status"] == "True" || (one["status"] == "False" && !only_while_true),
             "each condition has a valid status",

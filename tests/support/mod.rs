@@ -4,6 +4,7 @@
 pub mod api;
 pub mod case;
 pub mod crashes;
+pub mod fleet;
 pub mod helm;
 pub mod invariants;
 pub mod operator;

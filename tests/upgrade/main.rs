@@ -5,6 +5,7 @@ mod support;
 
 mod policies;
 mod releases;
+mod rollout;
 mod shipped;
 
 use support::case::Case;

@@ -137,6 +137,12 @@ impl ControlPlane {
         self.wait_for("/readyz")
     }
 
+    /// Its garbage collector then knows every kind at once, and has forgotten all that it has seen.
+    pub fn restart_controller_manager(&mut self) -> Result<(), ControlPlaneError> {
+        let restarted = self.controller_manager.iter_mut().try_for_each(Process::restart);
+        restarted.map_err(ControlPlaneError::during("start kube-controller-manager"))
+    }
+
     /// Stops etcd and the API server, lets `change` work on etcd's data folder, and starts both again.
     pub fn restart_with_data(&mut self, change: impl FnOnce(&Path)) -> Result<(), ControlPlaneError> {
         self.api_server.stop();

@@ -43,7 +43,7 @@ pub fn forbid_removal(schema: &mut Value) {
 }
 
 /// The paths to the immutable fields at or below `field`, not counting those in lists and maps.
-fn immutable_paths(field: &Value, here: Vec<String>) -> Vec<Vec<String>> {
+pub(super) fn immutable_paths(field: &Value, here: Vec<String>) -> Vec<Vec<String>> {
     if field.list("/x-kubernetes-validations").iter().any(|rule| rule["rule"] == RULE) {
         return vec![here];
     }

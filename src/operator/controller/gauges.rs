@@ -2,6 +2,7 @@
 
 use super::state::{Controller, Health};
 use crate::operator::metrics::{METRICS, labels};
+use crate::operator::rollout::Tally;
 
 impl Controller {
     pub fn measure(&self) {
@@ -32,6 +33,21 @@ impl Controller {
             METRICS.resources.get_or_create(&labels([("kind", kind), ("state", state)])).inc_by(count as f64);
         }
         self.measure_status_fields();
+        self.measure_rollout();
+    }
+
+    fn measure_rollout(&self) {
+        let Some(rollout) = &self.served().rollout else { return };
+        let kind = &self.served().kind.kind;
+        let roster = self.roster.borrow();
+        METRICS.rollout_halted.get_or_create(&labels([("kind", kind)])).set(roster.is_halted().into());
+        METRICS.rollout_step.get_or_create(&labels([("kind", kind)])).set(roster.step().map_or(0, |at| at + 1) as f64);
+        for (step, Tally { held, unavailable, updated }) in (1..).zip(roster.tallies(rollout)) {
+            for (state, count) in [("held", held), ("unavailable", unavailable), ("updated", updated)] {
+                let labels = labels([("kind", kind), ("step", &step.to_string()), ("state", state)]);
+                METRICS.rollout_resources.get_or_create(&labels).set(count as f64);
+            }
+        }
     }
 
     fn measure_status_fields(&self) {

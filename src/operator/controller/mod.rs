@@ -1,6 +1,7 @@
 //! The controller of one served kind. It shares nothing with another kind's but the connection.
 
 mod gauges;
+mod rolling;
 mod run;
 mod served;
 mod state;

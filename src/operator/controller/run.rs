@@ -16,11 +16,12 @@ impl Controller {
 
     pub async fn run(&self) {
         tokio::select! {
-                   () = self.work() => {}
-                   () = self.follow() => {}
-                   () = self.resync() => {}
-        () = self.follow_capabilities() => {}
-               }
+            () = self.work() => {}
+            () = self.follow() => {}
+            () = self.resync() => {}
+            () = self.roll() => {}
+            () = self.follow_capabilities() => {}
+        }
     }
 
     async fn work(&self) {

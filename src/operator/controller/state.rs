@@ -14,6 +14,7 @@ use crate::operator::metrics::labels;
 use crate::operator::options::OperatorOptions;
 use crate::operator::pacing::Pacing;
 use crate::operator::queue::{Lane, Queue};
+use crate::operator::rollout::Roster;
 use crate::project::{Project, ServedKind};
 
 pub struct Controller {
@@ -24,6 +25,9 @@ pub struct Controller {
     pub(super) events: Rc<Events>,
     pub(super) queue: RefCell<Queue>,
     pub(super) resources: RefCell<HashMap<ObjectKey, ResourceState>>,
+    /// It stays empty unless the kind has a `rollout`.
+    pub(super) roster: RefCell<Roster>,
+    pub(super) roster_changed: Notify,
     /// The queue or `stopping` has changed.
     pub(super) bell: Notify,
     pub(super) stopping: Cell<bool>,
@@ -85,6 +89,8 @@ impl Controller {
             events,
             queue: RefCell::default(),
             resources: RefCell::default(),
+            roster: RefCell::default(),
+            roster_changed: Notify::new(),
             bell: Notify::new(),
             stopping: Cell::new(false),
             warned_of_status: Cell::new(false),

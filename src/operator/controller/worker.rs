@@ -35,6 +35,9 @@ impl Controller {
             Ok(None) => {
                 self.cache.forget(&key);
                 self.resources.borrow_mut().remove(&key);
+                if self.roster.borrow_mut().forget(&key) {
+                    self.roster_changed.notify_one();
+                }
                 return self.requeue(&key, &[], None);
             }
             Err(error) => {
@@ -50,12 +53,18 @@ impl Controller {
             namespaces: &self.options.partition.namespaces,
             ..Setup::new(&self.project, self.served(), Mode::LIVE)
         };
-        let start = Start { is_former, ..self.cache.history().start(self.served(), parent.clone(), Timestamp::now()) };
+        let rollout = self.served().rollout.as_ref();
+        let turn = rollout.map(|rollout| self.roster.borrow().turn(rollout, &parent));
+        let start =
+            Start { is_former, turn, ..self.cache.history().start(self.served(), parent.clone(), Timestamp::now()) };
         let backend = LiveBackend::new(&self.cache, self.served(), &start);
         // A bug that one resource sets off must not stop the others.
         let outcome = AssertUnwindSafe(reconcile(setup, start, &backend).instrument(span.clone())).catch_unwind().await;
         let trace = backend.finish();
         let report = outcome.ok().map(|outcome| self.cache.history().finish(self.served(), &parent, outcome));
+        if rollout.is_some_and(|rollout| self.roster.borrow_mut().note(rollout, &parent, report.as_ref())) {
+            self.roster_changed.notify_one();
+        }
         let wait = span.in_scope(|| self.take_in(&key, &parent, report.as_ref(), &trace));
         METRICS.reconcile_time.get_or_create(&self.controller_labels).observe(started.elapsed().as_secs_f64());
         METRICS.queue_work.get_or_create(&self.queue_labels).observe(started.elapsed().as_secs_f64());

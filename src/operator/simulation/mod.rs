@@ -8,6 +8,7 @@ mod cache;
 mod invariants;
 mod lifecycles;
 mod releases;
+mod rollouts;
 mod server;
 
 use std::cell::RefCell;
@@ -402,17 +403,17 @@ fn play(seed: u64, releases: &[Project], verbose: bool) {
     assert_eq!(cell.borrow().writes, writes, "a settled resource got a write");
 }
 
-#[test]
-fn every_history_keeps_the_invariants_and_converges() {
+/// Plays the seed in `YOP_SEED`, or else one in every `share` of the histories. `play` is told whether to print.
+fn play_all<T>(share: u64, releases: fn() -> T, play: fn(u64, &T, bool)) {
     let number = |name: &str| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     if let Some(seed) = number("YOP_SEED") {
-        return play(seed, &releases::all(), true);
+        return play(seed, &releases(), true);
     }
 
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let failures_from = |first: usize| {
-        let releases = releases::all();
-        let seeds = first as u64..number("YOP_HISTORIES").unwrap_or(1_000);
+        let releases = releases();
+        let seeds = first as u64..number("YOP_HISTORIES").unwrap_or(1_000) / share;
         let fails = |seed: &u64| catch_unwind(AssertUnwindSafe(|| play(*seed, &releases, false))).is_err();
         seeds.step_by(threads).filter(fails).take(10).collect::<Vec<_>>()
     };
@@ -421,4 +422,14 @@ fn every_history_keeps_the_invariants_and_converges() {
         shares.into_iter().flat_map(|share| share.join().unwrap()).collect()
     });
     assert!(failed.is_empty(), "these seeds fail: {failed:?}; replay one with YOP_SEED=N cargo test --lib simulation");
+}
+
+#[test]
+fn every_history_keeps_the_invariants_and_converges() {
+    play_all(1, releases::all, |seed, releases, verbose| play(seed, releases, verbose));
+}
+
+#[test]
+fn every_rollout_keeps_its_budget_and_its_order_and_ends() {
+    play_all(20, rollouts::releases, |seed, releases, _| rollouts::play(seed, releases));
 }

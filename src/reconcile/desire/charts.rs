@@ -133,6 +133,7 @@ pub fn release<'a>(
         draws: Some(rendered.draws.clone()),
         wake_at: rendered.draws.next_renewal(),
         notes: rendered.notes.clone(),
+        has_read_time: rendered.has_read_time,
         ..DesiredRelease::default()
     };
     let hooks = Hooks::new(setup, observed, &ordinary, hooks);

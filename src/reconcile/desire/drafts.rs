@@ -37,6 +37,7 @@ pub struct DesiredRelease {
     /// When a hook is tried again, or a certificate is due.
     pub wake_at: Option<Timestamp>,
     pub notes: String,
+    pub has_read_time: bool,
 }
 
 impl DesiredRelease {

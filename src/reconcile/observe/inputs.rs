@@ -83,6 +83,9 @@ fn read_one(setup: Setup, answers: &Answers, context: &Context, input: &Input) -
         Some(Err(error)) => return Err(unreadable(error)),
         Some(Ok(objects)) => objects.clone(),
     };
+    if let Some(served) = setup.project.managed_kind(&input.kind) {
+        objects.iter_mut().for_each(|object| *object = served.bundle.with_new_names(object));
+    }
     objects.sort_by(|a, b| a.name().cmp(b.name()));
     for object in objects.iter().filter(|_| !input.ready.is_empty()) {
         if let Some(why) = setup.judge(context).all(&input.ready, object)?.message() {

@@ -36,7 +36,7 @@ pub use observed::{Deletion, Observed, Phase};
 pub use results::NoResult;
 pub use rotation::last_rotation;
 pub use secrets::SecretStore;
-pub use stores::teach_stored;
+pub use stores::{stored_renewal, teach_stored};
 
 pub fn observe<'a>(setup: Setup, answers: &'a Answers) -> Result<Observed<'a>, Needs> {
     let bundle = setup.bundle();
@@ -111,6 +111,7 @@ pub fn observe<'a>(setup: Setup, answers: &'a Answers) -> Result<Observed<'a>, N
         resource: &answers.resource,
         now: answers.now,
         ledger: &answers.ledger,
+        participant: answers.participant.as_ref(),
         inventory: &answers.inventory,
         lookups: &answers.inputs,
         drawn: answers.random.values().flatten().map(String::as_str).collect(),

@@ -21,6 +21,7 @@ use crate::reconcile::inventory::Inventory;
 use crate::reconcile::ledger::Ledger;
 use crate::reconcile::policies::Policies;
 use crate::reconcile::render::{ResourceVariables, Variables};
+use crate::reconcile::rollout::{Pace, Participant};
 use crate::reconcile::setup::Setup;
 
 pub struct Observed<'a> {
@@ -39,6 +40,7 @@ pub struct Observed<'a> {
     pub looping: &'a BTreeMap<ObjectId, Timestamp>,
     pub now: Timestamp,
     pub ledger: &'a Ledger,
+    pub participant: Option<&'a Participant>,
 
     /// The kinds that children may have.
     pub kinds: Vec<Gvk>,
@@ -91,6 +93,12 @@ pub enum Deletion {
 impl<'a> Observed<'a> {
     pub fn policies<'b>(&self, setup: Setup<'b>) -> Policies<'b, 'a> {
         Policies { bundle: setup.bundle(), context: &self.resource.context }
+    }
+
+    /// Whether the resource has yet to take the newest release, and so gets a survey.
+    pub fn is_behind(&self) -> bool {
+        matches!(self.phase, Phase::Active | Phase::Paused)
+            && self.participant.is_some_and(|one| one.pace == Pace::Behind)
     }
 
     /// The parent is of another's kind and no longer exists, so only its name is known.

@@ -1,6 +1,7 @@
 //! Finds and reads the Secrets that hold generated secrets, certificates and charts' draws.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 use super::lack::Lack;
@@ -8,13 +9,15 @@ use crate::model::identity::{Gvk, ObjectId};
 use crate::model::json::JsonExt;
 use crate::model::marks;
 use crate::model::object::Object;
+use crate::model::record::Record;
 use crate::model::redact::Redactor;
+use crate::project::{Bundle, Source};
 use crate::reconcile::answers::Answers;
 use crate::reconcile::authority::Authorities;
 use crate::reconcile::backend::{Lookup, Pick, Query};
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::inventory::{Inventory, LiveChild};
-use crate::reconcile::release::Draws;
+use crate::reconcile::release::{Draws, draws_key};
 use crate::reconcile::setup::Setup;
 
 /// The name of a Secret that yop makes by itself. Several bundles may make one for a parent of another's kind.
@@ -77,6 +80,26 @@ pub fn teach_stored(inventory: &Inventory, redactor: &mut Redactor) {
             }
         }
     }
+}
+
+/// When the first certificate in the parent's own stores is due, as those stand. `records` are the children in status.
+pub fn stored_renewal(bundle: &Bundle, inventory: &Inventory, records: &[Record]) -> Option<Timestamp> {
+    // A chart that is switched off keeps its certificates, and renews none.
+    let is_in_use = |source: &&Source| records.iter().any(|record| record.source == source.name && !record.leftover);
+    let mut times = Vec::new();
+    for store in inventory.children().filter(|child| child.mark.is_secret_store()).map(|child| child.object) {
+        if let (Ok(Some(all)), false) =
+            (decode::<Authorities>(Some(store), marks::CERTIFICATES_KEY), bundle.certificates.is_empty())
+        {
+            times.extend(all.next_renewal().and_then(|at| Timestamp::from_second(at).ok()));
+        }
+        for source in bundle.sources.iter().filter(is_in_use) {
+            if let Ok(Some(draws)) = decode::<Draws>(Some(store), &draws_key(&source.name)) {
+                times.extend(draws.next_renewal());
+            }
+        }
+    }
+    times.into_iter().min()
 }
 
 /// The command that puts a value under a key of a store, whether or not that is `live`.

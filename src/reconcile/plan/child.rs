@@ -41,6 +41,7 @@ pub fn decide_all(facts: Facts) -> Plan {
         held: BTreeMap::new(),
         hooks: facts.observed.hooks.clone(),
         wake_at: desired.releases.values().filter_map(|release| release.wake_at).chain(facts.observed.renew_at).min(),
+        survey: None,
     };
     // A run under a name that is no longer rendered must end before its source starts another.
     let still_running = desired.unwanted.iter().filter(|unwanted| unwanted.is_running);
@@ -211,7 +212,10 @@ fn carry_out(facts: Facts, desired: &DesiredObject, live: Option<&Object>, decis
         Decision::Conflict(conflict) => ChildState::Conflict(conflict),
         Decision::Immutable(why) => immutable(format!("{id}: its run cannot be changed; {why}")),
         // A patch of yop's own moves fields out of its apply entry too, and that is no drift.
-        Decision::Repair(write) if facts.attempts.last(id, Verb::Patch).is_none() => {
+        Decision::Repair(write)
+            if facts.attempts.last(id, Verb::Patch).is_none()
+                && !live.is_some_and(managed_fields::is_being_migrated) =>
+        {
             attempt(facts, desired, live, write, Some(drift(desired, live)))
         }
         Decision::Write(write) | Decision::Repair(write) => {

@@ -8,15 +8,18 @@ use super::planned::{Flow, Plan, Progress};
 use super::state::{ChildState, Wait};
 use super::writes::{add_finalizer, remove_finalizer, request_child_writes, request_parent_edit, request_rereads};
 use super::{chart_hooks, gates, holds, removal, takeover};
+use crate::model::json::take;
 use crate::model::{helm_marks, marks};
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::desire::needs_finalizer;
 use crate::reconcile::event::EventReason;
 use crate::reconcile::observe::Phase;
+use crate::reconcile::rollout::{Pace, is_approved};
 
 /// Each `?` ends this plan if there is something to do first. See [`Flow`].
 pub fn converge(plan: &mut Plan) -> Flow {
     let observed = plan.facts.observed;
+    forget_approval(plan)?;
     if !observed.has_all_variables {
         plan.blockers.extend(observed.resource.problem.clone().map(Blocker::from));
         plan.blockers.extend(observed.missing().cloned());
@@ -60,6 +63,17 @@ pub fn converge(plan: &mut Plan) -> Flow {
     }
     if !wants_finalizer {
         remove_finalizer(plan)?;
+    }
+    Continue(())
+}
+
+/// An approval is for one release. It goes once the server has the resource on record with that.
+fn forget_approval(plan: &mut Plan) -> Flow {
+    let observed = plan.facts.observed;
+    if observed.participant.is_some_and(|one| one.pace == Pace::Current) && is_approved(observed.parent) {
+        request_parent_edit(plan, &format!("remove the annotation {}", marks::ROLLOUT), Vec::new(), |parent| {
+            take(parent.edit(), "/metadata/annotations", marks::ROLLOUT);
+        })?;
     }
     Continue(())
 }

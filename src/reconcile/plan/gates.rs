@@ -11,11 +11,11 @@ use crate::reconcile::observe::{Observed, Phase};
 use crate::reconcile::setup::Setup;
 use crate::reconcile::waves::{OpenSources, SourceProgress, Visibility};
 
-/// The sources that come after nothing. Hooks are opened by `hooks.rs`.
+/// The sources that come after nothing, or for a survey all. Hooks are opened by `hooks.rs`.
 pub fn first_wave(setup: Setup, observed: &Observed) -> OpenSources {
     let may_render = observed.has_all_variables && matches!(observed.phase, Phase::Active | Phase::Paused);
-    let first =
-        setup.bundle().sources.iter().filter(|source| may_render && source.after.is_empty() && !source.is_hook());
+    let sources = setup.bundle().sources.iter().filter(|source| may_render && !source.is_hook());
+    let first = sources.filter(|source| source.after.is_empty() || observed.is_behind());
     first.map(|source| (source.name.clone(), Visibility::Complete)).collect()
 }
 

@@ -1,5 +1,6 @@
 //! Stage 3: one decision for each object, and what the reconcile does next.
 
+mod changes;
 mod chart_hooks;
 mod child;
 mod converge;
@@ -15,6 +16,7 @@ mod planned;
 mod refusal;
 mod removal;
 mod state;
+mod survey;
 mod takeover;
 mod teardown;
 #[cfg(test)]
@@ -30,11 +32,12 @@ pub use facts::Facts;
 pub use gates::first_wave;
 pub use holds::used_by_old_pods;
 pub use outcome::surprises;
-pub use planned::{Next, Plan, PlannedChild};
+pub use planned::{Course, Next, Plan, PlannedChild, Survey};
 
 pub fn plan(facts: Facts) -> (Plan, Next) {
     let mut plan = child::decide_all(facts);
     let flow = match facts.observed.phase {
+        _ if facts.observed.is_behind() => survey::survey(&mut plan),
         Phase::Active | Phase::Paused => converge::converge(&mut plan),
         Phase::Deleting(deletion) => teardown::tear_down(&mut plan, deletion),
         Phase::Finished => converge::record_finish(&mut plan),

@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use super::facts::Facts;
 use super::state::{ChildState, Hold};
 use crate::model::identity::ObjectId;
+use crate::model::record::Record;
+use crate::model::standing::Held;
 use crate::project::{Source, Update};
 use crate::reconcile::answers::SeenOfHook;
 use crate::reconcile::attempts::Action;
@@ -31,6 +33,27 @@ pub struct Plan<'a> {
     pub hooks: BTreeMap<String, SeenOfHook>,
     /// When a running hook times out, or a prune is to be tried again.
     pub wake_at: Option<Timestamp>,
+    /// For a resource that has yet to take the newest release. `children` and `sources` are then empty.
+    pub survey: Option<Survey>,
+}
+
+pub struct Survey {
+    pub course: Course,
+    /// The children that status lists, each as it is now.
+    pub records: Vec<Record>,
+    pub drifted: Vec<ObjectId>,
+    /// Why the newest release cannot be rendered for this resource.
+    pub fault: Option<Blocker>,
+    /// If the resource is not Ready, the newest release cannot be the cause.
+    pub is_down: bool,
+}
+
+pub enum Course {
+    Stays(Held),
+    /// It goes on record with the newest revision, and the next reconcile applies that.
+    Starts {
+        has_turn: bool,
+    },
 }
 
 pub struct PlannedChild<'a> {
@@ -46,6 +69,8 @@ pub enum Next {
     Need(Vec<Query>),
     /// These writes do not depend on each other.
     Act(Vec<Action>),
+    /// The newest release changes nothing for the resource, so the reconcile goes on as a usual one.
+    TakeRevision,
     /// Nothing more can be done for now.
     Report,
 }

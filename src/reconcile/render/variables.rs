@@ -11,10 +11,11 @@ use crate::helm::Capabilities;
 use crate::jinja::{Context, LazyVariables};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::hash::digest;
-use crate::model::json::{JsonExt, encode, merge};
-use crate::model::limits;
+use crate::model::json::{JsonExt, encode, merge, take};
 use crate::model::object::Object;
+use crate::model::redact::quoted;
 use crate::model::schema::fill_defaults;
+use crate::model::{limits, marks};
 use crate::project::{Bundle, ServedKind};
 
 /// `name`, `metadata`, `spec`, `vars`, `object`, and the names in `let` that follow from those.
@@ -43,6 +44,11 @@ fn resource_variables(served: &ServedKind, resource: &Object) -> Result<Resource
         let message = format!("the spec has more than {} maps and lists", limits::COLLECTIONS);
         return Err(Diagnostic::new(Code::LimitExceeded, resource.id().to_string(), message).help("split the resource"));
     }
+    // Its delete hooks must run all the same.
+    if let Some(violation) = served.hidden_by_old_names(resource).first().filter(|_| !resource.is_terminating()) {
+        let problem = Diagnostic::new(violation.code(), resource.id().to_string(), quoted(violation));
+        return Err(problem.help("correct the resource"));
+    }
     let mut variables = steady(json!({
         "apiVersion": served.kind.api_version,
         "kind": served.kind.kind,
@@ -50,10 +56,17 @@ fn resource_variables(served: &ServedKind, resource: &Object) -> Result<Resource
         "metadata": resource["metadata"],
         "vars": served.vars,
     }));
+    // It comes and goes with a rollout, which must not change what is rendered.
+    if served.rollout.is_some() {
+        take(&mut variables, "/metadata/annotations", marks::ROLLOUT);
+        if variables["metadata"]["annotations"] == json!({}) {
+            take(&mut variables, "/metadata", "annotations");
+        }
+    }
     variables["spec"] = effective_spec(served, resource);
     let bundle = &served.bundle;
     if !served.manages_status() && !bundle.has_let("object") {
-        variables["object"] = steady(resource.value().clone());
+        variables["object"] = steady(bundle.with_new_names(resource).into_value());
     }
     let mut known = Known::of_resource(bundle, Context::new(&variables));
     if let Some(problem) = known.problem.take() {
@@ -66,6 +79,7 @@ fn resource_variables(served: &ServedKind, resource: &Object) -> Result<Resource
 /// values.yaml, under the resource's spec with its defaults, under `overrideValues`.
 pub fn effective_spec(served: &ServedKind, resource: &Object) -> Value {
     let mut own = Some(&resource["spec"]).filter(|spec| spec.is_object()).cloned().unwrap_or_else(|| json!({}));
+    served.bundle.fold(&mut own);
     if let Some(schema) = &served.bundle.spec {
         fill_defaults(schema, &mut own);
     }

@@ -42,7 +42,7 @@ pub fn list(plan: &Plan) -> Vec<Blocker> {
         }
         blockers.push(blocker);
     }
-    for name in plan.facts.observed.secrets.waiting.keys() {
+    for name in plan.facts.observed.secrets.waiting.keys().filter(|_| plan.survey.is_none()) {
         let message = format!("secrets.{name} is rotated again once the Jobs of its last rotation have succeeded");
         blockers.push(Blocker::waiting(Reason::Progressing, message));
     }

@@ -17,6 +17,9 @@ use crate::reconcile::plan::{Facts, Plan, PlannedChild, used_by_old_pods};
 
 /// A record for every child that is wanted, that exists, or that must not be forgotten.
 pub fn records(plan: &Plan) -> Vec<Record> {
+    if let Some(survey) = &plan.survey {
+        return survey.records.clone();
+    }
     let mut records = Vec::new();
     let mut holding = BTreeSet::new();
     for PlannedChild { desired, state } in plan.in_order() {

@@ -22,6 +22,10 @@ impl Condition {
         Self { name: name.to_owned(), holds, reason: reason.to_string(), message: message.into() }
     }
 
+    pub fn stored(json: &Value) -> Self {
+        Self::new(json.field("type"), json["status"] == "True", json.field("reason"), json.field("message"))
+    }
+
     /// The condition as it is stored on `resource`. It keeps its time for as long as it keeps its status.
     pub fn to_json(&self, resource: &Object, now: Timestamp) -> Value {
         let status = if self.holds { "True" } else { "False" };

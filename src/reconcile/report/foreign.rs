@@ -6,7 +6,7 @@ use super::helm_operator;
 use crate::model::json::JsonExt;
 use crate::model::managed_fields;
 use crate::model::object::Object;
-use crate::project::Bundle;
+use crate::project::ServedKind;
 
 /// The conditions of the operators that yop takes over from: their types, and the reasons that those operators give.
 /// Other controllers use some of the same types.
@@ -24,9 +24,11 @@ const PREDECESSORS: [(&str, &str); 3] = [
 /// The Helm operator keeps a release's whole manifest here, with its Secrets.
 const HELM_RELEASE: &str = "deployedRelease";
 
-pub fn fields(bundle: &Bundle, parent: &Object) -> Map<String, Value> {
+pub fn fields(served: &ServedKind, parent: &Object) -> Map<String, Value> {
+    let bundle = &served.bundle;
     let is_ours = |name: &str| {
         ["observedGeneration", "conditions", "children", HELM_RELEASE].contains(&name)
+            || (name == "revision" && served.rollout.is_some())
             || bundle.status.iter().any(|field| field.name == name)
             || managed_fields::has_set_status_field(parent, name)
     };
@@ -35,10 +37,12 @@ pub fn fields(bundle: &Bundle, parent: &Object) -> Map<String, Value> {
 }
 
 /// They are to stand before yop's own.
-pub fn conditions(bundle: &Bundle, parent: &Object) -> Vec<Value> {
+pub fn conditions(served: &ServedKind, parent: &Object) -> Vec<Value> {
+    let bundle = &served.bundle;
     let is_ours = |condition: &Value| {
         let name = condition.field("type");
         ["Ready", "Reconciling", "Stalled", "Paused"].contains(&name)
+            || (name == "Held" && served.rollout.is_some())
             || (bundle.sole_chart().is_some() && helm_operator::CONDITIONS.contains(&name))
             || bundle.conditions.iter().any(|own| own.name == name)
             || managed_fields::has_set_condition(parent, name)

@@ -8,6 +8,7 @@ mod helm_operator;
 mod outputs;
 mod redaction;
 mod reported;
+mod rollout;
 mod size;
 mod status;
 #[cfg(test)]
@@ -56,11 +57,14 @@ pub fn report(plan: &Plan) -> Report {
         true => conditions::transition(observed.parent, &status, &blockers),
         false => conditions::news(observed.parent, &status, &blockers, attempts.has_written()),
     });
-    report.retry = blockers.iter().map(|blocker| blocker.retry).min().unwrap_or(Retry::Never);
+    report.events.extend(rollout::drift_event(plan));
+    // A held resource tries nothing again that only the newest release needs, unless the fault may pass at any moment.
+    let of_survey = plan.survey.iter().flat_map(|survey| &survey.fault).filter(|fault| fault.retry == Retry::Soon);
+    report.retry = blockers.iter().chain(of_survey).map(|blocker| blocker.retry).min().unwrap_or(Retry::Never);
     let period = helm_operator::reconcile_period(plan.facts, observed.parent).ok().flatten();
     report.wake_after =
         plan.wake_at.map(|at| at.duration_since(observed.now).unsigned_abs()).into_iter().chain(period).min();
-    if leads_on(plan, &status) {
+    if leads_on(plan, &status) || rollout::leads_on(plan) {
         report.wake_after = Some(Duration::ZERO);
     }
     report.status = Some(status);

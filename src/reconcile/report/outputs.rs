@@ -13,6 +13,7 @@ use crate::model::identity::ObjectId;
 use crate::model::json::{JsonExt, as_text};
 use crate::model::object::Object;
 use crate::model::path::dotted;
+use crate::model::record::Record;
 use crate::model::redact::quoted;
 use crate::model::{schema, yaml};
 use crate::project::{ConditionSpec, FieldSource, ObjectFilter, Rule, Source, StatusField, Update};
@@ -67,6 +68,9 @@ pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
         evaluate_with(plan, setup.judge(&context), &sources)
     };
     let (outputs, problems) = evaluate_for(blockers);
+    if plan.survey.is_some() {
+        return while_held(plan, outputs, !problems.is_empty());
+    }
     // Without the resource's variables everything fails, and there is a blocker for the cause already.
     if problems.is_empty() || observed.resource.problem.is_some() {
         return outputs;
@@ -74,6 +78,38 @@ pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
     // The new blockers change `ready` and `reason`, which the other outputs may read.
     blockers.extend(problems.into_iter().map(Blocker::from));
     evaluate_for(blockers).0
+}
+
+/// The newest release must neither stall a resource that does not have it, nor speak for it. So an output stays as it is
+/// stored unless it follows the live objects, and can be worked out.
+fn while_held(plan: &Plan, mut outputs: Outputs, has_problems: bool) -> Outputs {
+    let parent = plan.facts.observed.parent;
+    for field in &plan.facts.setup.bundle().status {
+        let is_live = field.reads.other_objects || field.reads.verdict;
+        if !is_live || (has_problems && !outputs.fields.contains_key(&field.name)) {
+            outputs.fields.remove(&field.name);
+            outputs.fields.extend(parent["status"].get(&field.name).map(|value| (field.name.clone(), value.clone())));
+        }
+    }
+    outputs.conditions.retain(|condition| !parent.condition(&condition.name).is_null());
+    for condition in outputs.conditions.iter_mut().filter(|one| one.reason == Reason::RenderFailed.to_string()) {
+        *condition = Condition::stored(parent.condition(&condition.name));
+    }
+    outputs
+}
+
+/// The same as [`source_state`], for a resource whose children are those of an earlier release.
+fn surveyed_state(plan: &Plan, records: &[Record], source: &Source, picks: &dyn Fn(&ObjectId) -> bool) -> SourceState {
+    let own = records.iter().filter(|one| one.source == source.name && !one.leftover && picks(&one.reference().id()));
+    let live = own.clone().filter_map(|record| plan.facts.observed.shared_object(&record.reference()));
+    let objects = Vec::from_iter(live.map(without_secret_data));
+    let why = |one: &Record| format!("{} {}", one.reference().id(), one.message.as_deref().unwrap_or_default());
+    SourceState {
+        is_spent: objects.is_empty() && own.clone().any(|record| record.done.is_some()),
+        verdict: own.clone().find(|one| !one.ready).map_or(Verdict::Ready, |one| Verdict::Waiting(why(one))),
+        objects,
+        is_applied: true,
+    }
 }
 
 /// The state of those objects of a source that a condition's or a field's `kind` and `name` pick.
@@ -93,6 +129,9 @@ fn picked(plan: &Plan, source: &str, filter: &ObjectFilter) -> Result<Option<Sou
 }
 
 fn source_state(plan: &Plan, source: &Source, picks: &dyn Fn(&ObjectId) -> bool) -> SourceState {
+    if let Some(survey) = plan.survey.as_ref().filter(|_| !source.is_hook()) {
+        return surveyed_state(plan, &survey.records, source, picks);
+    }
     let observed = plan.facts.observed;
     let name = &source.name;
     let verdict = match plan.children_of(name) {
@@ -147,13 +186,7 @@ fn evaluate_with(plan: &Plan, judge: Judge, sources: &BTreeMap<&str, SourceState
         let source = part.as_ref().ok().and_then(Option::as_ref).unwrap_or(&sources[wanted.child.as_str()]);
         let stored = parent.condition(&wanted.name);
         if source.is_spent && source.is_applied && wanted.rules.is_some() && !stored.is_null() {
-            let holds = stored["status"] == "True";
-            outputs.conditions.push(Condition::new(
-                &wanted.name,
-                holds,
-                stored.field("reason"),
-                stored.field("message"),
-            ));
+            outputs.conditions.push(Condition::stored(stored));
             continue;
         }
         match part.as_ref().map_err(Clone::clone).and_then(|_| condition(judge, wanted, source)) {

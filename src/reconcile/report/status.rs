@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::helm_operator;
 use super::outputs::Outputs;
-use super::{blockers, children, conditions, foreign, outputs, redaction, size};
+use super::{blockers, children, conditions, foreign, outputs, redaction, rollout, size};
 use crate::model::api_error::ApiErrorKind;
 use crate::model::json::encode;
 use crate::model::limits;
@@ -54,15 +54,20 @@ pub fn status(plan: &Plan, redactor: &Redactor) -> (Value, Vec<Blocker>) {
     if attempts.status_refusal.is_some() {
         fields.clear();
     }
-    let conditions = conditions::standard(parent, &blockers, wanted).into_iter().chain(own_conditions);
+    let standing = rollout::standing(plan, blockers.is_empty());
+    let held = standing.as_ref().and_then(|standing| rollout::condition(plan, standing, redactor));
+    let conditions = conditions::standard(parent, &blockers, wanted).into_iter().chain(held).chain(own_conditions);
     let conditions = conditions.map(|condition| condition.to_json(parent, observed.now));
     let conditions = conditions.chain(helm_operator::conditions(plan, &blockers, redactor));
-    let mut status = foreign::fields(setup.bundle(), parent);
+    let mut status = foreign::fields(setup.served, parent);
     status.extend(fields);
     status.insert("observedGeneration".into(), conditions::generation(parent).into());
-    let conditions = foreign::conditions(setup.bundle(), parent).into_iter().chain(conditions).collect();
+    let conditions = foreign::conditions(setup.served, parent).into_iter().chain(conditions).collect();
     status.insert("conditions".into(), conditions::in_stored_order(parent, conditions));
     status.insert("children".into(), json!(records));
+    if let Some(standing) = standing {
+        standing.write(&mut status);
+    }
     (status.into(), blockers)
 }
 

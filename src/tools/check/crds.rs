@@ -1,8 +1,11 @@
 //! CRDs that the API server would refuse, that do not fit their bundles, or that are in the wrong place.
 
-use serde_json::Value;
+use std::collections::BTreeSet;
+
+use serde_json::json;
 
 use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::json::JsonExt;
 use crate::model::object::Object;
 use crate::model::path::dotted;
 use crate::model::schema;
@@ -15,9 +18,17 @@ const GENERATE: &str = "run `yopctl generate crds --out crds`";
 pub fn refusals(served: &ServedKind) -> Vec<Diagnostic> {
     let document = &served.bundle.document;
     if !generate::is_generated(served) {
-        let message = "a rule with `root: true` goes into the CRD, and this kind's is not generated";
-        let problem = document.problem(Code::ConflictingKeys, &["validations".into()], message).help("move it there");
-        return Vec::from_iter((!served.bundle.root_rules.is_empty()).then_some(problem));
+        let mut problems = Vec::new();
+        for (key, what, is_set) in [
+            ("validations", "a rule with `root: true`", !served.bundle.root_rules.is_empty()),
+            ("versions", "`versions`", !served.bundle.versions.is_empty()),
+        ] {
+            let message = format!("{what} goes into the CRD, and this kind's is not generated");
+            problems.extend(
+                is_set.then(|| document.problem(Code::ConflictingKeys, &[key.into()], message).help("move it there")),
+            );
+        }
+        return problems;
     }
     let explain = |violation: schema::Violation| {
         let field = if violation.at.is_empty() { "the CRD".to_owned() } else { dotted(&violation.at) };
@@ -29,7 +40,7 @@ pub fn refusals(served: &ServedKind) -> Vec<Diagnostic> {
     let mut root = generate::crd(served)["spec"]["versions"][0]["schema"]["openAPIV3Schema"].clone();
     // This is all that the server shows a rule of the metadata.
     root["properties"]["metadata"]["properties"] =
-        serde_json::json!({"name": {"type": "string"}, "generateName": {"type": "string"}});
+        json!({"name": {"type": "string"}, "generateName": {"type": "string"}});
     schema::refusals(&root).into_iter().map(explain).collect()
 }
 
@@ -46,11 +57,8 @@ pub fn unserved_versions(project: &Project, served: &ServedKind) -> Vec<Diagnost
         .map(|input| (&input.kind, bundle.document.place(&["inputs".into(), input.name.as_str().into()])));
     let mut problems = Vec::new();
     for (kind, place) in of_sources.chain(of_inputs) {
-        let listed = project.crd(kind).and_then(|crd| crd["spec"]["versions"].as_array());
-        let of_crd = listed.map(|all| {
-            all.iter().filter(|one| one["served"] != false).filter_map(|one| one["name"].as_str()).collect()
-        });
-        let versions: Option<Vec<&str>> = of_crd.or_else(|| Some(vec![project.managed_kind(kind)?.kind.version()]));
+        let of_crd = project.crd(kind).map(|crd| crd.served_versions().collect());
+        let versions: Option<Vec<&str>> = of_crd.or_else(|| Some(project.managed_kind(kind)?.versions()));
         if let Some(versions) = versions.filter(|versions| !versions.contains(&kind.version())) {
             let problem = place.problem(Code::UnfitCrd, format!("its CRD does not serve {kind}"));
             problems.push(problem.help(format!("use one of: {}", versions.join(", "))));
@@ -84,8 +92,9 @@ pub fn check(project: &Project, served: &ServedKind) -> Option<Diagnostic> {
     let problem = |message: String, help: &str| Some(Diagnostic::new(Code::UnfitCrd, file, message).help(help));
     if generate::is_generated(served) {
         let message = format!("this CRD is stale: it is not what {} gives now", served.bundle.document.file.name);
-        let is_stale =
-            [generate::crd, generate::crd_of_first_release].iter().all(|make| crd["spec"] != make(served)["spec"]);
+        let is_of_first_release =
+            served.bundle.versions.is_empty() && crd["spec"] == generate::crd_of_first_release(served)["spec"];
+        let is_stale = !is_of_first_release && crd["spec"] != generate::crd(served)["spec"];
         return is_stale.then(|| Diagnostic::new(Code::StaleCrd, file, message).help(GENERATE));
     }
     let Some(version) = served.crd_version().filter(|version| version["served"] != false) else {
@@ -94,27 +103,54 @@ pub fn check(project: &Project, served: &ServedKind) -> Option<Diagnostic> {
     if version["subresources"]["status"].is_null() {
         return problem("this CRD has no status subresource".into(), "add `subresources: {status: {}}` to its version");
     }
-    let mut lost = Vec::new();
-    let wanted = serde_json::json!({"properties": {"status": generate::status_schema(served)}});
-    pruned(&wanted, &version["schema"]["openAPIV3Schema"], "", &mut lost);
+    let wanted = json!({"properties": {"status": generate::status_schema(served)}});
+    let lost = schema::dropped_fields(&wanted, &version["schema"]["openAPIV3Schema"]);
     let help = "give its status `type: object` and `x-kubernetes-preserve-unknown-fields: true`, with no properties";
     problem(format!("this CRD would prune {}", lost.join(", ")), help).filter(|_| !lost.is_empty())
 }
 
-/// The fields that `wanted` has and that the server would drop under `actual`.
-fn pruned(wanted: &Value, actual: &Value, at: &str, lost: &mut Vec<String>) {
-    let is_open = |schema: &Value| {
-        schema["x-kubernetes-preserve-unknown-fields"] == true || !schema["additionalProperties"].is_null()
-    };
-    if wanted["items"].is_object() {
-        pruned(&wanted["items"], &actual["items"], &format!("{at}[]"), lost);
-    }
-    for (name, field) in wanted["properties"].as_object().into_iter().flatten() {
-        let here = format!("{at}.{name}").trim_start_matches('.').to_owned();
-        match actual["properties"].get(name) {
-            Some(inner) => pruned(field, inner, &here, lost),
-            None => lost.extend((!is_open(actual)).then_some(here)),
+/// The ways in which a hand-written CRD would lose data between its versions, or undo a rename.
+pub fn losses(served: &ServedKind) -> Vec<Diagnostic> {
+    let is_hand_written = served.has_own_crd() && !generate::is_generated(served);
+    let Some((file, crd)) = served.crd.as_ref().filter(|_| is_hand_written) else { return Vec::new() };
+    let mut problems = Vec::new();
+    let mut report =
+        |message: String, help: &str| problems.push(Diagnostic::new(Code::UnfitCrd, file, message).help(help));
+    let in_use = crd.list("/spec/versions").iter().filter(|one| one["served"] != false || one["storage"] == true);
+    let in_use = Vec::from_iter(in_use.map(|one| (one.field("name"), one.at("/schema/openAPIV3Schema"))));
+    for (name, actual) in in_use.iter().filter(|_| !schema::has_conversion(crd)) {
+        let lost = BTreeSet::from_iter(in_use.iter().flat_map(|(_, other)| schema::dropped_fields(other, actual)));
+        if !lost.is_empty() {
+            let message = format!(
+                "a resource that passes through the version {name} would lose {}",
+                Vec::from_iter(lost).join(", ")
+            );
+            report(
+                message,
+                "give every version the same schema, with the fields of all, and list old names under `renamed`",
+            );
         }
     }
-    lost.extend((is_open(wanted) && !is_open(actual)).then(|| format!("the other fields of {at}")));
+    let Some(spec) = served.spec_schema() else { return problems };
+    for rename in &served.bundle.renames {
+        let Some((key, group)) = rename.new.split_last() else { continue };
+        let is_required = schema::field_at(spec, group).list("/required").iter().any(|name| name == key);
+        if is_required || !schema::field_at(spec, &rename.new)["default"].is_null() {
+            let message =
+                format!("spec.{} is required or has a default, so its old name cannot work", rename.new.join("."));
+            report(message, "remove that from the CRD; a default can go in values.yaml");
+        }
+        for name in rename.names() {
+            let wanted = name.iter().rev().fold(json!({}), |inner, key| json!({"properties": {key: inner}}));
+            if !schema::dropped_fields(&json!({"properties": {"spec": wanted}}), &json!({"properties": {"spec": spec}}))
+                .is_empty()
+            {
+                report(
+                    format!("this CRD would prune spec.{}, which `renamed` names", name.join(".")),
+                    "add that field",
+                );
+            }
+        }
+    }
+    problems
 }

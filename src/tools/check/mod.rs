@@ -83,6 +83,7 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
         } else {
             findings.add(crds::check(&project, served), None);
             findings.add(crds::refusals(served), None);
+            findings.add(crds::losses(served), None);
             findings.add(crds::unserved_versions(&project, served), None);
             findings.add(idle_patches(served), None);
             findings.notes.extend(merely_existing(&project, served));

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::habits::instead_of_variable;
 use crate::jinja::{Reference, is_helper};
 use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::schema::FieldPath;
 use crate::model::wording::{did_you_mean, suggest};
 use crate::project::{Bundle, LATER_VARIABLES, ServedKind, Source, VARIABLES};
 
@@ -123,6 +124,11 @@ fn misspelt_value(served: &ServedKind, names: &[String]) -> Option<Finding> {
 
 /// The first name in the chain that neither the schema, values.yaml nor `overrideValues` has.
 fn unknown_field(served: &ServedKind, names: &[String]) -> Option<Finding> {
+    let is_read = |old: &FieldPath| names.get(1..).is_some_and(|path| path.starts_with(old));
+    if let Some(rename) = served.bundle.renames.iter().find(|rename| rename.old.iter().any(is_read)) {
+        let message = format!("`{}` is an old name, which templates do not see", names.join("."));
+        return Some((message, format!("use `spec.{}`", rename.new.join("."))));
+    }
     let mut schema = served.spec_schema()?;
     let mut values = [&served.bundle.values, &served.overrides];
     for (depth, name) in names.iter().enumerate().skip(1) {

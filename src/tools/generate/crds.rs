@@ -35,7 +35,25 @@ pub fn crds_to_install(project: &Project, with_vendor: bool) -> Vec<Object> {
 
 pub fn crd(served: &ServedKind) -> Object {
     let mut crd = crd_of_first_release(served);
-    schema::forbid_removal(&mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]);
+    let fields = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"];
+    schema::forbid_removal(&mut fields["spec"]);
+    if served.rollout.is_some() {
+        let description = "The release of the operator's project that renders this resource.";
+        fields["status"]["properties"]["revision"] = json!({"type": "string", "description": description});
+    }
+    // With one schema for all versions and no conversion, no client can lose what another has written.
+    let stored = crd["spec"]["versions"][0].take();
+    let version = |name: &str| {
+        let mut version = stored.clone();
+        version["name"] = name.into();
+        version["storage"] = (name == served.kind.version()).into();
+        if served.bundle.versions.get(name).is_some_and(|version| version.deprecated) {
+            version["deprecated"] = true.into();
+        }
+        version
+    };
+    let others = served.bundle.versions.keys().map(String::as_str).filter(|name| *name != served.kind.version());
+    crd["spec"]["versions"] = [served.kind.version()].into_iter().chain(others).map(version).collect();
     crd
 }
 
@@ -44,8 +62,7 @@ pub fn crd_of_first_release(served: &ServedKind) -> Object {
     let bundle = &served.bundle;
     let kind = &served.kind;
     let plural = served.plural();
-    let spec =
-        bundle.spec.clone().unwrap_or_else(|| json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
+    let spec = &bundle.stored_schema["properties"]["spec"];
     let scope = match served.scope() {
         Scope::Namespaced => "Namespaced",
         Scope::Cluster => "Cluster",
@@ -75,7 +92,7 @@ pub fn crd_of_first_release(served: &ServedKind) -> Object {
                 "schema": {"openAPIV3Schema": {
                     "type": "object",
                     "description": bundle.description,
-                    "x-kubernetes-validations": (!bundle.root_rules.is_empty()).then_some(&bundle.root_rules),
+                    "x-kubernetes-validations": bundle.stored_schema["x-kubernetes-validations"],
                     "required": (bundle.spec.is_some() && spec.get("default").is_none()).then_some(["spec"]),
                     "properties": {
                         "apiVersion": {"type": "string"},

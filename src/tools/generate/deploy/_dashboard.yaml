@@ -14,6 +14,7 @@ panels:
     ['Length of a pass, 99th percentile', 's', 'histogram_quantile(0.99, sum by (controller, le) (rate(controller_runtime_reconcile_time_seconds_bucket' ~ job ~ '[5m])))'],
     ['Queue depth', 'short', 'sum by (name) (workqueue_depth' ~ job ~ ')'],
     ['Drift repairs', 'ops', 'sum by (kind) (rate(yop_drift_repairs_total' ~ job ~ '[5m]))'],
+    ['Rollouts', 'short', 'sum by (kind, state) (yop_rollout_resources' ~ job ~ ')'],
     ['API requests', 'reqps', 'sum by (method, code) (rate(rest_client_requests_total' ~ job ~ '[5m]))'],
     ['Memory', 'bytes', 'sum by (pod) (process_resident_memory_bytes' ~ job ~ ')'],
   ] %}

@@ -24,6 +24,11 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations: {summary: "{{ '{{ $value }} {{ $labels.kind }}' }} resources need help; see their Stalled condition."}
+        - alert: YopRolloutHalted
+          expr: max by (kind) (yop_rollout_halted{{ '{' ~ job ~ '}' }}) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations: {summary: "A release for {{ '{{ $labels.kind }}' }} resources has halted; `yopctl status` shows why."}
         - alert: YopApiErrors
           expr: sum(rate(rest_client_requests_total{{ '{' ~ job }}, code=~"5..|429|401|403|<error>"}[5m])) > 0.1
           for: 15m

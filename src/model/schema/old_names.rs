@@ -1,0 +1,188 @@
+//! Makes a schema take renamed fields under their old names too.
+//!
+//! The server knows nothing of renames. So it must give the new field no default, which would win over the old one, and
+//! no rule may count on that field being there.
+
+use std::collections::BTreeMap;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::cel_types::cel_name;
+use super::defaults::fill_defaults;
+use super::immutable::{RULE, immutable_paths};
+use super::renames::{FieldPath, Rename, field_at, remove, value_at};
+use super::violation::Violation;
+use crate::model::json::{JsonExt, map_at, take};
+
+const RULES: &str = "x-kubernetes-validations";
+
+/// `root` is the schema of a whole resource, and has each new field in its spec.
+pub fn allow_old_names(root: &mut Value, renames: &[Rename]) -> Result<(), Violation> {
+    let declared = root["properties"]["spec"].clone();
+    let mut rules = Vec::new();
+    for rename in renames {
+        let unfilled = first_without_default(&declared, &rename.new);
+        guard_rules(root, &[&["spec".to_owned()], &rename.new[..]].concat(), unfilled + 1);
+        let spec = &mut root["properties"]["spec"];
+        drop_defaults(spec, &declared, &rename.new, unfilled);
+        for leaf in immutable_leaves(&declared, &rename.new) {
+            drop_from_list(field_mut(spec, &[&rename.new[..], &leaf].concat()), RULES, |rule| rule["rule"] == RULE);
+            rules.push(immutable_rule(&declared, rename, &leaf)?);
+        }
+        let mut field = field_at(spec, &rename.new).clone();
+        field["description"] = format!("Deprecated: use {}.", rename.new.join(".")).into();
+        for old in &rename.old {
+            *field_mut(spec, old) = field.clone();
+        }
+    }
+    let spec = &mut root["properties"]["spec"];
+    rules.extend(replace_required(spec, &declared, renames));
+    if !rules.is_empty() {
+        spec[RULES] = spec.list("/x-kubernetes-validations").iter().cloned().chain(rules).collect();
+    }
+    Ok(())
+}
+
+/// A group that is not there is added.
+fn field_mut<'a>(schema: &'a mut Value, path: &[String]) -> &'a mut Value {
+    path.iter()
+        .fold(schema, |schema, key| map_at(schema, &["properties"]).entry(key).or_insert(json!({"type": "object"})))
+}
+
+fn drop_from_list(schema: &mut Value, key: &str, is_dropped: impl Fn(&Value) -> bool) {
+    if let Some(Value::Array(mut items)) = take(schema, "", key) {
+        items.retain(|item| !is_dropped(item));
+        if !items.is_empty() {
+            schema[key] = items.into();
+        }
+    }
+}
+
+/// The length of the shortest part of `path` that the server must not fill in. A group's default may stay without the
+/// field, unless it has a value for that which the field's own default would not bring back.
+fn first_without_default(declared: &Value, path: &[String]) -> usize {
+    let own = &field_at(declared, path)["default"];
+    let differs = |length: &usize| {
+        let inner = value_at(&field_at(declared, &path[..*length])["default"], &path[*length..]);
+        !inner.is_null() && inner != own
+    };
+    (1..path.len()).find(differs).unwrap_or(path.len())
+}
+
+fn drop_defaults(spec: &mut Value, declared: &Value, path: &[String], unfilled: usize) {
+    for length in 0..=path.len() {
+        let field = field_mut(spec, &path[..length]);
+        if length >= unfilled {
+            take(field, "", "default");
+        } else if let Some(default) = field.get_mut("default") {
+            remove(default, field_at(declared, &path[..length]), &path[length..unfilled]);
+        }
+    }
+}
+
+fn cel_path(side: &str, path: &[String]) -> String {
+    path.iter().filter_map(|key| cel_name(key)).fold(side.to_owned(), |text, name| format!("{text}.{name}"))
+}
+
+/// The CEL for whether there is a value at `path`.
+fn has(side: &str, path: &[String]) -> String {
+    let steps = Vec::from_iter((1..=path.len()).map(|length| format!("has({})", cel_path(side, &path[..length]))));
+    if steps.is_empty() { "true".to_owned() } else { format!("({})", steps.join(" && ")) }
+}
+
+/// Makes the server pass over each rule that reads the field, while that is absent. yop runs such a rule itself.
+fn guard_rules(root: &mut Value, path: &[String], unfilled: usize) {
+    for depth in 0..path.len() {
+        // To name a group counts too, unless that is only the way to another of its fields.
+        let mention = |length: usize| {
+            let end = if length < unfilled { r"[^\w.]" } else { r"\W" };
+            format!("{}(?:{end}|$)", regex::escape(&cel_path("elf", &path[depth..length])))
+        };
+        let Ok(mentions) = Regex::new(&Vec::from_iter((depth + 1..=path.len()).map(mention)).join("|")) else {
+            continue;
+        };
+        let rules = field_mut(root, &path[..depth]).get_mut(RULES).and_then(Value::as_array_mut);
+        for rule in rules.into_iter().flatten().filter(|rule| mentions.is_match(rule.field("rule"))) {
+            let text = rule.field("rule").to_owned();
+            let sides = ["self"].into_iter().chain(text.contains("oldSelf").then_some("oldSelf"));
+            let guards = String::from_iter(sides.map(|side| format!("!{} || ", has(side, &path[depth..]))));
+            if rule["message"].is_null() {
+                rule["message"] = format!("failed rule: {}", text.trim().replace('\n', " ")).into();
+            }
+            rule["rule"] = format!("{guards}({}\n)", text.trim()).into();
+        }
+    }
+}
+
+/// The paths, from a field, to what cannot be changed in it.
+fn immutable_leaves(declared: &Value, path: &[String]) -> Vec<FieldPath> {
+    let is_immutable = |length| {
+        field_at(declared, &path[..length]).list("/x-kubernetes-validations").iter().any(|rule| rule["rule"] == RULE)
+    };
+    if (1..path.len()).any(is_immutable) {
+        vec![Vec::new()]
+    } else {
+        immutable_paths(field_at(declared, path), Vec::new())
+    }
+}
+
+/// The value may move from one name to another, and must stay the same.
+fn immutable_rule(declared: &Value, rename: &Rename, leaf: &[String]) -> Result<Value, Violation> {
+    let whole = [&rename.new[..], leaf].concat();
+    let field = field_at(declared, &whole);
+    if has_fields(field) {
+        let message =
+            format!("{} is immutable as a whole, and CEL cannot compare such a map under two names", whole.join("."));
+        return Err(Violation::new(&["renamed".into()], message).help("make each of its fields immutable in its place"));
+    }
+    let mut defaults = json!({});
+    fill_defaults(declared, &mut defaults);
+    let default = match value_at(&defaults, &whole) {
+        Value::Null => None,
+        Value::Number(number) if field["type"] == "number" => Some(format!("double({number})")),
+        other => Some(other.to_string()),
+    };
+    // What `of` gives for the first name that is in use.
+    let pick = |side: &str, of: fn(&str, &[String]) -> String, otherwise: String| {
+        let branch = |name: &FieldPath| format!("{} ? {} : ", has(side, name), of(side, &[name, leaf].concat()));
+        format!("({}{otherwise})", String::from_iter(rename.names().map(branch)))
+    };
+    let is_set = |side| pick(side, has, default.is_some().to_string());
+    let value = |side| pick(side, cel_path, default.clone().unwrap_or_else(|| cel_path(side, &whole)));
+    let rule = format!("!{} || ({} && {} == {})", is_set("oldSelf"), is_set("self"), value("self"), value("oldSelf"));
+    Ok(json!({"rule": rule, "message": format!("{} cannot be changed, under any of its names", whole.join("."))}))
+}
+
+fn has_fields(schema: &Value) -> bool {
+    match schema.get("items").or(schema.get("additionalProperties")) {
+        Some(inner) => has_fields(inner),
+        None => schema["type"] == "object",
+    }
+}
+
+/// Turns `required` on a new field, or on a group around it, into a rule that an old name meets too.
+fn replace_required(spec: &mut Value, declared: &Value, renames: &[Rename]) -> Vec<Value> {
+    let mut stand_ins = BTreeMap::<&[String], Vec<&FieldPath>>::new();
+    for rename in renames {
+        for length in 1..=rename.new.len() {
+            stand_ins.entry(&rename.new[..length]).or_default().extend(&rename.old);
+        }
+    }
+    let mut rules = Vec::new();
+    for (path, old_names) in stand_ins {
+        let Some((key, group)) = path.split_last() else { continue };
+        let is_required = field_at(declared, group).list("/required").iter().any(|name| name == key);
+        drop_from_list(field_mut(spec, group), "required", |name| name == key);
+        if is_required && field_at(declared, path)["default"].is_null() {
+            let any_name = Vec::from_iter(
+                [path].into_iter().chain(old_names.iter().map(|old| &old[..])).map(|name| has("self", name)),
+            );
+            let unless = if group.is_empty() { String::new() } else { format!("!{} || ", has("self", group)) };
+            rules.push(
+                json!({"rule": unless + &any_name.join(" || "), "message": format!("{} is required", path.join("."))}),
+            );
+        }
+    }
+    rules
+}

@@ -1,0 +1,173 @@
+//! The plan for a resource that has yet to take the newest release. It never writes to a child.
+//!
+//! No old bundle is kept. So the children are judged as status lists them, and the new rendering serves only to tell
+//! whether there is anything to wait for.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::changes::{self, fault};
+use super::facts::Facts;
+use super::planned::{Course, Flow, Next, Plan, Survey};
+use super::state::ChildState;
+use super::writes::request_rereads;
+use crate::model::identity::ObjectId;
+use crate::model::managed_fields;
+use crate::model::object::Object;
+use crate::model::record::Record;
+use crate::model::standing::{Baseline, Held, Holdup};
+use crate::project::{Policy, Rollout, Update};
+use crate::reconcile::blocker::{Blocker, Reason};
+use crate::reconcile::judge::Verdict;
+use crate::reconcile::observe::{Phase, stored_renewal};
+use crate::reconcile::rollout::Turn;
+
+pub fn survey(plan: &mut Plan) -> Flow {
+    let Facts { setup, observed, .. } = plan.facts;
+    let Some((rollout, participant)) = setup.served.rollout.as_ref().zip(observed.participant) else {
+        return Continue(());
+    };
+    request_rereads(plan)?;
+    let mut records = Vec::from_iter(Record::all(observed.parent));
+    if !changes::has_any(plan, &records) {
+        return Break(Next::TakeRevision);
+    }
+    let earlier = participant.before.held.as_ref().filter(|held| held.target == rollout.revision);
+    let earlier_baseline = earlier.and_then(|held| held.baseline.as_ref());
+    let baseline = changes::baseline(plan);
+    let fault = fault(plan).cloned();
+    let renew_at = stored_renewal(setup.bundle(), observed.inventory, &records);
+    let has_turn = participant.turn == Turn::Now && observed.phase != Phase::Paused;
+
+    let cause = if let Some(lost) = records.iter().find(|record| is_deleted(plan.facts, record)) {
+        Some(format!("{} was deleted", lost.reference().id()))
+    } else if renew_at.is_some_and(|at| at <= observed.now) {
+        Some("a certificate is due".to_owned())
+    } else if earlier_baseline.is_some_and(|earlier| has_changed_input(plan, earlier, baseline.as_ref())) {
+        Some("an input has changed".to_owned())
+    } else {
+        has_turn.then(|| "its turn has come".to_owned())
+    };
+
+    plan.children.clear();
+    plan.sources.clear();
+    plan.blockers.clear();
+    plan.wake_at = renew_at;
+    let Judged { drifted, has_unready_child } = judge_all(plan, &mut records);
+    // Only a change under one and the same set of rules shows that it is the resource that has failed.
+    let is_down = participant.was_down || (has_unready_child && participant.was_ready && earlier.is_some());
+    let course = match cause {
+        Some(cause) => {
+            let message = format!("it takes the revision {}, as {cause}", rollout.revision);
+            plan.blockers.insert(0, Blocker::waiting(Reason::Progressing, message));
+            Course::Starts { has_turn }
+        }
+        None => Course::Stays(Held {
+            target: rollout.revision.clone(),
+            holdup: holdup(plan.facts, rollout, &participant.turn, earlier),
+            // Inputs that change to no effect must not cause a write each time.
+            baseline: match (earlier_baseline, baseline) {
+                (Some(earlier), Some(now)) if earlier.rendering != now.rendering => Some(now),
+                (earlier, now) => earlier.cloned().or(now),
+            },
+            drifted: !drifted.is_empty(),
+        }),
+    };
+    plan.survey = Some(Survey { course, records, drifted, fault, is_down });
+    Continue(())
+}
+
+fn has_changed_input(plan: &Plan, earlier: &Baseline, now: Option<&Baseline>) -> bool {
+    match now {
+        Some(now) => now.inputs != earlier.inputs && now.rendering != earlier.rendering,
+        None => plan
+            .facts
+            .observed
+            .inputs
+            .missing
+            .iter()
+            .any(|blocker| blocker.reason == Reason::WaitingForInput && blocker.is_fault()),
+    }
+}
+
+fn holdup(facts: Facts, rollout: &Rollout, turn: &Turn, earlier: Option<&Held>) -> Holdup {
+    let step = rollout.step_of(facts.observed.parent);
+    match (turn, earlier) {
+        _ if facts.observed.phase == Phase::Paused => Holdup::Paused,
+        (Turn::Waits(holdup), _) => holdup.clone(),
+        // What it said before stands, so that a restart causes no write.
+        (_, Some(earlier)) if earlier.holdup != Holdup::Paused => earlier.holdup.clone(),
+        _ if step > 0 => Holdup::EarlierSteps,
+        _ if rollout.steps[step].budget.needs_approval() => Holdup::Approval,
+        _ => Holdup::Budget,
+    }
+}
+
+/// Whether the child of this record has a state that can change. A run that has succeeded stays so, even once it is gone.
+fn is_in_service(record: &Record) -> bool {
+    !record.leftover && record.done.is_none()
+}
+
+fn is_deleted(facts: Facts, record: &Record) -> bool {
+    let observed = facts.observed;
+    let id = record.reference().id();
+    let is_gone = match record.shared {
+        true => facts.desired.objects.contains_key(&id) && observed.shared_object(&record.reference()).is_none(),
+        false => {
+            observed.inventory.is_fully_listed(&id.group_kind())
+                && observed.inventory.child(&id).is_none_or(|child| child.object.is_terminating())
+        }
+    };
+    is_gone && is_in_service(record)
+}
+
+#[derive(Default)]
+struct Judged {
+    drifted: Vec<ObjectId>,
+    has_unready_child: bool,
+}
+
+/// Brings what each record reports up to date, and leaves its part in the ledger as it is.
+fn judge_all(plan: &mut Plan, records: &mut [Record]) -> Judged {
+    let facts = plan.facts;
+    let inventory = facts.observed.inventory;
+    let mut judged = Judged::default();
+    for record in records.iter_mut().filter(|record| is_in_service(record)) {
+        let id = record.reference().id();
+        let live = facts.observed.shared_object(&record.reference());
+        let policy = match inventory.child(&id) {
+            Some(child) => facts.policy(&id, child.mark),
+            None => facts.recorded_policy(&id, &record.source),
+        };
+        let state = match (live, inventory.listing(&id.group_kind())) {
+            (Some(live), _) => {
+                let verdict = facts.judge().child(live, &policy);
+                judged.has_unready_child |= verdict.as_ref().is_ok_and(|verdict| !verdict.is_ready());
+                ChildState::Applied(verdict.unwrap_or_else(|problem| Verdict::Waiting(problem.for_status())))
+            }
+            // The newest release no longer reads it.
+            (None, _) if record.shared && !is_deleted(facts, record) => continue,
+            (None, Some(Err(error))) => ChildState::Blocked(Blocker::request_failed(&format!("read {id}"), error)),
+            (None, _) => ChildState::Applied(Verdict::Waiting("is gone".to_owned())),
+        };
+        record.ready = state.is_ready();
+        record.message = state.message();
+        plan.blockers.extend(state.blocker(&id));
+        if let Some(live) = live.filter(|live| has_drifted(record, live, &policy)) {
+            let writer = managed_fields::last_other_writer(live).unwrap_or("someone");
+            let drift = format!("was changed by {writer}, and is not put back while the resource is held");
+            record.message = record.message.take().filter(|_| !record.ready).or(Some(drift));
+            judged.drifted.push(id);
+        }
+    }
+    judged
+}
+
+fn has_drifted(record: &Record, live: &Object, policy: &Policy) -> bool {
+    // The release that it waits for may be the first to ignore anything.
+    let fits = |fields: &String| {
+        [&policy.ignore[..], &[]].iter().any(|ignore| *fields == managed_fields::fingerprint(live, ignore))
+    };
+    matches!(policy.update, Update::Apply | Update::Recreate)
+        && !record.fields.as_ref().is_none_or(fits)
+        && !managed_fields::is_being_migrated(live)
+}
