@@ -48,7 +48,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let compared = project.load().and_then(|project| block_on(compare_all(&project, args)));
     let summary = compared.and_then(|summary| show(&summary).map(|()| summary));
     let summary = summary.map_err(|failure| CommandError { code: 2, ..failure })?;
-    match (summary.errors.is_empty(), summary.is_empty()) {
+    match (!summary.has_errors(), summary.is_empty()) {
         (true, true) => Ok(()),
         (true, false) => Err(CommandError::reported()),
         (false, _) => Err(CommandError { code: 2, ..CommandError::reported() }),
@@ -198,5 +198,5 @@ async fn compare(
     }
     let faults = report.blockers.iter().chain(&report.status_failure);
     let faults = faults.filter(|blocker| blocker.reason.prevents_apply());
-    (changes, faults.map(|blocker| format!("{}: {}", place(&resource.id()), blocker.message)).collect())
+    (changes, faults.map(|blocker| blocker.message.clone()).collect())
 }

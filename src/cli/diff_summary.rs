@@ -1,6 +1,6 @@
 //! What `yopctl diff` has found, and how it prints that.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::outcome::{CommandError, CommandResult, print};
 use crate::host::colors::{BOLD, GREEN, Palette, RED, YELLOW};
@@ -10,6 +10,7 @@ use crate::model::object::Object;
 use crate::model::wording::{counted, some_of};
 use crate::project::ServedKind;
 use crate::tools::diff::{Change, ChangeKind};
+use crate::tools::fleet::likeness;
 use crate::tools::schema_effects::{CrdChange, Effect};
 
 /// Objects that are named under a change that many share.
@@ -24,12 +25,19 @@ pub struct Summary {
     effects: BTreeMap<Effect, Vec<ObjectId>>,
     /// For each kind that has a `rollout`: what its steps would reach.
     pub rollouts: Vec<(String, Vec<String>)>,
-    pub errors: Vec<String>,
+    /// Errors that are alike, each with the other resources that have it.
+    errors: Vec<(String, Vec<ObjectId>)>,
+    errors_by_likeness: HashMap<String, usize>,
+    failing: usize,
     pub compared: usize,
     changing: usize,
 }
 
 impl Summary {
+    pub fn has_errors(&self) -> bool {
+        !self.errors.is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.groups.is_empty() && self.effects.is_empty()
     }
@@ -38,9 +46,10 @@ impl Summary {
     pub fn add_effects(&mut self, served: &ServedKind, change: &CrdChange, resources: &mut [Object]) {
         let kind = served.kind.qualified();
         for version in change.stranded_versions() {
-            self.errors.push(format!(
+            let message = format!(
                 "the server would refuse the CRD of {kind}, as resources may still be stored at {version}\n  help: run `yopctl migrate {kind}` before you drop that version"
-            ));
+            );
+            self.errors.push((message, Vec::new()));
         }
         for resource in resources {
             for effect in change.apply(resource) {
@@ -52,7 +61,14 @@ impl Summary {
     pub fn add(&mut self, parent: &ObjectId, changes: Vec<Change>, errors: Vec<String>) {
         self.compared += 1;
         self.changing += usize::from(!changes.is_empty());
-        self.errors.extend(errors);
+        self.failing += usize::from(!errors.is_empty());
+        for error in errors {
+            let at = *self.errors_by_likeness.entry(likeness(&error, parent)).or_insert(self.errors.len());
+            match self.errors.get_mut(at) {
+                Some((_, others)) => others.push(parent.clone()),
+                None => self.errors.push((format!("{}: {error}", place(parent)), Vec::new())),
+            }
+        }
         for change in changes {
             let at = *self.by_likeness.entry(change.likeness(parent)).or_insert(self.groups.len());
             match self.groups.get_mut(at) {
@@ -74,6 +90,13 @@ fn some_places(ids: &[ObjectId]) -> String {
     some_of(&Vec::from_iter(ids.iter().take(NAMED + 1).map(place)), NAMED)
 }
 
+fn and_more(others: &[ObjectId]) -> String {
+    match others.len() {
+        0 => String::new(),
+        count => format!("\n  and {count} more, alike but for names: {}", some_places(others)),
+    }
+}
+
 pub fn show(summary: &Summary) -> CommandResult {
     let palette = Palette::of(&std::io::stdout());
     let mut counts: BTreeMap<ChangeKind, usize> = BTreeMap::new();
@@ -84,10 +107,12 @@ pub fn show(summary: &Summary) -> CommandResult {
             ChangeKind::Update => YELLOW,
             ChangeKind::Recreate | ChangeKind::Prune => RED,
         };
-        let mut text = format!("{} {}\n", palette.paint(color, &kind.word()), palette.paint(BOLD, &place(child)));
-        if !others.is_empty() {
-            text += &format!("  and {} more, alike but for names: {}\n", others.len(), some_places(others));
-        }
+        let text = format!(
+            "{} {}{}\n",
+            palette.paint(color, &kind.word()),
+            palette.paint(BOLD, &place(child)),
+            and_more(others)
+        );
         print(&format!("{text}{}\n", palette.diff(diff)))?;
     }
     for (effect, resources) in &summary.effects {
@@ -113,8 +138,16 @@ pub fn show(summary: &Summary) -> CommandResult {
             lines.join("\n  ")
         ))?;
     }
-    CommandError { messages: summary.errors.clone(), ..CommandError::reported() }.print();
+    let messages = summary.errors.iter().map(|(error, others)| format!("{error}{}", and_more(others))).collect();
+    CommandError { messages, ..CommandError::reported() }.print();
     let counts = ChangeKind::ALL.map(|kind| format!("{} to {}", counts.get(&kind).unwrap_or(&0), kind.word()));
     say!("{} of {} would change: {}.", summary.changing, counted(summary.compared, "resource"), counts.join(", "));
+    if summary.failing > 0 {
+        say!("{} would fail.", counted(summary.failing, "resource"));
+    }
+    if !summary.effects.is_empty() {
+        let touched = BTreeSet::from_iter(summary.effects.values().flatten());
+        say!("The new CRD would refuse or cut {}.", counted(touched.len(), "resource"));
+    }
     Ok(())
 }

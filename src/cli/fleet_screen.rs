@@ -67,6 +67,7 @@ impl Screen<'_> {
         let (verdict, style) = match &progress.halted_by {
             Some(failed) => (format!("has halted, as {} has failed", self.name(failed)), RED),
             None if updated == total => ("is complete".to_owned(), GREEN),
+            None if held == 0 => ("has reached every resource".to_owned(), YELLOW),
             None => ("is under way".to_owned(), YELLOW),
         };
         let bar = [(GREEN, "█", done), (style, "▒", busy), (DIM, "░", BAR_CHARS - done - busy)];
@@ -80,11 +81,13 @@ impl Screen<'_> {
         let first_held = progress.steps.iter().position(|step| step.held > 0).unwrap_or(progress.steps.len());
         let first = first_held.saturating_sub(1).min(progress.steps.len().saturating_sub(STEPS));
         for step in progress.steps.iter().skip(first).take(STEPS) {
-            let StepProgress { step, updated, unavailable, held, holdup } = step;
+            let StepProgress { step, updated, unavailable, held, holdup, .. } = step;
             let holdup = holdup.as_ref().filter(|holdup| !matches!(holdup, Holdup::Halted(_)));
             let waits = holdup.map(|holdup| format!("; each waits {}", holdup.describe())).unwrap_or_default();
             lines.push(format!("  step {step}: {updated} updated, {unavailable} unavailable, {held} held{waits}"));
         }
+        lines
+            .extend(progress.steps.get(first_held).map(|step| format!("  next: {}", self.names(&step.held_resources))));
         lines
     }
 
@@ -92,9 +95,8 @@ impl Screen<'_> {
         let width = troubles.iter().map(|one| one.resources.len().to_string().len()).max().unwrap_or(0);
         let mut lines = Vec::from_iter(troubles.first().map(|_| String::new()));
         for Trouble { state, reason, message, resources } in troubles.iter().take(CAUSES) {
-            let names = Vec::from_iter(resources.iter().take(NAMES + 1).map(|key| self.name(key).to_owned()));
             let reason = self.palette.paint(color(*state), reason);
-            lines.push(format!("{:>width$}  {reason}  {}", resources.len(), some_of(&names, NAMES)));
+            lines.push(format!("{:>width$}  {reason}  {}", resources.len(), self.names(resources)));
             lines.push(format!("{:width$}  {}", "", shorten(&message.replace(char::is_control, " "), MESSAGE_CHARS)));
         }
         if let Some(rest) = troubles.get(CAUSES..).filter(|rest| !rest.is_empty()) {
@@ -102,6 +104,10 @@ impl Screen<'_> {
             lines.push(format!("and {resources} with {}; -o json lists all", counted(rest.len(), "other cause")));
         }
         lines
+    }
+
+    fn names(&self, keys: &[String]) -> String {
+        some_of(&Vec::from_iter(keys.iter().take(NAMES + 1).map(|key| self.name(key).to_owned())), NAMES)
     }
 
     /// A resource's key, without the namespace that the whole screen is about.

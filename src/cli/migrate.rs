@@ -75,7 +75,14 @@ impl Migration<'_> {
             .await?;
         self.tell("Stored", "Would store", &format!("{} anew at {version}", counted(resources.len(), "resource")));
 
-        let dependents = self.dependents(self.cluster.discovery.storable_kinds().await?).await?;
+        let kinds = self.cluster.discovery.storable_kinds().await?;
+        if !kinds.unreachable.is_empty() {
+            return Err(CommandError::new(format!(
+                "cannot search {} for owner references\n  help: mend or remove its APIService, and run this again",
+                kinds.unreachable.join(", ")
+            )));
+        }
+        let dependents = self.dependents(kinds.all).await?;
         self.write_all("Mending owner references", &dependents, async |one| self.mend(one).await).await?;
         self.tell("Mended", "Would mend", &format!("the owner references of {}", counted(dependents.len(), "object")));
 

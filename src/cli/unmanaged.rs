@@ -100,7 +100,7 @@ async fn children(cluster: &Cluster, parent: &Object) -> Vec<(Mark, Object)> {
             everywhere => everywhere,
         }
     };
-    let kinds = cluster.discovery.storable_kinds().await.unwrap_or_default();
+    let kinds = cluster.discovery.storable_kinds().await.map(|found| found.all).unwrap_or_default();
     let found: Vec<_> = stream::iter(kinds).map(list).buffered(PARALLEL).collect().await;
     let marked = |object: Object| Some((Mark::of(&object, parent).filter(|mark| mark.bundle.is_some())?, object));
     let mut children = Vec::from_iter(found.into_iter().flatten().flatten().filter_map(marked));

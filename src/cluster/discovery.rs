@@ -24,6 +24,13 @@ pub struct ApiResource {
     pub has_status: bool,
 }
 
+/// What a search through all API groups has found.
+pub struct Found<T> {
+    pub all: Vec<T>,
+    /// The group versions that gave no answer.
+    pub unreachable: Vec<String>,
+}
+
 pub struct Discovery {
     connection: Rc<Connection>,
     /// By their path. The lock makes reconciles that ask at the same time share one request.
@@ -76,14 +83,18 @@ impl Discovery {
     }
 
     /// Each resource that the cluster serves, as discovery describes it. It is at the most preferred version that has it.
-    async fn everything(&self, is_wanted: impl Fn(&Gvk) -> bool) -> Result<Vec<(Gvk, Value)>, ApiError> {
+    async fn everything(&self, is_wanted: impl Fn(&Gvk) -> bool) -> Result<Found<(Gvk, Value)>, ApiError> {
         let groups = self.connection.read("/apis").await?;
         let versions = groups.list("/groups").iter().flat_map(|group| group.list("/versions"));
         let versions = ["v1"].into_iter().chain(versions.map(|version| version.field("groupVersion")));
         let mut all: Vec<(Gvk, Value)> = Vec::new();
+        let mut unreachable = Vec::new();
         for version in versions.filter(|version| is_wanted(&Gvk::new(version, ""))) {
             // One group that is down must not hide the others.
-            let Ok(document) = self.document(&api_path(version), false).await else { continue };
+            let Ok(document) = self.document(&api_path(version), false).await else {
+                unreachable.push(version.to_owned());
+                continue;
+            };
             for resource in document.list("/resources").iter().filter(|resource| !resource.field("name").contains('/'))
             {
                 let kind = Gvk::new(version, resource.field("kind"));
@@ -92,16 +103,16 @@ impl Discovery {
                 }
             }
         }
-        Ok(all)
+        Ok(Found { all, unreachable })
     }
 
     /// The kinds that a child could have.
-    pub async fn storable_kinds(&self) -> Result<Vec<Gvk>, ApiError> {
+    pub async fn storable_kinds(&self) -> Result<Found<Gvk>, ApiError> {
         let may = |resource: &Value, verb: &str| resource.list("/verbs").iter().any(|one| one == verb);
-        let all = self.everything(|_| true).await?.into_iter();
+        let Found { all, unreachable } = self.everything(|_| true).await?;
         let is_storable =
             |(kind, resource): &(Gvk, Value)| may(resource, "list") && may(resource, "patch") && kind.kind != "Event";
-        Ok(all.filter(is_storable).map(|(kind, _)| kind).collect())
+        Ok(Found { all: all.into_iter().filter(is_storable).map(|(kind, _)| kind).collect(), unreachable })
     }
 
     /// The kind that kubectl would take this for: a kind, plural or short name, with or without `.group`. A custom
@@ -113,7 +124,7 @@ impl Discovery {
             let is_wanted =
                 |kind: &Gvk| kinds::is_builtin(kind) == is_builtin && group.is_none_or(|group| kind.group() == group);
             let mut found = Vec::new();
-            for (kind, resource) in self.everything(is_wanted).await? {
+            for (kind, resource) in self.everything(is_wanted).await?.all {
                 let names = ["kind", "name", "singularName"].iter().map(|key| &resource[key]);
                 let is_it =
                     names.chain(resource.list("/shortNames")).any(|one| one.text("").eq_ignore_ascii_case(name));

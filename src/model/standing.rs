@@ -25,6 +25,9 @@ pub struct Standing {
     /// It waited for that revision until its turn came.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub paced: bool,
+    /// That revision changed nothing for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unaffected: bool,
     /// It is not Ready, and the newest release cannot be the cause.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub excused: bool,
@@ -44,11 +47,16 @@ pub struct Held {
     /// Somebody has changed one of its children.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub drifted: bool,
+    /// It has been Ready by the rules of that revision.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_ready: bool,
 }
 
 /// Hashes by which a held resource notices that an input has changed in a way that matters.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
+    /// Of the resource's labels and annotations, which may change the rendering too.
+    pub metadata: String,
     pub inputs: String,
     /// Of what the revision that it waits for makes of those.
     pub rendering: String,
@@ -117,11 +125,26 @@ mod tests {
 
     #[test]
     fn every_part_is_stored_as_released() {
-        let baseline = Some(Baseline { inputs: "i".into(), rendering: "r".into() });
-        let held = Some(Held { target: "b".into(), holdup: Holdup::Halted("n/x".into()), baseline, drifted: true });
-        let standing = Standing { revision: Some("a".into()), since: 7, step: 2, paced: true, excused: true, held };
-        let stored = json!({"revision": "a", "since": 7, "step": 2, "paced": true, "excused": true, "held": {
-            "target": "b", "holdup": {"halted": "n/x"}, "baseline": {"inputs": "i", "rendering": "r"}, "drifted": true}});
+        let baseline = Some(Baseline { metadata: "m".into(), inputs: "i".into(), rendering: "r".into() });
+        let held = Some(Held {
+            target: "b".into(),
+            holdup: Holdup::Halted("n/x".into()),
+            baseline,
+            drifted: true,
+            was_ready: true,
+        });
+        let standing = Standing {
+            revision: Some("a".into()),
+            since: 7,
+            step: 2,
+            paced: true,
+            unaffected: true,
+            excused: true,
+            held,
+        };
+        let stored = json!({"revision": "a", "since": 7, "step": 2, "paced": true, "unaffected": true, "excused": true, "held": {
+            "target": "b", "holdup": {"halted": "n/x"}, "baseline": {"metadata": "m", "inputs": "i", "rendering": "r"},
+            "drifted": true, "wasReady": true}});
         assert_eq!(json!(standing), stored);
         assert_eq!(Standing::of(&json!({"status": {"children": [{"rollout": stored}]}}).into()), Some(standing));
         let holdups = [Holdup::EarlierSteps, Holdup::Budget, Holdup::Approval, Holdup::Paused];

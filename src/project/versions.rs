@@ -56,16 +56,16 @@ fn path_fault(old: &FieldPath, new: &FieldPath, earlier: &[Rename]) -> Option<Fa
 }
 
 fn schema_fault(spec: &Value, old: &FieldPath, new: &FieldPath) -> Option<Fault> {
+    if !field_at(spec, old).is_null() {
+        let help = "remove it there, as yop adds it to the CRD itself; the form is `old: new`";
+        return Some((format!("`{}` is still a field of `spec`", old.join(".")), help.to_owned()));
+    }
     if let Some(depth) = (0..new.len()).find(|depth| field_at(spec, &new[..=*depth]).is_null()) {
         let known = field_at(spec, &new[..depth])["properties"].as_object().into_iter().flat_map(Map::keys);
         return Some((
             format!("`spec` has no field `{}`", new.join(".")),
             suggest(&new[depth], known.map(String::as_str)),
         ));
-    }
-    if !field_at(spec, old).is_null() {
-        let help = "remove it there, as yop adds it to the CRD itself; the form is `old: new`";
-        return Some((format!("`{}` is still a field of `spec`", old.join(".")), help.to_owned()));
     }
     let is_no_group =
         |field: &Value| !field.is_null() && (field["type"] != "object" || !field["additionalProperties"].is_null());

@@ -22,7 +22,7 @@ use crate::model::json::JsonExt;
 use crate::model::names::{dns_name, is_api_word, is_dns_label};
 use crate::model::path::Segment;
 use crate::model::selector::Selector;
-use crate::model::wording::suggest;
+use crate::model::wording::{did_you_mean, suggest};
 use crate::model::{kinds, quantity};
 
 /// Which bundle or chart serves a kind.
@@ -119,7 +119,9 @@ pub fn load(
         if entry.bundle.is_none() {
             let is_own = |problem: &Diagnostic| {
                 let keys = document.value[index].as_object().into_iter().flat_map(Map::keys);
-                keys.map(|key| document.place(&at![index, key.as_str()]).narrowed_to(key))
+                // A slip in this key would send a release to every resource at once.
+                keys.filter(|key| did_you_mean(key, ["rollout"]).is_none())
+                    .map(|key| document.place(&at![index, key.as_str()]).narrowed_to(key))
                     .any(|place| place == problem.place)
             };
             ignored_keys

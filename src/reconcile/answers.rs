@@ -138,7 +138,7 @@ impl Answers {
     /// Ends a survey that has found nothing to wait for.
     pub fn take_revision(&mut self) {
         if let Some(participant) = &mut self.participant {
-            participant.pace = Pace::Taking;
+            participant.pace = Pace::Unaffected;
         }
     }
 

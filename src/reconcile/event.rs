@@ -37,6 +37,8 @@ pub enum EventReason {
     DriftHeld,
     RolloutStepStarted,
     RolloutHalted,
+    /// A resource takes a release out of turn.
+    RolloutBypassed,
     /// The resource has stalled, or has another fault and no status to show it. The event has the reason of Ready.
     #[serde(untagged)]
     Stalled(Reason),
@@ -56,6 +58,7 @@ impl EventReason {
             | Self::Pruned
             | Self::Replaced
             | Self::RolloutStepStarted
+            | Self::RolloutBypassed
             | Self::HookSucceeded => false,
             Self::Kept
             | Self::HookFailed

@@ -54,6 +54,6 @@ pub use ledger::Ledger;
 pub use memory_backend::{MemoryBackend, PLACEHOLDER_UID, placeholder};
 pub use mode::Mode;
 pub use report::Report;
-pub use rollout::{Pace, Participant, Turn};
+pub use rollout::{Pace, Participant, Turn, fails_at};
 pub use setup::Setup;
 pub use start::Start;

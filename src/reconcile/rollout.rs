@@ -3,11 +3,16 @@
 //! A resource that is [`Pace::Behind`] gets a *survey* in place of the usual plan: every source renders, and nothing is
 //! written to a child. See `plan/survey.rs`. Whose turn it is gets decided for the whole kind, in `src/operator/rollout`.
 
+use jiff::{SignedDuration, Timestamp};
+
 use crate::model::json::JsonExt;
 use crate::model::marks;
 use crate::model::object::Object;
 use crate::model::standing::{Holdup, Standing};
 use crate::project::Rollout;
+
+/// How long a resource may be not Ready before it counts as failed. Some workloads never say that they have failed.
+const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
 
 /// What the rollout has to say to one resource.
 #[derive(Debug, Clone, PartialEq)]
@@ -24,6 +29,8 @@ pub enum Pace {
     Current,
     /// It takes that revision in this reconcile.
     Taking,
+    /// The same, after a survey has found that the revision changes nothing for it.
+    Unaffected,
     Behind,
 }
 
@@ -31,6 +38,8 @@ pub enum Pace {
 pub struct Participant {
     pub pace: Pace,
     pub turn: Turn,
+    /// Why it takes the revision without a survey, if it has children.
+    pub shortcut: Option<&'static str>,
     /// As the server has it.
     pub before: Standing,
     pub was_ready: bool,
@@ -48,18 +57,31 @@ impl Participant {
         // A held resource is judged by the rules of a release that it does not have, and those may be at fault.
         let was_down = !was_ready && (before.excused || (!is_current && before.held.is_none()));
         let is_first_sight = before.held.as_ref().is_none_or(|held| held.target != rollout.revision);
-        let has_nothing_to_lose = resource.list("/status/children").is_empty() || (was_down && is_first_sight);
-        let is_edited = ready["observedGeneration"].as_i64() != resource.generation();
+        // A hand-written CRD may drop either.
+        let observed = ready["observedGeneration"].as_i64().or(resource["status"]["observedGeneration"].as_i64());
+        let is_edited = observed.is_some() && observed != resource.generation();
+        let is_new = resource.list("/status/children").is_empty();
+        let shortcuts = [
+            (is_approved(resource), "a person has approved it"),
+            (is_edited, "its spec was edited"),
+            (was_down && is_first_sight, "it was not Ready"),
+        ];
+        let shortcut = shortcuts.into_iter().find(|(holds, _)| *holds && !is_current && !is_new).map(|(_, why)| why);
         let pace = match is_current {
             true => Pace::Current,
-            false if has_nothing_to_lose || is_edited || is_approved(resource) || turn.is_none() => Pace::Taking,
+            false if is_new || shortcut.is_some() || turn.is_none() => Pace::Taking,
             false => Pace::Behind,
         };
-        Self { pace, turn: turn.unwrap_or(Turn::Now), before, was_ready, was_down }
+        Self { pace, turn: turn.unwrap_or(Turn::Now), shortcut, before, was_ready, was_down }
     }
 }
 
 /// Whether a person has asked for the newest release at once.
 pub fn is_approved(resource: &Object) -> bool {
     resource.annotation(marks::ROLLOUT).is_some_and(|value| value.eq_ignore_ascii_case("now"))
+}
+
+/// When a resource counts as failed that has not been Ready since this time.
+pub fn fails_at(since: Timestamp, needs_help: bool) -> Timestamp {
+    if needs_help { Timestamp::MIN } else { since.checked_add(PATIENCE).unwrap_or(since) }
 }

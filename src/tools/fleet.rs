@@ -39,7 +39,7 @@ pub struct Entry {
     id: ObjectId,
     uid: String,
     state: State,
-    /// The reason and the message of Ready, if that is not true.
+    /// The reason and the message of Ready, if that is not true. Else its drift, if it is held.
     trouble: Option<(String, String)>,
     standing: Option<Standing>,
 }
@@ -64,7 +64,7 @@ pub struct Summary {
     pub troubles: Vec<Trouble>,
 }
 
-/// Resources that are not Ready for the same cause.
+/// Resources that are in trouble for the same cause.
 #[derive(Serialize)]
 pub struct Trouble {
     pub state: State,
@@ -85,11 +85,14 @@ pub struct Progress {
 }
 
 #[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct StepProgress {
     pub step: usize,
     pub updated: usize,
     pub unavailable: usize,
     pub held: usize,
+    /// As `namespace/name`, in the order of their turns.
+    pub held_resources: Vec<String>,
     #[serde(skip)]
     pub holdup: Option<Holdup>,
 }
@@ -108,16 +111,25 @@ impl Entry {
             true if ready["status"] == "True" => State::Ready,
             true => State::Progressing,
         };
+        let standing = Standing::of(resource);
         let trouble = if state == State::Finished || (kinds::is_builtin(&resource.kind()) && !is_yops) {
             None
         } else if !is_current {
             Some(("NotSeen".into(), "no status tells of its latest change; is the operator running?".into()))
+        } else if ready["status"] != "True" {
+            Some((ready.field("reason").into(), ready.field("message").into()))
         } else {
-            (ready["status"] != "True").then(|| (ready.field("reason").into(), ready.field("message").into()))
+            let has_drifted = standing.iter().flat_map(|standing| &standing.held).any(|held| held.drifted);
+            let message = "a child has drifted, and is not repaired while the resource is held";
+            has_drifted.then(|| (EventReason::DriftHeld.to_string(), message.into()))
         };
         let takes_part = state != State::Finished && !resource.is_terminating();
-        let standing = Standing::of(resource).filter(|standing| takes_part && standing.step > 0);
+        let standing = standing.filter(|standing| takes_part && standing.step > 0);
         Self { id: resource.id(), uid: resource.uid().to_owned(), state, trouble, standing }
+    }
+
+    fn key(&self) -> String {
+        ObjectKey::new(self.id.namespace.as_deref(), &self.id.name).to_string()
     }
 }
 
@@ -163,7 +175,7 @@ impl Summary {
                 let first =
                     || Trouble { state, reason: reason.clone(), message: message.clone(), resources: Vec::new() };
                 let alike = troubles.entry((state, reason, likeness(message, &entry.id))).or_insert_with(first);
-                alike.resources.push(ObjectKey::new(entry.id.namespace.as_deref(), &entry.id.name).to_string());
+                alike.resources.push(entry.key());
             }
         }
         let mut troubles = Vec::from_iter(troubles.into_values());
@@ -177,7 +189,7 @@ impl Summary {
 }
 
 /// What is the same for messages that differ only in their resource's name and namespace, and in numbers.
-fn likeness(message: &str, id: &ObjectId) -> String {
+pub fn likeness(message: &str, id: &ObjectId) -> String {
     let text = replace_word(&replace_word(message, &id.name), id.namespace.as_deref().unwrap_or_default());
     text.replace(|c: char| c.is_ascii_digit(), "")
 }
@@ -193,7 +205,8 @@ fn progress(entries: &[&Entry]) -> Option<Progress> {
             steps.entry(standing.step).or_insert(StepProgress { step: standing.step, ..StepProgress::default() });
         if standing.revision.as_ref() != Some(revision) {
             step.held += 1;
-        } else if entry.trouble.is_some() && !standing.excused {
+            step.held_resources.push(entry.key());
+        } else if entry.trouble.is_some() {
             step.unavailable += 1;
         } else {
             step.updated += 1;

@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 
 use crate::model::object::Object;
+use crate::model::selector::Selector;
 use crate::model::wording::counted;
 use crate::project::Rollout;
 use crate::reconcile::{Pace, Participant, Turn};
@@ -43,8 +44,13 @@ impl<'a> Reach<'a> {
             lines.push(format!("at once: {}, such as those that are not Ready", counted(self.at_once, "resource")));
         }
         for (number, (step, Counts { all, changing })) in (1..).zip(self.rollout.steps.iter().zip(&self.steps)) {
+            // yop adds this one, for the resources that no step matches.
+            if number == self.steps.len() && *all == 0 && step.selector == Selector::default() {
+                continue;
+            }
             let mut line = format!("step {number}: {changing} of {}", counted(*all, "resource"));
             match step.budget.of(*all) {
+                _ if *all == 0 => line += "; its selector matches none",
                 _ if *changing == 0 => {}
                 0 => line += ", each once a person approves it",
                 budget => line += &format!(", {budget} at a time"),

@@ -24,6 +24,12 @@ fn each_mistake_is_named_with_its_way_out() {
         ("rollout: [], manageStatus: false", "", "this kind has `manageStatus: false`"),
         ("rollout: []", "status: {revision: {value: a}}", "yop sets status.revision itself"),
         ("rollout: []", "conditions: {Held: {child: a}}", "yop sets the condition Held itself"),
+        (
+            "",
+            "renamed: {size: replicas}\nvalidations: [{rule: self.size < 5}]",
+            "a rule reads size, which is an old name",
+        ),
+        ("", "renamed: {replicas: size}", "the form is `old: new`"),
         ("", "versions: {V2: {}}", "`V2` is no version"),
         ("", "renamed: {size: replica}", "did you mean `replicas`?"),
         ("", "renamed: {replicas: web.host}", "`replicas` is still a field of `spec`"),
@@ -34,6 +40,9 @@ fn each_mistake_is_named_with_its_way_out() {
     ] {
         assert_has(project(keys, &format!("{spec}{more}")).transcript("check"), &["exit 1", expected]);
     }
+    let of_chart = ("watches.yaml", "- {group: example.com, version: v1, kind: App, chart: c, rollouts: []}");
+    let of_chart = Project::new(&[of_chart, ("c/Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}")]);
+    assert_has(of_chart.transcript("check"), &["exit 1", "did you mean `rollout`?"]);
     let own_names =
         "{spec: {replicas: 'integer | default=1'}, status: {revision: {value: a}}, conditions: {Held: {child: a}}}";
     project("", own_names).run("check");

@@ -109,8 +109,12 @@ fn a_bad_release_stops_within_its_first_budget_and_going_back_mends_it_at_once()
     assert_eq!(operator.metric(&["yop_rollout_halted"]), 1.0);
     let status = stdout(&mut case.yopctl("status apps.@group -n @ns"));
     assert_has(&status, &["45 ready", "5 stalled", "45 held", "halted", "5  ChildFailed", "r00, r01, r02, …"]);
+    let held = Vec::from_iter((5..DEV).map(|index| format!("{}/{}", case.namespace, name(index))));
     let json: Value = serde_json::from_str(&stdout(&mut case.yopctl("status apps.@group -A -o json"))).unwrap();
-    assert_eq!(json["rollout"]["steps"][0], json!({"step": 1, "updated": 0, "unavailable": 5, "held": 5}));
+    assert_eq!(
+        json["rollout"]["steps"][0],
+        json!({"step": 1, "updated": 0, "unavailable": 5, "held": 5, "heldResources": held})
+    );
 
     // Neither a pause of one that has failed nor a restart lets it go on, and at rest nothing is asked or written.
     case.annotate("App/r00", "yop.dev/paused", Some("true"));
@@ -195,6 +199,10 @@ fn an_edit_a_changed_input_or_a_deleted_child_brings_the_release_at_once_and_dri
     let drifted = case.reports("App/r03", "Held", "WaitingForApproval", &["Widget/r03 has drifted"]);
     assert_has(text(&drifted["status"]["children"][0]["message"]), &["was changed by admin"]);
     assert_has(case.event("DriftHeld"), &["Widget/r03"]);
+    assert_has(stdout(&mut case.yopctl("status apps.@group -n @ns")), &["1  DriftHeld  r03"]);
+    until("an event for each", || messages(&case, "RolloutBypassed").len() == 4);
+    let causes = ["its spec was edited", "an input has changed", "Widget/r02 was deleted", "it was not Ready"];
+    assert_has(messages(&case, "RolloutBypassed").concat(), &causes);
     assert_eq!(Vec::from_iter(case.starting(5)), ["new", "r00", "r01", "r02", "r06"]);
     assert_eq!(case.get("Widget/r03")["spec"], json!({"image": "one", "note": "drifted"}));
 
@@ -211,6 +219,8 @@ fn a_release_that_cannot_render_or_judges_wrongly_does_not_open_the_way_for_the_
     let case = settled_fleet("[]", 3);
     let bundle = case.project.read("b/bundle.yaml");
     case.release("{{ fail('a slip') }}");
+    let diff = transcript(&case.yopctl("diff").output().unwrap());
+    assert_has(&diff, &["exit 2", "and 2 more, alike but for names: App/r01", "3 resources would fail"]);
     case.write("b/bundle.yaml", &format!("{bundle}status: {{image: {{value: two}}}}"));
     let operator = case.start();
     case.stalls("App/r00", "RenderFailed", &["a slip"]);
@@ -309,5 +319,110 @@ fn without_the_key_all_take_the_release_and_no_trace_of_the_rollout_stays() {
     case.widgets_report("runs", &case.starting(2));
     case.all_are("to be clean", |app| {
         is_settled(app) && app["status"]["revision"].is_null() && app["status"]["children"][0]["rollout"].is_null()
+    });
+}
+
+/// Makes each change in turn, and holds the operator to letting no release in for it.
+fn assert_stays_held(case: &Case, operator: &Operator, changes: &[(&str, Value)]) {
+    for (object, patch) in changes {
+        operator.reacts_to(|| case.patch(object, patch.clone()));
+        let taken = case.list("App").into_iter().filter(|app| condition(app, "Held").is_null());
+        assert_eq!(taken.count(), 1, "only the approved one has the release after {patch}");
+    }
+}
+
+#[test]
+fn what_happens_to_a_common_input_lets_no_release_in_unless_it_changes_the_rendering() {
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: common, labels: {up: 'yes'}}, stringData: {tag: a}}";
+    let input = "inputs: {common: {apiVersion: v1, kind: Secret, name: common, ready: [{path: $.metadata.labels.up, equals: 'yes'}]}}";
+    let label = |key: &str, value: &str| json!({"metadata": {"labels": {key: value}}});
+    for draws in ["", "\nsecrets: {new: {}}"] {
+        let case = Case::fleet();
+        case.pace(MANUAL);
+        let bundle = case.project.read("b/bundle.yaml");
+        case.write("b/bundle.yaml", &format!("{bundle}{input}"));
+        case.write("b/templates/shared.yaml", "");
+        case.apply(secret);
+        let operator = case.start();
+        case.populate(2);
+        operator.stop();
+
+        case.write("b/bundle.yaml", &format!("{bundle}  shared: {{shared: true}}\n{input}{draws}"));
+        case.write("b/templates/shared.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: shared}}");
+        case.release("{{ inputs.common.data.tag }}{{ metadata.labels.env }}{{ secrets.new | default('') }}");
+        let operator = case.start();
+        case.held(2, "WaitingForApproval");
+        case.annotate("App/r00", "yop.dev/rollout", Some("now"));
+        case.exists("ConfigMap/shared");
+        assert_stays_held(
+            &case,
+            &operator,
+            &[("Secret/common", label("noise", "1")), ("App/r01", label("env", "prod"))],
+        );
+        assert_stays_held(&case, &operator, &[("Secret/common", label("up", "no"))]);
+        case.reports("App/r01", "Ready", "WaitingForInput", &[]);
+        assert_stays_held(&case, &operator, &[("Secret/common", label("up", "yes"))]);
+        case.ready("App/r01");
+        if draws.is_empty() {
+            operator.reacts_to(|| case.delete("Secret/common"));
+            operator.reacts_to(|| case.apply(secret));
+            assert!(!condition(&case.ready("App/r01"), "Held").is_null());
+        }
+        case.patch("Secret/common", json!({"stringData": {"tag": "b"}}));
+        case.wait("Widget/r01", |widget| text(&widget["spec"]["image"]).starts_with("Yg==prod"));
+    }
+}
+
+#[test]
+fn a_held_resource_goes_ahead_once_it_has_failed_and_not_for_a_restart_and_keeps_its_own_status() {
+    let case = Case::fleet();
+    case.pace("[{maxUnavailable: 1}]");
+    let bundle = case.project.read("b/bundle.yaml");
+    let outputs = "conditions: {Up: {child: widget}}\nstatus: {runs: {child: widget, path: $.status.runs}";
+    case.write("b/bundle.yaml", &format!("{bundle}{outputs}, old: {{value: kept}}}}"));
+    let operator = case.start();
+    case.populate(2);
+    operator.stop();
+
+    // The outputs are moved to a source that the held resource does not have.
+    case.write("b/bundle.yaml", &format!("{bundle}{}}}", outputs.replace("child: widget", "child: other")));
+    case.write("b/templates/other.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ name }}-other'}}");
+    case.release("two");
+    case.grant("", |_| {});
+    let operator = case.run("");
+    assert_eq!(case.starting(1), names(0..1));
+    let held = case.reports("App/r01", "Held", "WaitingForBudget", &[]);
+    assert_eq!(
+        json!([held["status"]["runs"], held["status"]["old"], condition(&held, "Up")["status"]]),
+        json!(["one", "kept", "True"])
+    );
+
+    operator.reacts_to(|| case.widgets_report("restarts", &names(1..2)));
+    let restarting = case.progresses("App/r01", &["Widget/r01"]);
+    assert!(
+        restarting["status"]["children"][0]["rollout"]["excused"].is_null()
+            && !condition(&restarting, "Held").is_null()
+    );
+    assert_eq!(condition(&restarting, "Up")["status"], "False");
+    case.widgets_report("crashes", &names(1..2));
+    case.wait("Widget/r01", |widget| widget["spec"]["image"] == "two");
+}
+
+#[test]
+fn a_pause_gets_a_rollout_past_a_resource_that_the_release_has_not_broken() {
+    let case = settled_fleet("[{maxUnavailable: 0}]", 3);
+    case.release("{{ 'one' if name == 'r00' else 'two' }}");
+    let operator = case.run("");
+    case.held(2, "WaitingForApproval");
+    case.widgets_report("crashes", &names(0..1));
+    case.held(2, "RolloutHalted");
+    for app in ["App/r00", "App/r01"] {
+        case.annotate(app, "yop.dev/paused", Some("true"));
+    }
+    case.put("App/r01", json!({"note": "edited"}));
+    case.progresses("App/r01", &["paused"]);
+    case.held(1, "WaitingForApproval");
+    until("the count", || {
+        operator.metric(&[r#"yop_rollout_resources{kind="App",step="1",state="unavailable"}"#]) == 0.0
     });
 }

@@ -124,6 +124,8 @@ fn clients_of_two_versions_lose_nothing_and_after_migrate_the_old_version_can_be
         assert_has(yopctl(&case, "migrate apps.@group --kubeconfig cut"), &["exit 1", "storedVersions stays as it is"]);
         assert_eq!(stored_versions(&case), json!(["v1alpha1", "v1"]));
     }
+    proxy.treat(|request| if request.path == "/apis/batch/v1" { Treatment::Refuse(503) } else { Treatment::Pass });
+    assert_has(yopctl(&case, "migrate apps.@group --kubeconfig cut"), &["exit 1", "cannot search batch/v1"]);
     assert_has(
         yopctl(&case, "migrate apps.@group"),
         &["exit 0", "Trimmed storedVersions to v1", "v1alpha1 can be dropped"],
@@ -159,11 +161,12 @@ const STRICT: &str = "
 spec:
   replicas: integer | default=2 minimum=1
   most: integer | default=4
+  weights: '[]number | immutable=true default=[1,2] maxItems=4'
   image: string | required=true
   volume: {class: 'string | default=fast immutable=true', size: 'quantity | immutable=true'}
 validations:
   - {rule: self.replicas <= self.most, message: too many}
-renamed: {size: replicas, picture: image, storage: volume}
+renamed: {size: replicas, picture: image, storage: volume, shares: weights}
 ";
 
 #[test]
@@ -185,6 +188,7 @@ fn a_default_required_a_rule_and_immutable_hold_under_both_names() {
         ("b", json!({"image": "i"}), ""),
         ("b", json!({"image": "i", "storage": {"class": "slow"}}), "volume.class cannot be changed"),
         ("b", json!({"image": "i", "storage": {"size": "1Gi"}}), ""),
+        ("b", json!({"image": "i", "storage": {"size": "1Gi"}, "shares": [3]}), "weights cannot be changed"),
         ("c", json!({"image": "i", "size": 5}), ""),
     ] {
         let message = apply(&case, "client", "v1", name, spec.clone()).err().unwrap_or_default()["message"].clone();
@@ -195,10 +199,16 @@ fn a_default_required_a_rule_and_immutable_hold_under_both_names() {
         let seen: Value = text(&case.get(&format!("ConfigMap/{name}"))["data"]["spec"]).parse().unwrap();
         assert_eq!(
             seen,
-            json!({"image": "i", "most": 4, "replicas": replicas, "volume": {"class": class, "size": "1Gi"}})
+            json!({"image": "i", "most": 4, "weights": [1, 2], "replicas": replicas, "volume": {"class": class, "size": "1Gi"}})
         );
     }
     case.stalls("App/c", "RenderFailed", &["too many"]);
+
+    apply(&case, "client", "v1", "d", json!({"image": "i"})).unwrap();
+    case.ready("App/d");
+    case.project.replace("b/bundle.yaml", "default=fast", "default=cheap");
+    let diff = yopctl(&case, "diff");
+    assert!(diff.contains("0 of 4 resources would change"), "what is immutable follows no later default: {diff}");
 }
 
 #[test]

@@ -297,7 +297,7 @@ pods=$(k get pods --selector app.kubernetes.io/name=webapp -o "jsonpath={range .
 others=$(k get deployments b web -o 'jsonpath={..metadata.generation}')
 release '{op: add, path: /spec/template/spec/containers/0/command, value: [missing]}, {op: add, path: /spec/progressDeadlineSeconds, value: 5}'
 expect 'RolloutHalted RolloutHalted' k get webapps b web -o 'jsonpath={..conditions[?(@.type=="Held")].reason}'
-yopctl status webapp -n yop-e2e | tee /dev/stderr | grep 'has halted, as a has failed' >/dev/null
+[[ $(yopctl status webapp -n yop-e2e) == *'has halted, as a has failed'* ]]
 release '{op: add, path: /spec/template/metadata/annotations/release, value: good}'
 ready webapp/a
 [[ $(k get deployments b web -o 'jsonpath={..metadata.generation}') == "$others" ]]

@@ -76,7 +76,7 @@ impl Case {
         self.list("Widget").iter().filter(|one| fits(one)).map(|one| text(&one["metadata"]["name"]).into()).collect()
     }
 
-    /// Has these Widgets say that their image `runs`, or `crashes`.
+    /// Has these Widgets say that their image `runs` or `crashes`. With any other word they are merely not ready.
     pub fn widgets_report(&self, outcome: &str, names: &BTreeSet<String>) {
         for widget in self.list("Widget").iter().filter(|one| names.contains(text(&one["metadata"]["name"]))) {
             let mut status = json!({"runs": "nothing", "crashes": "nothing"});

@@ -4,6 +4,7 @@
 //! no rule may count on that field being there.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -21,19 +22,28 @@ const RULES: &str = "x-kubernetes-validations";
 pub fn allow_old_names(root: &mut Value, renames: &[Rename]) -> Result<(), Violation> {
     let declared = root["properties"]["spec"].clone();
     let mut rules = Vec::new();
+    let from_root = |path: &FieldPath| [&["spec".to_owned()], &path[..]].concat();
     for rename in renames {
+        if let Some(old) = rename.old.iter().find(|old| is_read_by_a_rule(root, &from_root(old))) {
+            let message = format!("a rule reads {}, which is an old name", old.join("."));
+            return Err(Violation::new(&["validations".into()], message).help(format!("use {}", rename.new.join("."))));
+        }
         let unfilled = first_without_default(&declared, &rename.new);
-        guard_rules(root, &[&["spec".to_owned()], &rename.new[..]].concat(), unfilled + 1);
+        guard_rules(root, &from_root(&rename.new), unfilled + 1);
         let spec = &mut root["properties"]["spec"];
         drop_defaults(spec, &declared, &rename.new, unfilled);
-        for leaf in immutable_leaves(&declared, &rename.new) {
-            drop_from_list(field_mut(spec, &[&rename.new[..], &leaf].concat()), RULES, |rule| rule["rule"] == RULE);
-            rules.push(immutable_rule(&declared, rename, &leaf)?);
+        let leaves = immutable_leaves(&declared, &rename.new);
+        for leaf in &leaves {
+            drop_from_list(field_mut(spec, &[&rename.new[..], leaf].concat()), RULES, |rule| rule["rule"] == RULE);
+            rules.push(immutable_rule(&declared, rename, leaf)?);
         }
         let mut field = field_at(spec, &rename.new).clone();
         field["description"] = format!("Deprecated: use {}.", rename.new.join(".")).into();
         for old in &rename.old {
             *field_mut(spec, old) = field.clone();
+        }
+        if !leaves.is_empty() {
+            store_default(spec, &declared, rename);
         }
     }
     let spec = &mut root["properties"]["spec"];
@@ -81,6 +91,22 @@ fn drop_defaults(spec: &mut Value, declared: &Value, path: &[String], unfilled: 
     }
 }
 
+fn default_at(declared: &Value, path: &[String]) -> Option<Value> {
+    let mut defaults = json!({});
+    fill_defaults(declared, &mut defaults);
+    Some(value_at(&defaults, path)).filter(|value| !value.is_null()).cloned()
+}
+
+/// What is immutable must not follow a later default, so the server has to store it. Under the name that counts least,
+/// it wins over no other.
+fn store_default(spec: &mut Value, declared: &Value, rename: &Rename) {
+    let Some((old, default)) = rename.old.last().zip(default_at(declared, &rename.new)) else { return };
+    field_mut(spec, old)["default"] = default;
+    for length in (1..old.len()).filter(|length| field_at(declared, &old[..*length]).is_null()) {
+        field_mut(spec, &old[..length])["default"] = json!({});
+    }
+}
+
 fn cel_path(side: &str, path: &[String]) -> String {
     path.iter().filter_map(|key| cel_name(key)).fold(side.to_owned(), |text, name| format!("{text}.{name}"))
 }
@@ -91,17 +117,29 @@ fn has(side: &str, path: &[String]) -> String {
     if steps.is_empty() { "true".to_owned() } else { format!("({})", steps.join(" && ")) }
 }
 
+/// Finds where a rule on `path[..depth]` reads the field at `path`. A group on the way counts too if it is `unfilled` keys
+/// long or longer, and otherwise unless it is only the way to another of its fields.
+fn mentions(path: &[String], depth: usize, lengths: RangeInclusive<usize>, unfilled: usize) -> Option<Regex> {
+    let mention = |length: usize| {
+        let end = if length < unfilled { r"[^\w.]" } else { r"\W" };
+        // That is the end of both `self` and `oldSelf`.
+        format!("{}(?:{end}|$)", regex::escape(&cel_path("elf", &path[depth..length])))
+    };
+    Regex::new(&Vec::from_iter(lengths.map(mention)).join("|")).ok()
+}
+
+fn is_read_by_a_rule(root: &Value, path: &[String]) -> bool {
+    (0..path.len()).any(|depth| {
+        let mut rules = field_at(root, &path[..depth]).list("/x-kubernetes-validations").iter();
+        let mentions = mentions(path, depth, path.len()..=path.len(), 0);
+        rules.any(|rule| mentions.as_ref().is_some_and(|mentions| mentions.is_match(rule.field("rule"))))
+    })
+}
+
 /// Makes the server pass over each rule that reads the field, while that is absent. yop runs such a rule itself.
 fn guard_rules(root: &mut Value, path: &[String], unfilled: usize) {
     for depth in 0..path.len() {
-        // To name a group counts too, unless that is only the way to another of its fields.
-        let mention = |length: usize| {
-            let end = if length < unfilled { r"[^\w.]" } else { r"\W" };
-            format!("{}(?:{end}|$)", regex::escape(&cel_path("elf", &path[depth..length])))
-        };
-        let Ok(mentions) = Regex::new(&Vec::from_iter((depth + 1..=path.len()).map(mention)).join("|")) else {
-            continue;
-        };
+        let Some(mentions) = mentions(path, depth, depth + 1..=path.len(), unfilled) else { continue };
         let rules = field_mut(root, &path[..depth]).get_mut(RULES).and_then(Value::as_array_mut);
         for rule in rules.into_iter().flatten().filter(|rule| mentions.is_match(rule.field("rule"))) {
             let text = rule.field("rule").to_owned();
@@ -136,13 +174,7 @@ fn immutable_rule(declared: &Value, rename: &Rename, leaf: &[String]) -> Result<
             format!("{} is immutable as a whole, and CEL cannot compare such a map under two names", whole.join("."));
         return Err(Violation::new(&["renamed".into()], message).help("make each of its fields immutable in its place"));
     }
-    let mut defaults = json!({});
-    fill_defaults(declared, &mut defaults);
-    let default = match value_at(&defaults, &whole) {
-        Value::Null => None,
-        Value::Number(number) if field["type"] == "number" => Some(format!("double({number})")),
-        other => Some(other.to_string()),
-    };
+    let default = default_at(declared, &whole).map(|value| literal(field, &value));
     // What `of` gives for the first name that is in use.
     let pick = |side: &str, of: fn(&str, &[String]) -> String, otherwise: String| {
         let branch = |name: &FieldPath| format!("{} ? {} : ", has(side, name), of(side, &[name, leaf].concat()));
@@ -152,6 +184,23 @@ fn immutable_rule(declared: &Value, rename: &Rename, leaf: &[String]) -> Result<
     let value = |side| pick(side, cel_path, default.clone().unwrap_or_else(|| cel_path(side, &whole)));
     let rule = format!("!{} || ({} && {} == {})", is_set("oldSelf"), is_set("self"), value("self"), value("oldSelf"));
     Ok(json!({"rule": rule, "message": format!("{} cannot be changed, under any of its names", whole.join("."))}))
+}
+
+/// A value in CEL, which unlike JSON tells a whole number from a double.
+fn literal(schema: &Value, value: &Value) -> String {
+    match value {
+        Value::Number(number) if schema["type"] == "number" => format!("double({number})"),
+        Value::Array(items) => {
+            format!("[{}]", Vec::from_iter(items.iter().map(|item| literal(&schema["items"], item))).join(", "))
+        }
+        Value::Object(map) => {
+            let entry = |(key, inner): (&String, _)| {
+                format!("{}: {}", json!(key), literal(&schema["additionalProperties"], inner))
+            };
+            format!("{{{}}}", Vec::from_iter(map.iter().map(entry)).join(", "))
+        }
+        other => other.to_string(),
+    }
 }
 
 fn has_fields(schema: &Value) -> bool {

@@ -1,16 +1,13 @@
 //! What a rollout needs to know of one resource.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use crate::model::json::JsonExt;
 use crate::model::marks;
 use crate::model::object::Object;
 use crate::model::standing::{Holdup, Standing};
 use crate::project::Rollout;
-use crate::reconcile::Reason;
-
-/// How long a resource may be not Ready before it counts as failed. Some workloads never say that they have failed.
-const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
+use crate::reconcile::{Reason, fails_at};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Member {
@@ -81,7 +78,7 @@ fn state(resource: &Object, standing: &Standing, is_current: bool) -> State {
     let is_ready = ready["status"] == "True";
     let is_excused = standing.excused;
     // To pause a resource that a release has broken must not let that release go on to the next.
-    let keeps_its_share = is_current && !is_ready && !is_excused;
+    let keeps_its_share = is_current && !is_ready && !is_excused && !standing.unaffected;
     let is_paused = marks::is_set(resource, marks::PAUSED) && !keeps_its_share;
     if resource.is_terminating() || is_paused {
         return State::Exempt;
@@ -93,9 +90,9 @@ fn state(resource: &Object, standing: &Standing, is_current: bool) -> State {
     let since = Timestamp::from_second(changed.max(standing.since).saturating_add(1)).unwrap_or_default();
     let needs_help =
         resource.condition("Stalled")["status"] == "True" || ready["reason"] == Reason::WaitingForInput.to_string();
-    match (is_ready, needs_help) {
-        (true, _) => State::Ready { since },
-        (false, true) => State::NotReady { is_excused, fails_at: Timestamp::MIN },
-        (false, false) => State::NotReady { is_excused, fails_at: since.checked_add(PATIENCE).unwrap_or(since) },
+    match is_ready {
+        true => State::Ready { since },
+        // A resource that was broken before has its time anew with the release.
+        false => State::NotReady { is_excused, fails_at: fails_at(since, needs_help) },
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::facts::Facts;
 use super::planned::{Plan, PlannedChild};
 use crate::model::hash::digest;
 use crate::model::json::{encode, take};
@@ -54,38 +55,51 @@ fn has_new_values(store: &DesiredObject, live: Option<&Object>) -> bool {
     keys.any(|key| live.is_none_or(|live| live["data"][key] != store.rendered["data"][key]))
 }
 
-/// `None` while the release lacks something that it reads. Supplying that must not let it in everywhere at once.
+/// `None` if there is no input, and while the release lacks something that it reads. Supplying that must not let it in
+/// everywhere at once.
+///
+/// Status has more readers than a Secret. So each hash takes in the UID of what it is about, and cannot be used to test
+/// guesses.
 pub fn baseline(plan: &Plan) -> Option<Baseline> {
-    let observed = plan.facts.observed;
+    let Facts { setup, observed, desired, .. } = plan.facts;
     // A later source may fail only because the children that it reads are yet to be made.
-    let is_first = |name: &str| plan.facts.setup.bundle().source(name).is_some_and(|source| source.after.is_empty());
+    let is_first = |name: &str| setup.bundle().source(name).is_some_and(|source| source.after.is_empty());
     let has_failed = plan.failures.iter().any(|(source, _)| is_first(source));
-    if has_failed || !observed.has_all_variables || observed.lookups.values().any(Result::is_err) {
+    let has_inputs = !observed.lookups.is_empty() && observed.lookups.values().all(Result::is_ok);
+    if has_failed || !has_inputs || !observed.has_all_variables {
         return None;
     }
-    let found = Vec::from_iter(observed.lookups.values().flatten().flatten());
-    let wanted = || plan.children.values().map(|child| child.desired);
-    // Status has more readers than a Secret, and they must not be able to test guesses against these hashes.
-    let secrets = found.iter().copied().chain(observed.inventory.children().map(|child| child.object));
-    let salt = BTreeSet::from_iter(secrets.filter(|object| object.is_secret()).map(Object::uid));
-    let inputs = digest(encode(&json!([salt, Vec::from_iter(found.iter().map(|object| contents(object)))])));
+    // What the resource wants itself is no input, even if another resource makes it first.
+    let found = observed.lookups.values().flatten().flatten();
+    let inputs = Vec::from_iter(found.filter(|object| !desired.objects.contains_key(&object.id())));
+    let hash_inputs = |part: fn(&Object) -> Value| digest(encode(&Vec::from_iter(inputs.iter().copied().map(part))));
 
     // What is drawn and not stored is drawn anew each time, so such a rendering cannot show whether a change matters.
-    let is_volatile = wanted().any(|one| has_new_values(one, observed.inventory.object(&one.id)))
-        || plan.facts.desired.releases.values().any(|release| release.has_read_time);
-    let hashes = wanted().filter(|one| !is_own_store(plan, one)).map(|one| &one.mark.hash);
-    let rendering = if is_volatile { inputs.clone() } else { digest(encode(&(salt, Vec::from_iter(hashes)))) };
-    Some(Baseline { inputs, rendering })
+    let is_volatile = desired.objects.values().any(|one| has_new_values(one, observed.inventory.object(&one.id)))
+        || desired.releases.values().any(|release| release.has_read_time);
+    let wanted = desired.objects.values().filter(|one| !is_own_store(plan, one));
+    let hashes = wanted.map(|one| {
+        (one.id.qualified(), observed.inventory.child(&one.id).map(|live| (live.object.uid(), &one.mark.hash)))
+    });
+    let metadata = ["labels", "annotations"].map(|key| &observed.parent["metadata"][key]);
+    Some(Baseline {
+        metadata: digest(encode(&metadata)),
+        inputs: hash_inputs(contents),
+        rendering: if is_volatile { hash_inputs(settings) } else { digest(encode(&Vec::from_iter(hashes))) },
+    })
 }
 
-/// An input without what a rollout itself changes, as it may be a resource that is being rolled too.
 fn contents(input: &Object) -> Value {
     let mut value = input.value().clone();
     take(&mut value, "/metadata", "resourceVersion");
     take(&mut value, "/metadata", "managedFields");
-    take(&mut value, "/metadata/annotations", marks::ROLLOUT);
-    for key in ["conditions", "children", "revision"] {
-        take(&mut value, "/status", key);
-    }
+    value
+}
+
+/// An input's spec or data, without what may change by itself.
+fn settings(input: &Object) -> Value {
+    let mut value = input.value().clone();
+    take(&mut value, "", "status");
+    value["metadata"] = input.uid().into();
     value
 }

@@ -52,7 +52,8 @@ pub enum Course {
     Stays(Held),
     /// It goes on record with the newest revision, and the next reconcile applies that.
     Starts {
-        has_turn: bool,
+        /// Why it does not wait for its turn.
+        shortcut: Option<String>,
     },
 }
 

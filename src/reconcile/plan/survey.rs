@@ -11,15 +11,16 @@ use super::planned::{Course, Flow, Next, Plan, Survey};
 use super::state::ChildState;
 use super::writes::request_rereads;
 use crate::model::identity::ObjectId;
+use crate::model::json::JsonExt;
 use crate::model::managed_fields;
 use crate::model::object::Object;
 use crate::model::record::Record;
 use crate::model::standing::{Baseline, Held, Holdup};
 use crate::project::{Policy, Rollout, Update};
-use crate::reconcile::blocker::{Blocker, Reason};
+use crate::reconcile::blocker::{Blocker, Reason, Severity};
 use crate::reconcile::judge::Verdict;
 use crate::reconcile::observe::{Phase, stored_renewal};
-use crate::reconcile::rollout::Turn;
+use crate::reconcile::rollout::{Turn, fails_at};
 
 pub fn survey(plan: &mut Plan) -> Flow {
     let Facts { setup, observed, .. } = plan.facts;
@@ -38,55 +39,57 @@ pub fn survey(plan: &mut Plan) -> Flow {
     let renew_at = stored_renewal(setup.bundle(), observed.inventory, &records);
     let has_turn = participant.turn == Turn::Now && observed.phase != Phase::Paused;
 
-    let cause = if let Some(lost) = records.iter().find(|record| is_deleted(plan.facts, record)) {
+    let shortcut = if let Some(lost) = records.iter().find(|record| is_deleted(plan.facts, record)) {
         Some(format!("{} was deleted", lost.reference().id()))
     } else if renew_at.is_some_and(|at| at <= observed.now) {
         Some("a certificate is due".to_owned())
-    } else if earlier_baseline.is_some_and(|earlier| has_changed_input(plan, earlier, baseline.as_ref())) {
+    } else if earlier_baseline.zip(baseline.as_ref()).is_some_and(|(earlier, now)| has_changed_input(earlier, now)) {
         Some("an input has changed".to_owned())
     } else {
-        has_turn.then(|| "its turn has come".to_owned())
+        (has_turn && participant.was_down).then(|| "it has failed".to_owned())
     };
 
     plan.children.clear();
     plan.sources.clear();
     plan.blockers.clear();
-    plan.wake_at = renew_at;
-    let Judged { drifted, has_unready_child } = judge_all(plan, &mut records);
+    let Judged { drifted, worst } = judge_all(plan, &mut records);
+    // An input that has been there under this release is not one that only the release needs.
+    plan.blockers.extend(observed.inputs.missing.iter().filter(|_| earlier_baseline.is_some()).cloned());
     // Only a change under one and the same set of rules shows that it is the resource that has failed.
-    let is_down = participant.was_down || (has_unready_child && participant.was_ready && earlier.is_some());
-    let course = match cause {
+    let was_ready = earlier.is_some_and(|held| held.was_ready);
+    let changed = observed.parent.condition("Ready").field("lastTransitionTime").parse().ok();
+    let unready_since = changed.filter(|_| !participant.was_ready).unwrap_or(observed.now);
+    let fails_at = worst.filter(|_| was_ready).map(|worst| fails_at(unready_since, worst == Severity::Stalled));
+    let is_down = participant.was_down || fails_at.is_some_and(|at| at <= observed.now);
+    plan.wake_at = renew_at.into_iter().chain(fails_at.filter(|_| !is_down)).min();
+    let course = match shortcut.as_deref().or(has_turn.then_some("its turn has come")) {
         Some(cause) => {
             let message = format!("it takes the revision {}, as {cause}", rollout.revision);
             plan.blockers.insert(0, Blocker::waiting(Reason::Progressing, message));
-            Course::Starts { has_turn }
+            Course::Starts { shortcut }
         }
         None => Course::Stays(Held {
             target: rollout.revision.clone(),
             holdup: holdup(plan.facts, rollout, &participant.turn, earlier),
             // Inputs that change to no effect must not cause a write each time.
             baseline: match (earlier_baseline, baseline) {
-                (Some(earlier), Some(now)) if earlier.rendering != now.rendering => Some(now),
+                (Some(earlier), Some(now))
+                    if earlier.rendering != now.rendering || earlier.metadata != now.metadata =>
+                {
+                    Some(now)
+                }
                 (earlier, now) => earlier.cloned().or(now),
             },
             drifted: !drifted.is_empty(),
+            was_ready: was_ready || plan.blockers.is_empty(),
         }),
     };
     plan.survey = Some(Survey { course, records, drifted, fault, is_down });
     Continue(())
 }
 
-fn has_changed_input(plan: &Plan, earlier: &Baseline, now: Option<&Baseline>) -> bool {
-    match now {
-        Some(now) => now.inputs != earlier.inputs && now.rendering != earlier.rendering,
-        None => plan
-            .facts
-            .observed
-            .inputs
-            .missing
-            .iter()
-            .any(|blocker| blocker.reason == Reason::WaitingForInput && blocker.is_fault()),
-    }
+fn has_changed_input(earlier: &Baseline, now: &Baseline) -> bool {
+    now.inputs != earlier.inputs && now.rendering != earlier.rendering && now.metadata == earlier.metadata
 }
 
 fn holdup(facts: Facts, rollout: &Rollout, turn: &Turn, earlier: Option<&Held>) -> Holdup {
@@ -123,7 +126,8 @@ fn is_deleted(facts: Facts, record: &Record) -> bool {
 #[derive(Default)]
 struct Judged {
     drifted: Vec<ObjectId>,
-    has_unready_child: bool,
+    /// Of the children that are not ready. It leaves out those that cannot be judged.
+    worst: Option<Severity>,
 }
 
 /// Brings what each record reports up to date, and leaves its part in the ledger as it is.
@@ -141,7 +145,12 @@ fn judge_all(plan: &mut Plan, records: &mut [Record]) -> Judged {
         let state = match (live, inventory.listing(&id.group_kind())) {
             (Some(live), _) => {
                 let verdict = facts.judge().child(live, &policy);
-                judged.has_unready_child |= verdict.as_ref().is_ok_and(|verdict| !verdict.is_ready());
+                let severity = match &verdict {
+                    Ok(Verdict::Failed(_)) => Some(Severity::Stalled),
+                    Ok(verdict) if !verdict.is_ready() => Some(Severity::Waiting),
+                    _ => None,
+                };
+                judged.worst = judged.worst.into_iter().chain(severity).min();
                 ChildState::Applied(verdict.unwrap_or_else(|problem| Verdict::Waiting(problem.for_status())))
             }
             // The newest release no longer reads it.

@@ -1,7 +1,7 @@
 //! Conditions. This is the one place where Ready is decided: it is true exactly when there is no blocker.
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::model::json::JsonExt;
 use crate::model::marks;
@@ -15,6 +15,13 @@ pub struct Condition {
     pub holds: bool,
     pub reason: String,
     pub message: String,
+}
+
+/// A bundle's own conditions and status fields.
+#[derive(Default)]
+pub struct Outputs {
+    pub conditions: Vec<Condition>,
+    pub fields: Map<String, Value>,
 }
 
 impl Condition {

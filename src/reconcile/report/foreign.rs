@@ -24,10 +24,15 @@ const PREDECESSORS: [(&str, &str); 3] = [
 /// The Helm operator keeps a release's whole manifest here, with its Secrets.
 const HELM_RELEASE: &str = "deployedRelease";
 
+/// What yop sets in every status.
+pub const CORE_FIELDS: [&str; 3] = ["observedGeneration", "conditions", "children"];
+pub const CORE_CONDITIONS: [&str; 4] = ["Ready", "Reconciling", "Stalled", "Paused"];
+
 pub fn fields(served: &ServedKind, parent: &Object) -> Map<String, Value> {
     let bundle = &served.bundle;
     let is_ours = |name: &str| {
-        ["observedGeneration", "conditions", "children", HELM_RELEASE].contains(&name)
+        CORE_FIELDS.contains(&name)
+            || name == HELM_RELEASE
             || (name == "revision" && served.rollout.is_some())
             || bundle.status.iter().any(|field| field.name == name)
             || managed_fields::has_set_status_field(parent, name)
@@ -41,7 +46,7 @@ pub fn conditions(served: &ServedKind, parent: &Object) -> Vec<Value> {
     let bundle = &served.bundle;
     let is_ours = |condition: &Value| {
         let name = condition.field("type");
-        ["Ready", "Reconciling", "Stalled", "Paused"].contains(&name)
+        CORE_CONDITIONS.contains(&name)
             || (name == "Held" && served.rollout.is_some())
             || (bundle.sole_chart().is_some() && helm_operator::CONDITIONS.contains(&name))
             || bundle.conditions.iter().any(|own| own.name == name)

@@ -4,6 +4,7 @@ mod blockers;
 mod children;
 mod conditions;
 mod foreign;
+mod held_outputs;
 mod helm_operator;
 mod outputs;
 mod redaction;
@@ -57,7 +58,7 @@ pub fn report(plan: &Plan) -> Report {
         true => conditions::transition(observed.parent, &status, &blockers),
         false => conditions::news(observed.parent, &status, &blockers, attempts.has_written()),
     });
-    report.events.extend(rollout::drift_event(plan));
+    report.events.extend(rollout::event(plan));
     // A held resource tries nothing again that only the newest release needs, unless the fault may pass at any moment.
     let of_survey = plan.survey.iter().flat_map(|survey| &survey.fault).filter(|fault| fault.retry == Retry::Soon);
     report.retry = blockers.iter().chain(of_survey).map(|blocker| blocker.retry).min().unwrap_or(Retry::Never);

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::conditions;
-use super::conditions::Condition;
+use super::conditions::{Condition, Outputs};
+use super::{conditions, held_outputs};
 use crate::helm::Role;
 use crate::jinja::Expr;
 use crate::model::diagnostic::{Code, Diagnostic, OrReport};
@@ -23,12 +23,6 @@ use crate::reconcile::judge::{Judge, Verdict};
 use crate::reconcile::plan::{Facts, Plan, PlannedChild};
 use crate::reconcile::render::{ChildVariables, evaluate, evaluate_text, without_secret_data};
 
-#[derive(Default)]
-pub struct Outputs {
-    pub conditions: Vec<Condition>,
-    pub fields: Map<String, Value>,
-}
-
 /// A source's live objects, or those of them that a filter picks, without any Secret's data, and what they come to.
 struct SourceState {
     objects: Vec<Object>,
@@ -44,7 +38,7 @@ struct SourceState {
 pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
     let Facts { setup, observed, .. } = plan.facts;
     let bundle = setup.bundle();
-    if bundle.conditions.is_empty() && bundle.status.is_empty() {
+    if bundle.conditions.is_empty() && bundle.status.is_empty() && plan.survey.is_none() {
         return Outputs::default();
     }
     let sources: BTreeMap<&str, SourceState> =
@@ -68,8 +62,8 @@ pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
         evaluate_with(plan, setup.judge(&context), &sources)
     };
     let (outputs, problems) = evaluate_for(blockers);
-    if plan.survey.is_some() {
-        return while_held(plan, outputs, !problems.is_empty());
+    if let Some(survey) = &plan.survey {
+        return held_outputs::merge(plan, survey, outputs, !problems.is_empty());
     }
     // Without the resource's variables everything fails, and there is a blocker for the cause already.
     if problems.is_empty() || observed.resource.problem.is_some() {
@@ -78,24 +72,6 @@ pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
     // The new blockers change `ready` and `reason`, which the other outputs may read.
     blockers.extend(problems.into_iter().map(Blocker::from));
     evaluate_for(blockers).0
-}
-
-/// The newest release must neither stall a resource that does not have it, nor speak for it. So an output stays as it is
-/// stored unless it follows the live objects, and can be worked out.
-fn while_held(plan: &Plan, mut outputs: Outputs, has_problems: bool) -> Outputs {
-    let parent = plan.facts.observed.parent;
-    for field in &plan.facts.setup.bundle().status {
-        let is_live = field.reads.other_objects || field.reads.verdict;
-        if !is_live || (has_problems && !outputs.fields.contains_key(&field.name)) {
-            outputs.fields.remove(&field.name);
-            outputs.fields.extend(parent["status"].get(&field.name).map(|value| (field.name.clone(), value.clone())));
-        }
-    }
-    outputs.conditions.retain(|condition| !parent.condition(&condition.name).is_null());
-    for condition in outputs.conditions.iter_mut().filter(|one| one.reason == Reason::RenderFailed.to_string()) {
-        *condition = Condition::stored(parent.condition(&condition.name));
-    }
-    outputs
 }
 
 /// The same as [`source_state`], for a resource whose children are those of an earlier release.

@@ -5,6 +5,7 @@ use crate::model::marks;
 use crate::model::redact::Redactor;
 use crate::model::standing::Standing;
 use crate::reconcile::event::{Event, EventReason};
+use crate::reconcile::observe::Phase;
 use crate::reconcile::plan::{Course, Facts, Plan, Survey};
 use crate::reconcile::rollout::{Pace, is_approved};
 
@@ -17,18 +18,24 @@ pub fn standing(plan: &Plan, is_ready: bool) -> Option<Standing> {
     if observed.parent.is_terminating() {
         return Some(Standing { held: None, ..before });
     }
-    let is_down = plan.survey.as_ref().map_or(participant.was_down, |survey| survey.is_down);
+    // Nothing is written for a paused resource, so no release can be what takes it down.
+    let was_down = participant.was_down || (participant.was_ready && observed.phase == Phase::Paused);
+    let is_down = match &plan.survey {
+        Some(Survey { course: Course::Stays(_), is_down, .. }) => *is_down,
+        survey => was_down || survey.as_ref().is_some_and(|survey| survey.is_down),
+    };
     let standing = Standing { excused: is_down && !is_ready, ..before };
     let taken = |paced| Standing {
         revision: Some(rollout.revision.clone()),
         since: observed.now.as_second(),
         paced,
+        unaffected: participant.pace == Pace::Unaffected,
         held: None,
         ..standing.clone()
     };
     Some(match plan.survey.as_ref().map(|survey| &survey.course) {
         Some(Course::Stays(held)) => Standing { held: Some(held.clone()), ..standing },
-        Some(Course::Starts { has_turn }) => taken(*has_turn && !is_down),
+        Some(Course::Starts { shortcut }) => taken(shortcut.is_none()),
         None if participant.pace == Pace::Current => Standing { held: None, ..standing },
         None => taken(false),
     })
@@ -49,11 +56,18 @@ pub fn condition(plan: &Plan, standing: &Standing, redactor: &Redactor) -> Optio
     Some(Condition::new("Held", true, held.holdup.reason(), redactor.message(&message)))
 }
 
-/// The event for a held resource whose drift is news.
-pub fn drift_event(plan: &Plan) -> Option<Event> {
-    let was_known = plan.facts.observed.participant?.before.held.as_ref().is_some_and(|held| held.drifted);
-    let survey = plan.survey.as_ref().filter(|survey| matches!(survey.course, Course::Stays(_)) && !was_known)?;
-    Some(EventReason::DriftHeld.event(drift(survey)?))
+/// The event for a resource that takes the release out of turn, or that is held and has newly drifted.
+pub fn event(plan: &Plan) -> Option<Event> {
+    let Facts { setup, observed, .. } = plan.facts;
+    let participant = observed.participant.filter(|_| !observed.parent.is_terminating())?;
+    let shortcut = match &plan.survey {
+        None => participant.shortcut,
+        Some(Survey { course: Course::Starts { shortcut }, .. }) => shortcut.as_deref(),
+        Some(_) if participant.before.held.as_ref().is_some_and(|held| held.drifted) => None,
+        Some(survey) => return Some(EventReason::DriftHeld.event(drift(survey)?)),
+    }?;
+    let revision = &setup.served.rollout.as_ref()?.revision;
+    Some(EventReason::RolloutBypassed.event(format!("it takes the revision {revision} out of turn, as {shortcut}")))
 }
 
 fn drift(survey: &Survey) -> Option<String> {

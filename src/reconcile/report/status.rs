@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::conditions::Outputs;
 use super::helm_operator;
-use super::outputs::Outputs;
 use super::{blockers, children, conditions, foreign, outputs, redaction, rollout, size};
 use crate::model::api_error::ApiErrorKind;
 use crate::model::json::encode;
