@@ -17,6 +17,7 @@ mod doubt;
 mod faults;
 mod fidelity;
 mod finished;
+mod held;
 mod helm_operator;
 mod hooks;
 mod inputs;

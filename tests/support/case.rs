@@ -353,17 +353,16 @@ impl Case {
         String::from_utf8(base64::prelude::BASE64_STANDARD.decode(text(&encoded)).unwrap()).unwrap()
     }
 
+    /// The messages of the events with this reason.
+    pub fn events(&self, reason: &str) -> Vec<String> {
+        let is_wanted = |event: &&Value| event["reason"] == reason && event["source"]["component"] == "yop";
+        self.list("Event").iter().filter(is_wanted).map(|event| text(&event["message"]).to_owned()).collect()
+    }
+
     /// Waits for an event with this reason, and returns its message.
     #[track_caller]
     pub fn event(&self, reason: &str) -> String {
-        let is_wanted = |event: &Value| event["reason"] == reason && event["source"]["component"] == "yop";
-        eventually(|| {
-            self.list("Event")
-                .into_iter()
-                .find(is_wanted)
-                .map(|event| text(&event["message"]).to_owned())
-                .ok_or(format!("the event {reason}"))
-        })
+        eventually(|| self.events(reason).into_iter().next().ok_or(format!("the event {reason}")))
     }
 
     /// The operator's requests as the server counted them, such as `patch configmaps/a`, without watches and leases.

@@ -12,6 +12,9 @@ pub const SIZE: usize = 50;
 /// The first so many have the label env=dev.
 pub const DEV: usize = 10;
 
+/// Steps in which every resource waits for a person.
+pub const MANUAL: &str = "[{maxUnavailable: 0}]";
+
 const BUNDLE: &str = "
 spec: {note: 'string | default=none'}
 children:

@@ -5,6 +5,8 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use jiff::Timestamp;
+
 use super::changes::{self, fault};
 use super::facts::Facts;
 use super::planned::{Course, Flow, Next, Plan, Survey};
@@ -19,7 +21,7 @@ use crate::model::standing::{Baseline, Held, Holdup};
 use crate::project::{Policy, Rollout, Update};
 use crate::reconcile::blocker::{Blocker, Reason, Severity};
 use crate::reconcile::judge::Verdict;
-use crate::reconcile::observe::{Phase, stored_renewal};
+use crate::reconcile::observe::{Observed, Phase, stored_renewal};
 use crate::reconcile::rollout::{Turn, fails_at};
 
 pub fn survey(plan: &mut Plan) -> Flow {
@@ -49,19 +51,21 @@ pub fn survey(plan: &mut Plan) -> Flow {
         (has_turn && participant.was_down).then(|| "it has failed".to_owned())
     };
 
+    // From here on, the plan is about the children as they are.
     plan.children.clear();
     plan.sources.clear();
     plan.blockers.clear();
     let Judged { drifted, worst } = judge_all(plan, &mut records);
     // An input that has been there under this release is not one that only the release needs.
     plan.blockers.extend(observed.inputs.missing.iter().filter(|_| earlier_baseline.is_some()).cloned());
+
     // Only a change under one and the same set of rules shows that it is the resource that has failed.
     let was_ready = earlier.is_some_and(|held| held.was_ready);
-    let changed = observed.parent.condition("Ready").field("lastTransitionTime").parse().ok();
-    let unready_since = changed.filter(|_| !participant.was_ready).unwrap_or(observed.now);
-    let fails_at = worst.filter(|_| was_ready).map(|worst| fails_at(unready_since, worst == Severity::Stalled));
+    let fails_at =
+        worst.filter(|_| was_ready).map(|worst| fails_at(unready_since(observed), worst == Severity::Stalled));
     let is_down = participant.was_down || fails_at.is_some_and(|at| at <= observed.now);
     plan.wake_at = renew_at.into_iter().chain(fails_at.filter(|_| !is_down)).min();
+
     let course = match shortcut.as_deref().or(has_turn.then_some("its turn has come")) {
         Some(cause) => {
             let message = format!("it takes the revision {}, as {cause}", rollout.revision);
@@ -71,15 +75,7 @@ pub fn survey(plan: &mut Plan) -> Flow {
         None => Course::Stays(Held {
             target: rollout.revision.clone(),
             holdup: holdup(plan.facts, rollout, &participant.turn, earlier),
-            // Inputs that change to no effect must not cause a write each time.
-            baseline: match (earlier_baseline, baseline) {
-                (Some(earlier), Some(now))
-                    if earlier.rendering != now.rendering || earlier.metadata != now.metadata =>
-                {
-                    Some(now)
-                }
-                (earlier, now) => earlier.cloned().or(now),
-            },
+            baseline: next_baseline(earlier_baseline, baseline),
             drifted: !drifted.is_empty(),
             was_ready: was_ready || plan.blockers.is_empty(),
         }),
@@ -90,6 +86,23 @@ pub fn survey(plan: &mut Plan) -> Flow {
 
 fn has_changed_input(earlier: &Baseline, now: &Baseline) -> bool {
     now.inputs != earlier.inputs && now.rendering != earlier.rendering && now.metadata == earlier.metadata
+}
+
+/// Inputs that change to no effect leave it as it is, or each such change would cause a write.
+fn next_baseline(earlier: Option<&Baseline>, now: Option<Baseline>) -> Option<Baseline> {
+    match (earlier, now) {
+        (Some(earlier), Some(now)) if earlier.rendering != now.rendering || earlier.metadata != now.metadata => {
+            Some(now)
+        }
+        (earlier, now) => earlier.cloned().or(now),
+    }
+}
+
+/// For a resource that is not Ready now, which its status may not say yet.
+fn unready_since(observed: &Observed) -> Timestamp {
+    let ready = observed.parent.condition("Ready");
+    let changed = ready.field("lastTransitionTime").parse().ok();
+    changed.filter(|_| ready["status"] != "True").unwrap_or(observed.now)
 }
 
 fn holdup(facts: Facts, rollout: &Rollout, turn: &Turn, earlier: Option<&Held>) -> Holdup {
