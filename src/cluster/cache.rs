@@ -234,12 +234,19 @@ impl Cache {
     }
 
     /// Stores the answer to a write, which loses what nothing reads.
-    pub(super) fn written(&self, is_parent: bool, object: &mut Object) {
+    pub(super) fn written(&self, target: &ObjectRef, is_parent: bool, object: &mut Object) {
         let watches = if is_parent { &self.parents } else { &self.children };
-        if let Some(watch) = watches.covering(object)
+        if let Some(watch) = watches.covering(target)
             && let Some(parent) = watch.sink.admit(object)
         {
             watch.sink.store.borrow_mut().written(parent, object);
+        }
+    }
+
+    /// Takes note that a child is gone, which yop has deleted at this version.
+    pub(super) fn deleted(&self, child: &ObjectRef, version: &str) {
+        if let Some(watch) = self.children.covering(child) {
+            watch.sink.store.borrow_mut().deleted(&child.key(), version);
         }
     }
 

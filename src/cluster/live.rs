@@ -148,14 +148,16 @@ impl Backend for LiveBackend<'_> {
         }
         let mut after = result.inspect_err(|_| tracing::debug!("{verb} {id}: refused"))?;
         tracing::debug!("{verb} {id}: done");
-        if let Some(object) = after.as_mut().filter(|_| verb != Verb::Delete) {
+        if let Some(object) = &mut after {
             let is_parent = id == self.parent;
-            self.cache.written(is_parent, object);
+            self.cache.written(target, is_parent, object);
             let mut trace = self.trace.borrow_mut();
             trace.versions.extend(version_of(object));
-            if !is_parent {
+            if !is_parent && verb != Verb::Delete {
                 trace.children_written.push(id);
             }
+        } else if let Write::Delete { resource_version, .. } = write {
+            self.cache.deleted(target, resource_version);
         }
         Ok(after)
     }

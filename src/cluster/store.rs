@@ -21,6 +21,8 @@ struct Entry {
     /// The list during which it was last stored, and whether that list brought it.
     epoch: u32,
     listed: bool,
+    /// yop has deleted it. It stays until the watch says so too, because that event must still wake its parent.
+    is_gone: bool,
     json: Bytes,
 }
 
@@ -37,7 +39,8 @@ impl Store {
     pub fn of(&self, parent: &ObjectKey) -> Vec<Object> {
         let keys =
             self.by_parent.range((parent.clone(), ObjectKey::from(""))..).take_while(|(other, _)| other == parent);
-        keys.map(|(_, key)| Object::from_json(self.entries[key].json.clone())).collect()
+        let entries = keys.map(|(_, key)| &self.entries[key]).filter(|entry| !entry.is_gone);
+        entries.map(|entry| Object::from_json(entry.json.clone())).collect()
     }
 
     pub fn parents(&self) -> Vec<ObjectKey> {
@@ -52,6 +55,13 @@ impl Store {
         let version = version_of(object);
         if version > self.seen && self.entries.get(&key).is_none_or(|entry| entry.version < version) {
             self.replace(key, Some((parent, object)));
+        }
+    }
+
+    /// Takes note that yop has deleted an object at this version. A newer entry is another object of the same name.
+    pub fn deleted(&mut self, key: &ObjectKey, version: &str) {
+        if let (Some(entry), Ok(version)) = (self.entries.get_mut(key), version.parse()) {
+            entry.is_gone |= entry.version <= Some(version);
         }
     }
 
@@ -88,7 +98,7 @@ impl Store {
         let epoch = self.epoch;
         let stands = |entry: &Entry| {
             // After a restore of etcd, the same version may stand for another state.
-            let is_same = entry.version == version && entry.json == object.json();
+            let is_same = !entry.is_gone && entry.version == version && entry.json == object.json();
             version.is_some() && (is_same || (entry.epoch == epoch && entry.version > version))
         };
         let news = if self.entries.get(&key).is_some_and(stands) {
@@ -125,10 +135,8 @@ impl Store {
             let json = object.json().clone();
             let listed = old.is_some_and(|old| old.listed && old.epoch == self.epoch);
             self.by_parent.insert((parent.clone(), key.clone()));
-            self.entries.insert(
-                key,
-                Entry { parent: parent.clone(), version: version_of(object), epoch: self.epoch, listed, json },
-            );
+            let (version, epoch) = (version_of(object), self.epoch);
+            self.entries.insert(key, Entry { parent: parent.clone(), version, epoch, listed, is_gone: false, json });
             parents.push(parent);
         }
         parents.dedup();
@@ -164,6 +172,18 @@ mod tests {
         store.changed(None, &object("a", 6));
         store.written(parent.clone(), &object("a", 5));
         assert!(store.of(&parent).is_empty());
+    }
+
+    #[test]
+    fn a_delete_is_seen_at_once_and_spares_a_successor_and_its_event_is_still_news() {
+        let mut store = Store::default();
+        let parent = ObjectKey::from("p");
+        store.changed(Some(parent.clone()), &object("a", 5));
+        store.changed(Some(parent.clone()), &object("b", 7));
+        store.deleted(&"a".into(), "5");
+        store.deleted(&"b".into(), "4");
+        assert_eq!(store.of(&parent), [object("b", 7)]);
+        assert_eq!(store.changed(None, &object("a", 8)), [parent]);
     }
 
     #[test]

@@ -18,7 +18,7 @@ use super::decode::decode;
 use super::objects::{Cluster, Collection};
 use super::runtime::{Task, backoff};
 use crate::model::api_error::{ApiError, ApiErrorKind};
-use crate::model::identity::{GroupKind, ObjectKey};
+use crate::model::identity::{GroupKind, ObjectKey, ObjectRef};
 use crate::model::object::Object;
 
 /// Receives what a [`Watch`] sees.
@@ -145,10 +145,10 @@ impl<S: Sink + 'static> Watches<S> {
     }
 
     /// The watch that reports on this object, if there is one.
-    pub fn covering(&self, object: &Object) -> Option<Rc<Watch<S>>> {
+    pub fn covering(&self, object: &ObjectRef) -> Option<Rc<Watch<S>>> {
         let watches = self.0.borrow();
-        let in_namespace = |namespace| watches.get(&(object.kind().group_kind(), namespace));
-        in_namespace(None).or_else(|| in_namespace(object.namespace().map(str::to_owned))).cloned()
+        let in_namespace = |namespace| watches.get(&(object.kind.group_kind(), namespace));
+        in_namespace(None).or_else(|| in_namespace(object.namespace.clone())).cloned()
     }
 
     pub fn find_map<T>(&self, find: impl Fn(&S) -> Option<T>) -> Option<T> {

@@ -198,6 +198,10 @@ impl ObjectRef {
         Self { kind: kind.clone(), namespace: namespace.map(str::to_owned), name: name.to_owned() }
     }
 
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey::new(self.namespace.as_deref(), &self.name)
+    }
+
     pub fn id(&self) -> ObjectId {
         ObjectId::new(&self.kind, self.namespace.as_deref(), &self.name)
     }

@@ -44,6 +44,22 @@ fn nothing_is_pruned_while_a_template_fails_or_waits() {
 }
 
 #[test]
+fn a_pruned_child_counts_as_gone_before_its_watch_says_so() {
+    let case = Case::new(&[EXTRA]);
+    let proxy = case.install_with_proxy();
+    let _operator = case.run("");
+    case.put("App/a", json!({"extra": true}));
+    case.ready("App/a");
+    proxy.hold("/configmaps?");
+    for spec in [json!({}), json!({"extra": false}), json!({"extra": true})] {
+        case.put("App/a", spec);
+        case.ready("App/a");
+    }
+    assert_eq!(case.deletes(), ["configmaps/a-extra"]);
+    assert!(case.get("ConfigMap/a-extra").is_object());
+}
+
+#[test]
 fn an_object_that_replaces_a_child_just_before_the_prune_survives() {
     let case = Case::new(&[EXTRA]);
     let proxy = case.install_with_proxy();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::releases::{KINDS, OUTSIDE};
 use super::server::Server;
 use crate::cluster::Store;
-use crate::model::identity::{Gvk, ObjectKey};
+use crate::model::identity::{Gvk, ObjectKey, ObjectRef};
 use crate::model::json::JsonExt;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
@@ -75,6 +75,10 @@ impl LaggingCache {
         if let Some(parent) = parent_of(object) {
             self.stores.entry(object.field("kind").to_owned()).or_default().written(parent, object);
         }
+    }
+
+    pub fn deleted(&mut self, child: &ObjectRef, version: &str) {
+        self.stores.entry(child.kind.kind.clone()).or_default().deleted(&child.key(), version);
     }
 
     /// A resource's objects of a kind. For the kind App, that is the resource itself.

@@ -301,10 +301,11 @@ impl Backend for SimulatedBackend<'_> {
         if is_lost {
             return Err(ApiError::new(ApiErrorKind::Transient, "the reply was lost"));
         }
-        after
-            .iter()
-            .filter(|_| !matches!(write, Write::Delete { .. }))
-            .for_each(|object| simulation.cache.written(object));
+        match (&after, write) {
+            (Some(object), _) => simulation.cache.written(object),
+            (None, Write::Delete { resource_version, .. }) => simulation.cache.deleted(target, resource_version),
+            (None, _) => {}
+        }
         Ok(after)
     }
 }
