@@ -60,8 +60,12 @@ impl Store {
 
     /// Takes note that yop has deleted an object at this version. A newer entry is another object of the same name.
     pub fn deleted(&mut self, key: &ObjectKey, version: &str) {
-        if let (Some(entry), Ok(version)) = (self.entries.get_mut(key), version.parse()) {
-            entry.is_gone |= entry.version <= Some(version);
+        if let (Some(entry), Ok(version)) = (self.entries.get_mut(key), version.parse())
+            && entry.version <= Some(version)
+        {
+            entry.is_gone = true;
+            // Events up to this version may still be on their way, and must not bring it back.
+            entry.version = Some(version);
         }
     }
 
@@ -184,6 +188,21 @@ mod tests {
         store.deleted(&"b".into(), "4");
         assert_eq!(store.of(&parent), [object("b", 7)]);
         assert_eq!(store.changed(None, &object("a", 8)), [parent]);
+    }
+
+    #[test]
+    fn a_late_event_does_not_bring_back_what_yop_deleted_but_a_list_does() {
+        let mut store = Store::default();
+        let parent = ObjectKey::from("p");
+        store.changed(Some(parent.clone()), &object("a", 5));
+        // The reconcile had read version 6 from the server.
+        store.deleted(&"a".into(), "6");
+        store.changed(Some(parent.clone()), &object("a", 6));
+        assert!(store.of(&parent).is_empty());
+        // As after a restore of etcd.
+        store.list_started();
+        store.listed(parent.clone(), &object("a", 6));
+        assert_eq!(store.of(&parent), [object("a", 6)]);
     }
 
     #[test]

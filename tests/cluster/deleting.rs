@@ -60,6 +60,28 @@ fn a_pruned_child_counts_as_gone_before_its_watch_says_so() {
 }
 
 #[test]
+fn a_pruned_child_with_a_finalizer_is_deleted_once_though_its_watch_lags() {
+    let case = Case::new(&[EXTRA]);
+    let proxy = case.install_with_proxy();
+    let _operator = case.run("");
+    case.put("App/a", json!({"extra": true}));
+    case.ready("App/a");
+    proxy.hold("/configmaps?");
+    case.patch("ConfigMap/a-extra", json!({"metadata": {"finalizers": ["example.com/slow"]}}));
+    let deletes_after = |spec| {
+        case.put("App/a", spec);
+        case.wait("App/a", |app| app["status"]["observedGeneration"] == app["metadata"]["generation"]);
+        case.deletes()
+    };
+    let deletes = deletes_after(json!({}));
+    assert!(case.get("ConfigMap/a-extra")["metadata"]["deletionTimestamp"].is_string());
+    assert_eq!(deletes_after(json!({"extra": false})), deletes);
+    proxy.heal();
+    case.patch("ConfigMap/a-extra", json!({"metadata": {"finalizers": null}}));
+    case.wait("App/a", |app| !app["status"].to_string().contains("a-extra"));
+}
+
+#[test]
 fn an_object_that_replaces_a_child_just_before_the_prune_survives() {
     let case = Case::new(&[EXTRA]);
     let proxy = case.install_with_proxy();
