@@ -1,5 +1,7 @@
 //! Resources that an earlier release has brought up have no revision.
 
+use std::collections::BTreeSet;
+
 use crate::releases;
 use crate::support::case::Case;
 use crate::support::fleet::{SIZE, names};
@@ -20,7 +22,7 @@ fn resources_of_an_earlier_release_are_paced_like_any_other_also_under_its_crd()
         case.pace("[{maxUnavailable: 5}]");
         case.release("{{ 'two' if name < 'r20' else 'one' }}");
         for round in 0..4 {
-            // Each round has an operator of its own, which must count the budget from the cluster.
+            // Each round ends in a crash, so the next operator must count the budget from the cluster.
             let _operator = case.run("");
             assert_eq!(case.starting(5), names(5 * round..5 * round + 5));
             case.held(15 - 5 * round, "WaitingForBudget");
@@ -28,6 +30,9 @@ fn resources_of_an_earlier_release_are_paced_like_any_other_also_under_its_crd()
         }
         let _operator = case.run("");
         case.all_are("to be Ready", |app| condition(app, "Ready")["status"] == "True");
-        assert_eq!(case.child_writes().len(), before + 20);
+        // A request that a crash cuts off is made again, so it is the generation that tells of one change each.
+        assert_eq!(case.widgets(|widget| widget["metadata"]["generation"] == 2), names(0..20));
+        let written = BTreeSet::from_iter(case.child_writes().split_off(before));
+        assert_eq!(written, names(0..20).iter().map(|name| format!("patch widgets/{name}")).collect());
     }
 }
