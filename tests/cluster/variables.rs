@@ -80,7 +80,8 @@ fn a_template_follows_what_the_cluster_serves_and_can_send_a_null() {
     );
     assert_eq!(case.exists("Widget/a")["spec"], json!({"count": 3, "limit": null, "dropped": 5}));
     case.wait("App/a", |app| items(&app["status"]["children"]).len() == 2);
-    drop(operator);
+    operator.idle_after(0.0);
+    operator.stop();
     let writes = case.writes();
     case.run("").idle_after(1.0);
     assert_eq!(case.writes(), writes);
