@@ -42,7 +42,6 @@ fn an_edit_a_changed_input_or_a_deleted_child_brings_the_release_at_once_and_dri
     let drifted = case.reports("App/r03", "Held", "WaitingForApproval", &["Widget/r03 has drifted"]);
     assert_has(text(&drifted["status"]["children"][0]["message"]), &["was changed by admin"]);
     assert_has(case.event("DriftHeld"), &["Widget/r03"]);
-    assert_has(stdout(&mut case.yopctl("status apps.@group -n @ns")), &["1  DriftHeld  r03"]);
     until("an event for each", || case.events("RolloutBypassed").len() == 4);
     let causes = ["its spec was edited", "an input has changed", "Widget/r02 was deleted", "it was not Ready"];
     assert_has(case.events("RolloutBypassed").concat(), &causes);
@@ -54,7 +53,11 @@ fn an_edit_a_changed_input_or_a_deleted_child_brings_the_release_at_once_and_dri
     case.reports("App/r04", "Held", "Paused", &[]);
     case.annotate("App/r04", "yop.dev/paused", None);
     case.held(3, "WaitingForApproval");
-    case.starting(5);
+
+    // The screen has room for only a few causes, so the drift must be the last one left.
+    case.widgets_report("runs", &case.starting(5));
+    case.all_are("to be Ready", |app| condition(app, "Ready")["status"] == "True");
+    assert_has(stdout(&mut case.yopctl("status apps.@group -n @ns")), &["1  DriftHeld  r03"]);
 }
 
 #[test]
