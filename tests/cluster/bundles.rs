@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::api::Api;
 use crate::support::case::Case;
 use crate::support::invariants::condition;
 use crate::support::project::{ROOT, stdout};
@@ -42,7 +43,7 @@ fn a_cache_wraps_its_chart_with_a_generated_password_and_is_restricted() {
 
 #[test]
 fn a_tenant_gets_its_own_namespace_and_never_an_existing_one() {
-    let case = Case::shipped("Tenant", "tenant");
+    let case = Case::shipped_on(Api::start(Default::default()), "Tenant", "tenant");
     let _operator = case.start();
     let members = json!({"members": [{"name": "leads", "kind": "Group", "role": "admin"}, {"name": "ci"}]});
     case.put("Tenant/@ns", members.clone());

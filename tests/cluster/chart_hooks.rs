@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use serde_json::json;
 
 use crate::chart_parts::{CONFIG, LOGIN, hook};
+use crate::support::api::Api;
 use crate::support::case::Case;
 use crate::support::invariants::condition;
 use crate::support::proxy::Treatment;
@@ -179,7 +180,7 @@ fn delete_hooks_run_before_and_after_the_children_go_and_leave_nothing() {
 #[test]
 fn a_delete_hook_that_fails_or_cannot_render_holds_the_deletion_but_not_that_of_its_namespace() {
     let hooks = "{{ if .Values.broken }}{{ fail \"broken\" }}{{ end }}".to_owned() + &hook("last", "pre-delete", "");
-    let case = Case::chart(&[CONFIG, ("hooks.yaml", &hooks)]);
+    let case = Case::chart_on(Api::start(Default::default()), &[CONFIG, ("hooks.yaml", &hooks)]);
     let _operator = case.start();
     case.put("App/never", json!({"broken": true}));
     case.stalls("App/never", "RenderFailed", &["broken"]);

@@ -1,14 +1,21 @@
+use std::sync::Arc;
+
 use serde_json::json;
 
+use crate::support::api::{Api, SHARED};
 use crate::support::assert_has;
 use crate::support::case::Case;
 use crate::templates::*;
 
 fn with_hook(settings: &str) -> Case {
+    with_hook_on(SHARED.clone(), settings)
+}
+
+fn with_hook_on(api: Arc<Api>, settings: &str) -> Case {
     let bundle = format!(
         "inputs: {{in: {{apiVersion: v1, kind: ConfigMap, name: in}}}}\nchildren: {{job: {{hook: delete, {settings}}}}}"
     );
-    let case = Case::new(&[CONFIG, JOB, ("b/bundle.yaml", &bundle)]);
+    let case = Case::on(api, &[CONFIG, JOB, ("b/bundle.yaml", &bundle)]);
     case.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: in}}");
     case
 }
@@ -103,7 +110,7 @@ fn with_continue_the_deletion_goes_on_after_a_failure_or_a_timeout() {
 
 #[test]
 fn a_namespace_finishes_terminating_whatever_state_its_hooks_are_in() {
-    let case = with_hook("");
+    let case = with_hook_on(Api::start(Default::default()), "");
     case.write(JOB.0, &format!("{{% if spec.broken %}}{{{{ fail('broken') }}}}{{% endif %}}{}", JOB.1));
     let operator = case.start();
     create_and_delete(&case, "App/running", json!({"job": "hold"}));

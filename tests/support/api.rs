@@ -34,6 +34,9 @@ pub struct Api {
 }
 
 /// The cluster that tests share. Each has its own namespace, API group and service account in it.
+///
+/// A test that waits for a namespace to go needs a cluster of its own. Kubernetes sweeps the namespace kind by kind, and
+/// with every test's CRDs that takes minutes.
 pub static SHARED: LazyLock<Arc<Api>> = LazyLock::new(|| Api::start(Options::default()));
 
 impl Api {

@@ -46,10 +46,12 @@ impl Case {
 
     /// A project that serves one of the bundles in this repository.
     pub fn shipped(kind: &str, bundle: &str) -> Self {
-        Self::new(&[(
-            "watches.yaml",
-            &format!("- {{group: @group, version: v1, kind: {kind}, bundle: '{ROOT}/bundles/{bundle}'}}"),
-        )])
+        Self::shipped_on(api::SHARED.clone(), kind, bundle)
+    }
+
+    pub fn shipped_on(api: Arc<Api>, kind: &str, bundle: &str) -> Self {
+        let watches = format!("- {{group: @group, version: v1, kind: {kind}, bundle: '{ROOT}/bundles/{bundle}'}}");
+        Self::on(api, &[("watches.yaml", &watches)])
     }
 
     pub fn on(api: Arc<Api>, files: &[(&str, &str)]) -> Self {
