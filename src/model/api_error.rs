@@ -106,6 +106,12 @@ impl ApiError {
     pub fn is_about_the_body(&self) -> bool {
         matches!(self.kind, ApiErrorKind::Invalid(_) | ApiErrorKind::Malformed | ApiErrorKind::TooLarge)
     }
+
+    /// Whether a port or an address was refused, which another Service may hold and give back.
+    pub fn is_about_an_allocation(&self) -> bool {
+        let is_allocated = |field: &String| field.ends_with(".nodePort") || field == "spec.clusterIPs";
+        matches!(&self.kind, ApiErrorKind::Invalid(fields) if fields.iter().any(is_allocated))
+    }
 }
 
 fn dropped_version(message: &str) -> Option<&str> {

@@ -102,7 +102,8 @@ impl Blocker {
             | ApiErrorKind::NamespaceMissing
             | ApiErrorKind::NamespaceTerminating => Self::stalled(Reason::ApplyFailed, message).retry(Retry::Later),
             ApiErrorKind::Invalid(_) | ApiErrorKind::Malformed | ApiErrorKind::TooLarge => {
-                Self::stalled(Reason::ApplyFailed, message).retry(Retry::Rarely)
+                let retry = if error.is_about_an_allocation() { Retry::Later } else { Retry::Rarely };
+                Self::stalled(Reason::ApplyFailed, message).retry(retry)
             }
             ApiErrorKind::Stale | ApiErrorKind::Expired | ApiErrorKind::FutureVersion | ApiErrorKind::Transient => {
                 Self::waiting(Reason::ApplyFailed, message).retry(Retry::Soon)

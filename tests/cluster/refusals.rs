@@ -180,6 +180,28 @@ fn a_service_does_not_collide_with_its_old_self() {
 }
 
 #[test]
+fn a_port_or_an_address_that_another_service_holds_is_asked_for_again_and_again() {
+    let case = Case::new(&[SERVICE]);
+    let _operator = case.start();
+    let port = json!({"type": "NodePort", "ports": [{"port": 80, "nodePort": 30078}]});
+    let address = json!({"clusterIP": "10.96.0.80", "ports": [{"port": 80}]});
+    for (name, spec) in [("a", port), ("b", address)] {
+        let app = format!("App/{name}");
+        case.apply(
+            &json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "other"}, "spec": spec}).to_string(),
+        );
+        case.put(&app, json!({"name": name, "service": spec}));
+        case.stalls(&app, "ApplyFailed", &["already allocated"]);
+        // With the wait for an invalid object, so many tries would take longer than any test waits.
+        until("four tries", || {
+            case.writes().iter().filter(|write| write.ends_with(&format!("services/{name}"))).count() >= 4
+        });
+        case.delete("Service/other");
+        case.ready(&app);
+    }
+}
+
+#[test]
 fn a_patch_whose_path_has_gone_is_only_stale() {
     let case = Case::new(&[EXTRA, ("b/bundle.yaml", "childDefaults: {keep: '{{ not spec.extra }}'}")]);
     let proxy = case.install_with_proxy();
