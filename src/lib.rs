@@ -4,6 +4,8 @@
 //! Each folder imports only from those listed above it. `docs/architecture.md` explains them, and `tests/structure`
 //! enforces the order.
 
+#![forbid(unsafe_code)]
+
 // The pure core: no runtime, client, file system or clock.
 mod model;
 

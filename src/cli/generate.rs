@@ -3,21 +3,20 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
-use super::files::read_objects;
-use super::flags::{ProjectArgs, dns_label, load};
+use super::flags::{ProjectArgs, load};
 use super::outcome::{CommandError, CommandResult, note, print};
+use super::site::{OperatorArgs, PlaceArgs, Request};
 use crate::host::disk;
+use crate::host::disk::Disk;
 use crate::host::terminal::say;
-use crate::model::names::dns_name;
-use crate::model::object::Object;
-use crate::project::Project;
+use crate::model::names::is_dns_subdomain;
+use crate::project::{FileSystem, Package, Project};
 use crate::tools::generate;
-use crate::tools::generate::{GeneratedFile, HEADER, Site};
-use crate::tools::load::learn_all_kinds;
+use crate::tools::generate::olm::{MANIFESTS, OlmBundle};
+use crate::tools::generate::{GeneratedFile, HEADER};
+use crate::tools::load::{learn_all_kinds, written_examples};
 
-/// Print or write the CRDs, the RBAC, the operator's deployment or schemas for editors
+/// Make the CRDs, the RBAC, schemas for editors, or the operator as manifests, a chart or an OLM bundle
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  yopctl generate crds --out crds")]
 pub struct Args {
@@ -35,87 +34,91 @@ enum What {
     Crds,
     /// A service account with the least permissions that the project needs
     #[command(after_help = "Example:\n  yopctl generate rbac --namespace operators --watch-namespace team-a,team-b")]
-    Rbac(SiteArgs),
+    Rbac {
+        #[command(flatten)]
+        operator: OperatorArgs,
+        #[command(flatten)]
+        place: PlaceArgs,
+    },
     /// A kustomize base with the RBAC and the operator's Deployment
     #[command(
         after_help = "Example:\n  yopctl generate deploy --image registry.example.com/shop-operator:1 --out deploy"
     )]
     Deploy {
         #[command(flatten)]
-        site: SiteArgs,
-        /// The operator's image [default: NAME:dev]
-        #[arg(long)]
-        image: Option<String>,
+        workload: WorkloadArgs,
+        #[command(flatten)]
+        place: PlaceArgs,
+        /// Divide the resources among this many Deployments [default: as in deploy/, or else 1]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+        shards: Option<u16>,
     },
-    /// JSON Schemas of watches.yaml, bundle.yaml and test cases, for editors
+    /// A Helm chart that installs the operator and its CRDs
+    #[command(
+        after_help = "Example:\n  yopctl generate chart --image registry.example.com/shop-operator:1 --out chart"
+    )]
+    Chart(WorkloadArgs),
+    /// A bundle for the Operator Lifecycle Manager, which `yopctl image --olm` packs
+    #[command(after_help = "Example:\n  yopctl generate olm --image registry.example.com/shop-operator:1 --out olm")]
+    Olm {
+        #[command(flatten)]
+        workload: WorkloadArgs,
+        /// The channel that this version is published in
+        #[arg(long, default_value = "stable", value_parser = channel)]
+        channel: String,
+    },
+    /// JSON Schemas of watches.yaml, bundle.yaml, package.yaml and test cases, for editors
     #[command(after_help = "Example:\n  yopctl generate schemas --out schemas")]
     Schemas,
 }
 
+/// The flags of every form that runs the operator.
 #[derive(clap::Args)]
-struct SiteArgs {
-    /// The operator's name [default: as in deploy/, or else KIND-operator, after the first kind in watches.yaml]
-    #[arg(long, value_parser = dns_label)]
-    name: Option<String>,
-    /// The namespace that the operator runs in [default: as in deploy/, or else NAME-system]
-    #[arg(long, value_parser = dns_label)]
-    namespace: Option<String>,
-    /// Limit the operator to these namespaces, with Roles in place of a ClusterRole
-    #[arg(long, value_delimiter = ',', value_name = "NAMESPACES", value_parser = dns_label)]
-    watch_namespace: Vec<String>,
-    /// Also keep the permissions in this earlier output, for kinds that are still to be pruned
-    #[arg(long, value_name = "FILE")]
-    keep: Vec<PathBuf>,
+struct WorkloadArgs {
+    /// The operator's image [default: NAME:dev]
+    #[arg(long)]
+    image: Option<String>,
+    #[command(flatten)]
+    operator: OperatorArgs,
 }
 
-impl SiteArgs {
-    /// The operator keeps the name that it has in `earlier`. Under a new one it would have another Lease, and run beside
-    /// its old self.
-    fn site(&self, project: &Project, earlier: &[Object]) -> Site {
-        let account = earlier.iter().find(|object| object.is("", "ServiceAccount") || object.is("apps", "Deployment"));
-        let account = account.filter(|account| self.name.as_ref().is_none_or(|name| name == account.name()));
-        let by_kind = || dns_name(&format!("{}-operator", project.served_kinds[0].kind.kind), 50);
-        let name = self.name.clone().or(account.map(|account| account.name().to_owned())).unwrap_or_else(by_kind);
-        let namespace = self.namespace.as_deref().or(account.and_then(Object::namespace));
-        Site {
-            namespace: namespace.map_or_else(|| format!("{name}-system"), str::to_owned),
-            name,
-            watched: self.watch_namespace.clone(),
-        }
+impl WorkloadArgs {
+    fn request(&self) -> Request<'_> {
+        Request { operator: &self.operator, place: None, image: self.image.as_deref(), shards: None }
     }
+}
 
-    /// Where the operator runs, and its RBAC. `folders` may hold what was generated before.
-    fn rbac(&self, project: &Project, folders: &[PathBuf]) -> CommandResult<(Site, Vec<Value>)> {
-        let earlier = folders
-            .iter()
-            .flat_map(|folder| ["rbac.yaml", "operator.yaml"].map(|name| folder.join(name)))
-            .find(|file| file.exists());
-        let mut kept = Vec::new();
-        for file in &self.keep {
-            let objects = read_objects(std::slice::from_ref(file))?;
-            if !objects.iter().any(generate::is_role) {
-                let help = "name the rbac.yaml that `yopctl generate` wrote for another release";
-                return Err(CommandError::new(format!("{} holds no role\n  help: {help}", file.display())));
-            }
-            kept.extend(objects);
-        }
-        let earlier = if self.name.is_some() && self.namespace.is_some() {
-            Vec::new()
-        } else {
-            read_objects(earlier.as_slice())?
-        };
-        let site = self.site(project, if earlier.is_empty() { &kept } else { &earlier });
-        let (objects, warnings) = generate::rbac(project, &site, &kept);
-        warnings.iter().for_each(|warning| note(warning));
-        Ok((site, objects))
-    }
+fn channel(text: &str) -> Result<String, &'static str> {
+    if is_dns_subdomain(text) { Ok(text.to_owned()) } else { Err("use lower-case letters, digits, . and -") }
 }
 
 pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let (disk, name) = project.open();
-    let project = || load(&disk, &name, false).inspect(|project| learn_all_kinds(project, &disk));
+    if args.out.is_none() && matches!(args.what, What::Chart(_) | What::Olm { .. }) {
+        return Err(CommandError::usage("this is a folder of files, so it cannot be printed\n  help: pass --out DIR"));
+    }
+    let files = files(&disk, &name, args)?;
+    match (&args.out, &args.what) {
+        (Some(folder), What::Olm { .. }) => write(folder, &files).and_then(|()| remove_stale(folder, &files)),
+        (Some(folder), _) => write(folder, &files),
+        (None, What::Schemas) => print(&String::from_iter(files.into_iter().map(|file| file.text))),
+        (None, _) => print(&as_one_stream(files)),
+    }
+}
+
+fn files(disk: &Disk, watches: &str, args: &Args) -> CommandResult<Vec<GeneratedFile>> {
+    let project = || load(disk, watches, false).inspect(|project| learn_all_kinds(project, disk));
     let folders = Vec::from_iter(args.out.iter().cloned().chain([disk.root.join("deploy")]));
-    let files = match &args.what {
+    let resolve = |request: Request| -> CommandResult<_> {
+        let project = project()?;
+        let package = Package::load(disk).map_err(CommandError::problems)?;
+        let (site, permissions) = request.resolve(&project, &package, &folders)?;
+        if request.place.is_none() && request.image.is_none() {
+            note(&format!("the image is {}, which nobody else can pull; name yours with --image", site.image));
+        }
+        Ok((project, package, site, permissions))
+    };
+    Ok(match &args.what {
         What::Crds => {
             let project = project()?;
             if project.served_kinds.iter().any(|served| served.has_own_crd() && !generate::is_generated(served)) {
@@ -123,36 +126,53 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
             }
             generate::crd_files(&project)
         }
-        What::Rbac(site) => vec![GeneratedFile::yaml("rbac.yaml", &site.rbac(&project()?, &folders)?.1)],
-        What::Deploy { site, image } => {
-            let (site, rbac) = site.rbac(&project()?, &folders)?;
-            let image = image.clone().unwrap_or_else(|| format!("{}:dev", site.name));
-            generate::deploy_files(&site, &image, &rbac)
+        What::Rbac { operator, place } => {
+            let (.., site, permissions) = resolve(Request { operator, place: Some(place), image: None, shards: None })?;
+            vec![generate::rbac_file(&site, &permissions)?]
+        }
+        What::Deploy { workload, place, shards } => {
+            let request = Request { place: Some(place), shards: *shards, ..workload.request() };
+            let (project, _, site, permissions) = resolve(request)?;
+            note_variables(&project, "an overlay");
+            generate::deploy_files(&site, &permissions)?
+        }
+        What::Chart(workload) => {
+            let (project, package, site, permissions) = resolve(workload.request())?;
+            generate::chart_files(&project, &package, &site, &permissions)
+        }
+        What::Olm { workload, channel } => {
+            let (project, package, site, permissions) = &resolve(workload.request())?;
+            let examples = written_examples(project, disk);
+            let bundle = OlmBundle { project, package, site, permissions, examples, channel };
+            note_variables(project, "the Subscription's `config.env`");
+            bundle.notes().iter().for_each(|text| note(text));
+            bundle.files()?
         }
         What::Schemas => generate::schema_files(),
-    };
-    match &args.out {
-        Some(folder) => write(folder, &files),
-        None => {
-            // What is printed can go straight to `kubectl apply`, so the Namespace comes first.
-            let mut applicable: Vec<&GeneratedFile> =
-                files.iter().filter(|file| !file.name.contains('/') && file.name != "kustomization.yaml").collect();
-            applicable.sort_by_key(|file| file.name == "rbac.yaml");
-            print(
-                &applicable
-                    .iter()
-                    .map(|file| file.text.as_str())
-                    .collect::<Vec<_>>()
-                    .join(if matches!(args.what, What::Schemas) { "" } else { "---\n" }),
-            )
-        }
+    })
+}
+
+fn note_variables(project: &Project, place: &str) {
+    for name in project.required_variables() {
+        note(&format!("the operator does not start without the variable {name}; set it in {place}"));
     }
 }
 
+/// What can go straight to `kubectl apply`, so the Namespace comes first.
+fn as_one_stream(mut files: Vec<GeneratedFile>) -> String {
+    files.retain(|file| !file.name.contains('/') && file.name != "kustomization.yaml");
+    files.sort_by_key(|file| file.name == "rbac.yaml");
+    Vec::from_iter(files.into_iter().map(|file| file.text)).join("---\n")
+}
+
+/// Whether a file is yopctl's to replace. It is `None` if there is no such file.
+fn is_generated(path: &Path) -> Option<bool> {
+    fs::read(path).ok().map(|text| String::from_utf8_lossy(&text).contains(HEADER.trim_end()))
+}
+
 fn write(folder: &Path, files: &[GeneratedFile]) -> CommandResult {
-    let is_hand_written =
-        |path: &Path| fs::read(path).is_ok_and(|text| !String::from_utf8_lossy(&text).contains(HEADER.trim_end()));
-    if let Some(path) = files.iter().map(|file| folder.join(&file.name)).find(|path| is_hand_written(path)) {
+    let mut paths = files.iter().map(|file| folder.join(&file.name));
+    if let Some(path) = paths.find(|path| is_generated(path) == Some(false)) {
         return Err(CommandError::new(format!(
             "{} was not generated by yopctl, so nothing is written\n  help: move it away, or choose another folder",
             path.display()
@@ -162,6 +182,20 @@ fn write(folder: &Path, files: &[GeneratedFile]) -> CommandResult {
         let path = folder.join(&file.name);
         disk::write(&path, &file.text)?;
         say!("wrote {}", path.display());
+    }
+    Ok(())
+}
+
+/// OLM installs every manifest of a bundle, so one that is no longer generated must go.
+fn remove_stale(folder: &Path, files: &[GeneratedFile]) -> CommandResult {
+    for name in Disk::new(folder).list(MANIFESTS)?.unwrap_or_default() {
+        let name = format!("{MANIFESTS}/{name}");
+        let path = folder.join(&name);
+        if files.iter().all(|file| file.name != name) && is_generated(&path) == Some(true) {
+            fs::remove_file(&path)
+                .map_err(|cause| CommandError::new(format!("cannot remove {}: {cause}", path.display())))?;
+            say!("removed {}", path.display());
+        }
     }
     Ok(())
 }

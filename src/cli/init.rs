@@ -48,9 +48,11 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
         return Err(CommandError::usage(format!("--{flag}: {why}")));
     }
     let kind = Gvk::new(&format!("{}/{}", args.group, args.version), &args.kind);
-    let Scaffold { entry, folder, example, files, shared, notes } = scaffold(args, &kind)?;
+    let scaffold = scaffold(args, &kind)?;
     let disk = Disk::new(&args.folder);
     let (_, watches) = project.open();
+    let for_new_project = scaffold.new_project_files(&kind, &watches);
+    let Scaffold { entry, folder, example, files, mut shared, notes } = scaffold;
     let exists = |name: &str| args.folder.join(name).symlink_metadata().is_ok();
     let existing = disk.read(&watches).map_err(|cause| unreadable(&watches, cause))?;
     if Project::load_partly(&disk, &watches, environment(false), &mut Vec::new()).serving(&kind).next().is_some() {
@@ -71,6 +73,9 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
             "{} exists, so nothing is written\n  help: move it away, or choose another --kind",
             path.display()
         )));
+    }
+    if existing.is_none() {
+        shared.extend(for_new_project);
     }
     new.extend(shared.into_iter().filter(|(name, _)| !exists(name)).map(|(name, text)| (name, text.into())));
     new.extend(existing.is_none().then(|| (watches.clone(), format!("{WATCHES_HEAD}{entry}").into())));

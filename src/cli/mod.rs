@@ -21,6 +21,7 @@ mod players;
 mod render;
 mod run;
 mod signals;
+mod site;
 mod status;
 mod test;
 mod unmanaged;

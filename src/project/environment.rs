@@ -1,5 +1,7 @@
 //! `$VAR`, `${VAR}` and `${VAR:-default}` in watches.yaml.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 #[derive(Clone, Copy)]
@@ -7,6 +9,19 @@ pub struct Environment<'a> {
     pub lookup: &'a dyn Fn(&str) -> Option<String>,
     /// Whether a variable that is unset and has no default is an error. Commands that render nothing can do without.
     pub strict: bool,
+}
+
+/// The variables that watches.yaml reads, each with what happens while it is not set.
+pub type Variables = BTreeMap<String, Fallback>;
+
+/// Where a variable is read twice, the greater of these counts.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fallback {
+    /// It is read as empty, as in a chart's `overrideValues`.
+    Empty,
+    Default(String),
+    /// The operator does not start.
+    Error,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -20,17 +35,17 @@ pub enum ExpandError {
 }
 
 impl Environment<'_> {
-    /// Expands every string in `value`.
-    pub fn expand(&self, value: &mut Value) -> Result<(), ExpandError> {
+    /// Expands every string in `value`. Each variable is added to `read`, with its default if it has one.
+    pub fn expand(&self, value: &mut Value, read: &mut Vec<(String, Option<String>)>) -> Result<(), ExpandError> {
         match value {
-            Value::String(text) => self.expand_text(text).map(|expanded| *text = expanded),
-            Value::Array(items) => items.iter_mut().try_for_each(|item| self.expand(item)),
-            Value::Object(map) => map.values_mut().try_for_each(|item| self.expand(item)),
+            Value::String(text) => self.expand_text(text, read).map(|expanded| *text = expanded),
+            Value::Array(items) => items.iter_mut().try_for_each(|item| self.expand(item, read)),
+            Value::Object(map) => map.values_mut().try_for_each(|item| self.expand(item, read)),
             _ => Ok(()),
         }
     }
 
-    fn expand_text(&self, text: &str) -> Result<String, ExpandError> {
+    fn expand_text(&self, text: &str, read: &mut Vec<(String, Option<String>)>) -> Result<String, ExpandError> {
         let name_length = |text: &str| match text.starts_with(|c: char| c.is_ascii_digit()) {
             true => 0,
             false => text.len() - text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len(),
@@ -57,6 +72,7 @@ impl Environment<'_> {
                 rest = rest.strip_prefix('$').unwrap_or(rest);
                 continue;
             }
+            read.push((name.to_owned(), default.map(str::to_owned)));
             match (self.lookup)(name).filter(|value| !value.is_empty() || default.is_none()).as_deref().or(default) {
                 None if self.strict => {
                     return Err(ExpandError::Unset(name.to_owned()));
@@ -79,10 +95,10 @@ mod tests {
             [("A", "$B"), ("EMPTY", "")].iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string())
         };
         let environment = Environment { lookup: &lookup, strict: true };
-        let expanded = environment.expand_text("$A/${A}x ${B:-b:c} ${EMPTY:-d}$EMPTY $$A $1 $");
+        let expanded = environment.expand_text("$A/${A}x ${B:-b:c} ${EMPTY:-d}$EMPTY $$A $1 $", &mut Vec::new());
         assert_eq!(expanded.unwrap(), "$B/$Bx b:c d $A $1 $");
         for bad in ["$B", "${A", "${A:?x}", "${B:-${A}}"] {
-            assert!(environment.expand_text(bad).is_err(), "{bad}");
+            assert!(environment.expand_text(bad, &mut Vec::new()).is_err(), "{bad}");
         }
     }
 }

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::bundle::Bundle;
+use super::environment::Fallback;
 use super::rollout::Rollout;
 use crate::model::diagnostic::{Diagnostic, Place};
 use crate::model::identity::{Gvk, Scope};
@@ -32,6 +33,8 @@ pub struct ServedKind {
     pub vars: Value,
     /// `overrideValues` as a map to lay over a spec.
     pub overrides: Value,
+    /// The environment variables that its entry reads, once for each place.
+    pub(super) variables: Vec<(String, Fallback)>,
     pub patches: Vec<Patch>,
     pub rollout: Option<Rollout>,
     /// The kind's definition in `crds/`, with the name of its file.

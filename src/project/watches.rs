@@ -1,5 +1,6 @@
 //! watches.yaml.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
@@ -10,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::bundle::{Bundle, plural_fault};
 use super::charts::ChartSource;
 use super::document::{Document, at};
-use super::environment::Environment;
+use super::environment::{Environment, Fallback};
 use super::files::{FileSystem, tidy_path};
 use super::manifest::Kind;
 use super::rollout::{Rollout, WrittenStep};
@@ -252,8 +253,9 @@ fn compile(
     let override_values = entry.override_values.iter_mut().map(|(key, value)| ("overrideValues", key, value));
     // As in the Helm operator, a variable that is not set is empty in a chart's values.
     let environment = Environment { strict: environment.strict && entry.chart.is_none(), ..environment };
+    let mut read = Vec::new();
     for (section, key, value) in vars.chain(override_values) {
-        if let Err(error) = environment.expand(value) {
+        if let Err(error) = environment.expand(value, &mut read) {
             report(Code::EnvironmentVariable, &at![section, key.as_str()], &error);
         }
     }
@@ -267,6 +269,13 @@ fn compile(
     if !manages_status {
         problems.extend(unmanaged::refusals(&bundle, &kind));
     }
+    // A chart's `overrideValues` can also read variables with `env`.
+    let read = RefCell::new(read);
+    let lookup = |name: &str| {
+        read.borrow_mut().push((name.to_owned(), None));
+        (environment.lookup)(name)
+    };
+    let environment = Environment { lookup: &lookup, ..environment };
     let mut overrides = json!({});
     for (key, value) in entry.override_values {
         if let Err(error) = overrides::set(&mut overrides, &key, value, &bundle, environment) {
@@ -274,6 +283,9 @@ fn compile(
         }
     }
     bundle.fold(&mut overrides);
+    let without_default = if entry.chart.is_some() { Fallback::Empty } else { Fallback::Error };
+    let fallback = |default: Option<String>| default.map_or(without_default.clone(), Fallback::Default);
+    let variables = read.take().into_iter().map(|(name, default)| (name, fallback(default))).collect();
     let mut patches = Vec::new();
     for (number, PatchEntry { target, patch }) in entry.patches.into_iter().enumerate() {
         let here = at![index, "patches", number];
@@ -313,6 +325,7 @@ fn compile(
         allowed_namespaces,
         vars: entry.vars.into(),
         overrides,
+        variables,
         patches,
         rollout,
         crd: None,

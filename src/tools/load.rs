@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::preview::Preview;
 use crate::helm::Capabilities;
-use crate::model::diagnostic::{Diagnostic, OrReport};
+use crate::model::diagnostic::Diagnostic;
 use crate::model::object::Object;
 use crate::project::{Environment, FileSystem, Project, ServedKind, objects_in, read, yaml_files};
 
@@ -43,22 +43,43 @@ fn learn(project: &Project, served: &ServedKind, fs: &dyn FileSystem) {
     }
 }
 
+/// The example resources of all kinds, as they are written.
+pub fn written_examples(project: &Project, fs: &dyn FileSystem) -> Vec<Object> {
+    let of_kind = |served: &ServedKind| {
+        let mut objects = example_objects(served, fs);
+        objects.retain(|object| admitted(served, object).is_some());
+        objects
+    };
+    project.served_kinds.iter().flat_map(of_kind).collect()
+}
+
 /// The example resources of a kind, and the other objects beside them.
 fn examples(served: &ServedKind, fs: &dyn FileSystem) -> (Vec<Object>, Vec<Object>) {
+    let mut resources = Vec::new();
+    let mut others = Vec::new();
+    for object in example_objects(served, fs) {
+        match admitted(served, &object) {
+            Some(resource) => resources.push(resource),
+            None => others.push(object),
+        }
+    }
+    (resources, others)
+}
+
+/// The object with its defaults, if it is a valid resource of this kind.
+fn admitted(served: &ServedKind, object: &Object) -> Option<Object> {
+    served.admit(object.clone(), "default").ok().filter(|resource| served.has_resource(resource))
+}
+
+fn example_objects(served: &ServedKind, fs: &dyn FileSystem) -> Vec<Object> {
     let problems = &mut Vec::new();
     let mut paths = yaml_files(fs, &served.bundle.path("examples"), problems);
     if served.bundle.sole_chart().is_some() {
         paths.extend(yaml_files(fs, OPERATOR_SDK_SAMPLES, problems));
     }
-    let mut resources = Vec::new();
-    let mut others = Vec::new();
+    let mut objects = Vec::new();
     for file in paths.iter().filter_map(|path| read(fs, path).ok().flatten()) {
-        for located in objects_in(&file).or_report(problems).unwrap_or_default() {
-            match served.admit(located.object.clone(), "default") {
-                Ok(resource) if served.has_resource(&resource) => resources.push(resource),
-                _ => others.push(located.object),
-            }
-        }
+        objects.extend(objects_in(&file).unwrap_or_default().into_iter().map(|located| located.object));
     }
-    (resources, others)
+    objects
 }

@@ -18,10 +18,30 @@ fn a_new_project_passes_check_and_test_and_takes_more_kinds_but_nothing_is_overw
         "init . --group example --kind A",
     ];
     insta::assert_snapshot!(runs.map(|arguments| project.transcript(arguments)).join("\n"));
-    for file in ["watches.yaml", "bundles/shop/bundle.yaml", "bundles/shop/tests/basics.yaml"] {
+    for file in ["watches.yaml", "package.yaml", "bundles/shop/bundle.yaml", "bundles/shop/tests/basics.yaml"] {
         let schema = project.read(file).lines().next().unwrap().split_once("$schema=").unwrap().1.to_owned();
         assert!(project.path().join(file).with_file_name(schema).exists(), "{file}");
     }
+}
+
+#[test]
+fn only_a_new_project_gets_a_package_a_readme_and_a_workflow_and_the_readmes_commands_work() {
+    let project = Project::new(&[]);
+    project.run(&format!("{INIT} Shop -w site.yaml"));
+    let readme = project.read("README.md");
+    let commands = Vec::from_iter(readme.lines().filter_map(|line| line.strip_prefix("yopctl ")));
+    assert_eq!(commands.len(), 6);
+    for command in commands {
+        let needs_more = command.contains(" dev ") || command.contains("--push");
+        project.run(&format!("{command} {}", if needs_more { "--help" } else { "" }));
+    }
+    assert_has(project.read("chart/values.yaml"), &["aggregateRoles: true"]);
+
+    project.remove("package.yaml");
+    project.write("README.md", "mine");
+    assert!(!project.transcript(&format!("{INIT} Cart -w site.yaml")).contains("package.yaml"));
+    assert_has(project.transcript(&format!("{INIT} Till")), &["wrote ./package.yaml"]);
+    assert_eq!(project.read("README.md"), "mine");
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod held;
 mod helm_operator;
 mod hooks;
 mod inputs;
+mod installing;
 mod leadership;
 mod observing;
 mod ordering;

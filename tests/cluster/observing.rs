@@ -60,9 +60,8 @@ fn promtool_accepts_the_metrics_the_alerts_and_the_dashboards_queries() {
     let (_, metrics) = operator.http("/metrics");
     promtool(&["check", "metrics"], &metrics);
 
-    let read = |name: &str| {
-        yaml(&std::fs::read_to_string(format!("{ROOT}/deploy/monitoring/{name}.yaml")).unwrap()).pop().unwrap()
-    };
+    let read =
+        |name: &str| yaml(&std::fs::read_to_string(format!("{ROOT}/deploy/monitoring/{name}.yaml")).unwrap()).remove(0);
     let mut rules = read("prometheus")["spec"].clone();
     let dashboard: Value = serde_json::from_str(text(&read("dashboard")["data"]["yop.json"])).unwrap();
     let queries = items(&dashboard["panels"])

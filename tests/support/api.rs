@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use yop::testing::{ControlPlane, Options, find_programs};
 
 use super::project::Project;
@@ -82,6 +82,13 @@ impl Api {
 
     pub fn get(&self, path: &str) -> Result<Value, Value> {
         self.call("GET", path, "application/json", &Value::Null)
+    }
+
+    pub fn allows(&self, user: &str, attributes: Value) -> bool {
+        let review = json!({"spec": {"user": user, "resourceAttributes": attributes}});
+        let answer =
+            self.call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", "application/json", &review);
+        answer.unwrap()["status"]["allowed"] == true
     }
 
     /// Server-side apply, tried until the object's kind is served.

@@ -114,11 +114,7 @@ impl Case {
     }
 
     pub fn may(&self, attributes: Value) -> bool {
-        let review = json!({"spec": {"user": self.user(), "resourceAttributes": attributes}});
-        self.api
-            .call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", "application/json", &review)
-            .unwrap()["status"]["allowed"]
-            == true
+        self.api.allows(&self.user(), attributes)
     }
 
     pub fn token(&self) -> String {

@@ -14,6 +14,8 @@ pub enum ImageError {
         binary.display()
     )]
     MissingLibrary { binary: PathBuf, library: String, architecture: &'static str },
+    #[error("{} is a second program for {architecture}\n  help: pass --binary once for each architecture", binary.display())]
+    SecondBinary { binary: PathBuf, architecture: &'static str },
     #[error("cannot reach {registry}: {cause}")]
     Unreachable { registry: String, cause: String },
     #[error("{registry} answered {answer}")]

@@ -48,13 +48,16 @@ pub fn push(image: &Image, name: &ImageName) -> Result<(), ImageError> {
         let url = format!("{location}{}digest={}", if location.contains('?') { '&' } else { '?' }, blob.digest);
         session.require("PUT", &url, Some(("application/octet-stream", &blob.bytes)))?;
     }
-    session
-        .require(
+    // A registry takes an index only once it has the manifests in it.
+    let listed = image.listed().map(|manifest| (&manifest.digest, manifest));
+    for (reference, manifest) in listed.chain([(&name.tag, image.top())]) {
+        session.require(
             "PUT",
-            &format!("{base}/manifests/{}", name.tag),
-            Some((image.manifest.media_type, &image.manifest.bytes)),
-        )
-        .map(drop)
+            &format!("{base}/manifests/{reference}"),
+            Some((manifest.media_type, &manifest.bytes)),
+        )?;
+    }
+    Ok(())
 }
 
 fn header<'a>(response: &'a Response<Vec<u8>>, name: &str) -> &'a str {

@@ -8,10 +8,13 @@ use elf::{ElfBytes, abi};
 
 use super::error::ImageError;
 
+/// Files, each with its path.
+pub type Files = Vec<(String, Vec<u8>)>;
+
 pub struct Runtime {
     /// As OCI names it.
     pub architecture: &'static str,
-    pub(super) files: Vec<(String, Vec<u8>)>,
+    pub(super) files: Files,
 }
 
 struct Program {
@@ -21,7 +24,21 @@ struct Program {
 }
 
 impl Runtime {
-    pub fn of(binary: &Path) -> Result<Self, ImageError> {
+    /// With no binary given, these are the ones that came with this yopctl, or else it is this one itself.
+    pub fn for_each_architecture(given: &[PathBuf]) -> Result<Vec<Self>, ImageError> {
+        let binaries = if given.is_empty() { own_binaries()? } else { given.to_vec() };
+        let mut runtimes: Vec<Self> = Vec::new();
+        for binary in binaries {
+            let runtime = Self::of(&binary)?;
+            if runtimes.iter().any(|other| other.architecture == runtime.architecture) {
+                return Err(ImageError::SecondBinary { binary, architecture: runtime.architecture });
+            }
+            runtimes.push(runtime);
+        }
+        Ok(runtimes)
+    }
+
+    fn of(binary: &Path) -> Result<Self, ImageError> {
         let bytes = fs::read(binary).map_err(|cause| ImageError::ReadBinary { binary: binary.to_owned(), cause })?;
         let unfit = || ImageError::UnfitBinary { binary: binary.to_owned() };
         let Program { machine, interpreter, mut needed } = inspect(&bytes).ok_or_else(unfit)?;
@@ -56,6 +73,18 @@ impl Runtime {
             next += 1;
         }
     }
+}
+
+/// A release for macOS has `bin/yopctl`, and the binaries for Linux in `share/yop`. Their names have the version, so
+/// that what an earlier release left there is not taken.
+fn own_binaries() -> Result<Vec<PathBuf>, ImageError> {
+    let this = std::env::current_exe().and_then(fs::canonicalize);
+    let this = this.map_err(|cause| ImageError::ReadBinary { binary: "yopctl".into(), cause })?;
+    let carried = ["amd64", "arm64"].map(|architecture| {
+        this.with_file_name(format!("../share/yop/yopctl-{}-linux-{architecture}", env!("CARGO_PKG_VERSION")))
+    });
+    let carried = Vec::from_iter(carried.into_iter().filter(|path| path.exists()));
+    Ok(if carried.is_empty() { vec![this] } else { carried })
 }
 
 fn name_of(path: &str) -> &str {

@@ -22,7 +22,9 @@ use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::kinds;
 use crate::model::wording::suggest;
-use crate::project::{Environment, FileSystem, Project, ServedKind, Source, known_kinds, objects_in, read, yaml_files};
+use crate::project::{
+    Environment, FileSystem, Package, Project, ServedKind, Source, known_kinds, objects_in, read, yaml_files,
+};
 
 use shapes::Shapes;
 
@@ -61,6 +63,7 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
     let mut findings = Findings::default();
     let project = Project::load_partly(fs, watches, environment, &mut findings.problems);
     let broken = findings.problems.clone();
+    findings.problems.extend(Package::load(fs).err().into_iter().flatten());
     learn_all_kinds(&project, fs);
     let shapes = Shapes::new(&project);
     for served in &project.served_kinds {

@@ -1,5 +1,7 @@
 //! CustomResourceDefinitions.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::file::GeneratedFile;
@@ -31,6 +33,21 @@ pub fn crds_to_install(project: &Project, with_vendor: bool) -> Vec<Object> {
     let files = project.crds.iter().filter(|(file, _)| with_vendor || !file.starts_with(VENDOR));
     let own = files.map(|(_, crd)| crd).filter(|crd| !replaced(crd)).cloned();
     own.chain(project.served_kinds.iter().filter(|served| is_generated(served)).map(crd)).collect()
+}
+
+/// The CRDs for a chart or an OLM bundle: each once, and without what a server or a generator left in its file.
+pub fn crds_to_publish(project: &Project) -> Vec<Object> {
+    let mut crds = BTreeMap::new();
+    for crd in crds_to_install(project, false) {
+        let given = &crd["metadata"];
+        let mut metadata =
+            json!({"name": given["name"], "labels": given["labels"], "annotations": given["annotations"]});
+        drop_nulls(&mut metadata);
+        let clean =
+            json!({"apiVersion": crd["apiVersion"], "kind": crd["kind"], "metadata": metadata, "spec": crd["spec"]});
+        crds.entry(crd.name().to_owned()).or_insert(clean.into());
+    }
+    crds.into_values().collect()
 }
 
 pub fn crd(served: &ServedKind) -> Object {

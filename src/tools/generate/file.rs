@@ -1,6 +1,7 @@
 //! A generated file.
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::model::yaml;
 
@@ -16,4 +17,9 @@ impl GeneratedFile {
     pub fn yaml(name: impl Into<String>, objects: &[impl Serialize]) -> Self {
         Self { name: name.into(), text: format!("{HEADER}{}", yaml::to_stream(objects)) }
     }
+}
+
+pub fn json_schema(name: &str, mut schema: Value) -> GeneratedFile {
+    schema["$comment"] = HEADER.trim_end().into();
+    GeneratedFile { name: name.to_owned(), text: format!("{schema:#}\n") }
 }

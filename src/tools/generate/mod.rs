@@ -1,13 +1,19 @@
-//! Manifests that follow from a project: CRDs, RBAC and the operator's own deployment; and schemas for editors.
+//! What follows from a project: CRDs, RBAC, and the operator as manifests, a chart or an OLM bundle; and schemas for
+//! editors.
 
+mod chart;
 mod crds;
 mod deploy;
 mod file;
+pub mod olm;
 mod rbac;
 mod schemas;
+mod site;
 
+pub use chart::chart_files;
 pub use crds::{crd, crd_files, crd_of_first_release, crds_to_install, is_generated, status_schema};
-pub use deploy::deploy_files;
+pub use deploy::{deploy_files, rbac_file};
 pub use file::{GeneratedFile, HEADER};
-pub use rbac::{Site, guessed_plurals, is_role, rbac};
+pub use rbac::{Permissions, guessed_plurals, is_role, permissions};
 pub use schemas::schema_files;
+pub use site::{Site, default_name};

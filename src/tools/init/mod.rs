@@ -5,6 +5,7 @@ mod chart;
 mod clean;
 mod import;
 mod lift;
+mod new_project;
 mod role;
 mod scaffold;
 mod values_schema;
