@@ -1,7 +1,7 @@
 # For those who prefer it to `yopctl image`. It makes an image of this repository's project.
-# For your own, build `--target yopctl` once, and then: FROM that image, COPY . /project
-ARG BUILDER=docker.io/library/rust:1.95-bookworm
-ARG BASE=gcr.io/distroless/cc-debian12:nonroot
+# For your own, start FROM the base image of a release, or from `--target yopctl` of this, and then: COPY . /project
+ARG BUILDER=docker.io/library/rust:1.95-trixie
+ARG BASE=gcr.io/distroless/cc-debian13:nonroot
 
 FROM ${BUILDER} AS build
 WORKDIR /source

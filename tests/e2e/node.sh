@@ -78,7 +78,7 @@ conf_dir = "$state/networks"
 EOF
   start containerd --config "$state/containerd.toml"
   await ctr version
-  for image in operator workload; do ctr --namespace k8s.io images import "$WORK/$image.tar"; done
+  for image in "$WORK"/images/*.tar; do ctr --namespace k8s.io images import "$image"; done
 }
 
 node() {

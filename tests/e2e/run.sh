@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the real images, and runs the scenario on $CLUSTER or else on a node of its own.
+# Builds the real images, and runs the scenarios on $CLUSTER or else on a node of its own.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 if [[ -n ${CLUSTER:-} && -z ${LOAD:-} ]]; then
@@ -9,7 +9,7 @@ elif [[ -z ${CLUSTER:-} && ($(id -u) != 0 || $(uname) != Linux) ]]; then
   echo "Run this as root on Linux, or pass CLUSTER=kubeconfig and LOAD=command." >&2
   exit 2
 fi
-for tool in micromamba busybox promtool docker-registry htpasswd; do
+for tool in micromamba busybox promtool docker-registry htpasswd buildah; do
   command -v "$tool" >/dev/null || { echo "This needs $tool; docs/development.md lists the packages." >&2 && exit 2; }
 done
 
@@ -24,23 +24,28 @@ conda() {
   micromamba create -qy --override-channels -c conda-forge -p "$@"
   echo "$*" >"$1/complete"
 }
-conda "$TOOLS/node" kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 coredns
+conda "$TOOLS/node" kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 coredns \
+  kubernetes-helm=3.18.5
 conda "$TOOLS/postgres" --relocate-prefix /opt/postgres postgresql=17 valkey-server
 
 # The tests that need the tools above.
-cargo test --locked --release --test cluster --test cli -- --ignored --skip the_real_helm_operator --skip ansible_gives
+cargo test --locked --release --test cluster --test cli -- --ignored --skip the_real_helm_operator --skip ansible_gives \
+  --skip the_validators_of_olm
 
-# The binary is the one that users get: what a plain `cargo install` gives.
+# This is what `cargo install` gives. The static binary of a release runs in the chart's scenario.
 cargo install --locked --quiet --path . --root "$WORK" --target-dir "${CARGO_TARGET_DIR:-target}"
 export PATH=$WORK/bin:$TOOLS/node/bin:$PATH
-yopctl image --tag yop:dev --output "$WORK/operator.tar"
-size=$(wc -c <"$WORK/operator.tar")
+mkdir "$WORK/images"
+yopctl image --tag yop:dev --output "$WORK/images/operator.tar"
+size=$(wc -c <"$WORK/images/operator.tar")
 ((size <= 20000000)) || { echo "The image has $size bytes, which is over 20 MB." >&2 && exit 1; }
-tests/e2e/workload-image.sh "$WORK/workload.tar"
+tests/e2e/workload-image.sh "$WORK/images/workload.tar"
+tests/e2e/chart-project.sh
 
+scenarios=(sh -c 'tests/e2e/scenario.sh && tests/e2e/chart.sh')
 if [[ -n ${CLUSTER:-} ]]; then
-  for image in operator workload; do $LOAD "$WORK/$image.tar"; done
-  KUBECONFIG=$CLUSTER tests/e2e/scenario.sh
+  for image in "$WORK"/images/*.tar; do $LOAD "$image"; done
+  KUBECONFIG=$CLUSTER "${scenarios[@]}"
 else
-  unshare --net --mount --pid --fork --kill-child --mount-proc tests/e2e/node.sh tests/e2e/scenario.sh
+  unshare --net --mount --pid --fork --kill-child --mount-proc tests/e2e/node.sh "${scenarios[@]}"
 fi

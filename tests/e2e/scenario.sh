@@ -1,31 +1,9 @@
 #!/usr/bin/env bash
 # The operator's real image with deploy/ and its RBAC, and real workloads, on the cluster in $KUBECONFIG.
 set -euo pipefail
-image=localhost/workload:17
-
-k() {
-  kubectl --namespace yop-e2e "$@"
-}
-
-ready() {
-  k wait --for condition=Ready --timeout 300s "$@"
-}
-
-# Runs a command until it prints the expected text.
-expect() {
-  local expected=$1 actual
-  shift
-  for _ in {1..120}; do
-    actual=$("$@" 2>&1) && [[ $actual == "$expected" ]] && return
-    sleep 1
-  done
-  echo "Expected '$expected' from '$*', but got '$actual'." >&2
-  return 1
-}
-
-secret() {
-  k get secret "$1" -o "jsonpath={.data.$2}" | base64 -d
-}
+namespace=yop-e2e
+# shellcheck source=tests/e2e/common.sh
+source tests/e2e/common.sh
 
 # Usage: CLUSTER USER HOST SQL. Without a timeout, connecting to a pod that has just gone can hang for a minute.
 sql() {
@@ -315,4 +293,4 @@ expect $'networkpolicy.networking.k8s.io/baseline\nlimitrange/baseline' k get ne
 echo '== It uninstalls with no finalizer left behind'
 kubectl delete namespace yop-e2e --timeout 300s
 kubectl delete -k "$WORK/site" --wait=false
-echo 'The end-to-end scenario passed.'
+echo 'The scenario of deploy/ passed.'
