@@ -91,7 +91,7 @@ fn every_link_leads_somewhere_and_every_named_test_exists() {
             let target = fs::read_to_string(if file.is_empty() { path.clone() } else { path.with_file_name(file) });
             let target = target.unwrap_or_else(|_| panic!("{} links to {file}", path.display()));
             let is_it =
-                |[title]: &[&str; 1]| title.to_lowercase().replace([',', '\''], "").replace(' ', "-") == heading;
+                |[title]: &[&str; 1]| title.to_lowercase().replace([',', '\'', '.'], "").replace(' ', "-") == heading;
             assert!(heading.is_empty() || all(r"(?m)^#+ (.*)", &target).iter().any(is_it), "{file} has no #{heading}");
         }
         for [file] in all(r"`((?:src|tests|benches)/[\w./]+\.rs|src/[\w/]+)`", &text) {

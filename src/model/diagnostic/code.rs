@@ -15,7 +15,7 @@ pub enum Code {
     MisnamedFile,
     /// A file, or the output of a template, is not YAML that kubectl would read.
     InvalidYaml,
-    /// watches.yaml, bundle.yaml or a test case has a key that yop does not know.
+    /// watches.yaml, bundle.yaml, package.yaml or a test case has a key that yop does not know.
     UnknownKey,
     /// A key that is needed is not there.
     MissingKey,

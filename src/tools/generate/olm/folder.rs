@@ -24,7 +24,7 @@ pub fn read_packed(fs: &dyn FileSystem, folder: &str) -> Result<Packed, Diagnost
     let folder = tidy_path(folder);
     let refusal = |code, name: &str, message: &str| {
         let help = format!("write the bundle with `yopctl generate olm --image IMAGE --out {folder}`");
-        Diagnostic::new(code, &format!("{folder}/{name}"), message).help(help)
+        Diagnostic::new(code, format!("{folder}/{name}"), message).help(help)
     };
     let file = read(fs, &format!("{folder}/{ANNOTATIONS}"))?;
     let file = file.ok_or_else(|| refusal(Code::MissingFile, ANNOTATIONS, "no such file"))?;
