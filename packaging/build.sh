@@ -12,6 +12,9 @@ case $target in
   *) echo "yop has no release for $target. Use x86_64 or aarch64, with unknown-linux-gnu or apple-darwin." >&2 && exit 2 ;;
 esac
 
+# The oldest macOS, as in the tags of the wheels. C code would otherwise be built for that of this machine.
+export MACOSX_DEPLOYMENT_TARGET=11.0
+
 arguments=(--release --locked --bin yopctl ${1:+--target "$1"})
 # Only the last step differs from `cargo install`, so the tests of the release profile run the same compiled library.
 [[ $platform != linux-* ]] || arguments+=(-- --codegen target-feature=+crt-static)

@@ -54,7 +54,7 @@ python_wheel() {
   case $1 in
     linux-amd64) tags=({manylinux_2_17,musllinux_1_1}_x86_64) ;;
     linux-arm64) tags=({manylinux_2_17,musllinux_1_1}_aarch64) ;;
-    darwin-amd64) tags=(macosx_10_12_x86_64) ;;
+    darwin-amd64) tags=(macosx_11_0_x86_64) ;;
     darwin-arm64) tags=(macosx_11_0_arm64) ;;
   esac
   # Python writes 1.0.0-rc.1 as 1.0.0rc.1.

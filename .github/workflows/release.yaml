@@ -49,6 +49,7 @@ jobs:
           path: dist/bin
           merge-multiple: true
       - run: make pack
-      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes dist/yopctl-*
+      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes --prerelease="$IS_PRERELEASE" dist/yopctl-*
         env:
+          IS_PRERELEASE: ${{ contains(github.ref_name, '-') }}
           GH_TOKEN: ${{ github.token }}

@@ -10,7 +10,7 @@ use crate::host::disk;
 use crate::host::disk::Disk;
 use crate::host::terminal::say;
 use crate::model::names::is_dns_subdomain;
-use crate::project::{FileSystem, Package, Project};
+use crate::project::{FileSystem, Package, Project, required_variables};
 use crate::tools::generate;
 use crate::tools::generate::olm::{MANIFESTS, OlmBundle};
 use crate::tools::generate::{GeneratedFile, HEADER};
@@ -153,7 +153,7 @@ fn files(disk: &Disk, watches: &str, args: &Args) -> CommandResult<Vec<Generated
 }
 
 fn note_variables(project: &Project, place: &str) {
-    for name in project.required_variables() {
+    for name in required_variables(&project.variables()) {
         note(&format!("the operator does not start without the variable {name}; set it in {place}"));
     }
 }

@@ -5,6 +5,7 @@ mod completions;
 mod dev;
 mod diff;
 mod diff_summary;
+mod earlier;
 mod files;
 mod flags;
 mod fleet;

@@ -1,15 +1,15 @@
 //! For `yopctl generate`: where and how the operator runs, from the flags, package.yaml and what was generated before.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::earlier::Earlier;
 use super::files::read_objects;
 use super::flags::dns_label;
 use super::outcome::{CommandError, CommandResult, note};
-use crate::model::json::JsonExt;
 use crate::model::object::Object;
-use crate::project::{PACKAGE_FILE, Package, Project};
+use crate::project::{PACKAGE_FILE, Package, Project, check_operator_name};
 use crate::tools::generate;
-use crate::tools::generate::{Permissions, Site};
+use crate::tools::generate::{KeptRules, Permissions, Site};
 
 /// The flags of every form that has roles.
 #[derive(clap::Args)]
@@ -34,37 +34,6 @@ pub struct PlaceArgs {
     /// Limit the operator to these namespaces, with Roles in place of a ClusterRole
     #[arg(long, value_delimiter = ',', value_name = "NAMESPACES", value_parser = dns_label)]
     watch_namespace: Vec<String>,
-}
-
-/// The operator as `generate` last wrote it. Under another name, namespace or number of shards it has another Lease,
-/// and would run beside its old self.
-struct Earlier {
-    name: String,
-    namespace: Option<String>,
-    shards: Option<u16>,
-}
-
-impl Earlier {
-    /// From the first of these folders that has any.
-    fn in_folders(folders: &[PathBuf]) -> CommandResult<Option<Self>> {
-        let files = |folder: &Path| ["rbac.yaml", "operator.yaml"].map(|name| folder.join(name)).into_iter();
-        let mut present = folders.iter().map(|folder| Vec::from_iter(files(folder).filter(|file| file.exists())));
-        Ok(Self::among(&read_objects(&present.find(|files| !files.is_empty()).unwrap_or_default())?))
-    }
-
-    fn among(objects: &[Object]) -> Option<Self> {
-        let deployments = Vec::from_iter(objects.iter().filter(|object| object.is("apps", "Deployment")));
-        let account = objects.iter().find(|object| object.is("", "ServiceAccount"));
-        let first = account.or(deployments.first().copied())?;
-        let name = Some(first.text("/spec/template/spec/serviceAccountName")).filter(|name| !name.is_empty());
-        let name = name.unwrap_or(first.name());
-        let shards = deployments.iter().filter(|one| one.name().starts_with(&format!("{name}-shard-"))).count();
-        Some(Self {
-            name: name.to_owned(),
-            namespace: first.namespace().map(str::to_owned),
-            shards: u16::try_from(shards.max(1)).ok().filter(|_| !deployments.is_empty()),
-        })
-    }
 }
 
 /// What the command line asks for.
@@ -94,7 +63,7 @@ impl Request<'_> {
         let earlier = earlier.filter(|earlier| earlier.name == name);
         let namespace =
             self.place.and_then(|place| place.namespace.clone().or_else(|| earlier.as_ref()?.namespace.clone()));
-        let running_shards = earlier.and_then(|earlier| earlier.shards).filter(|_| self.place.is_some());
+        let running_shards = earlier.as_ref().and_then(|earlier| earlier.shards).filter(|_| self.place.is_some());
         let site = Site {
             namespace: namespace.unwrap_or_else(|| format!("{name}-system")),
             image: self.image.map_or_else(|| format!("{name}:dev"), str::to_owned),
@@ -103,14 +72,12 @@ impl Request<'_> {
             aggregates_roles: self.operator.aggregate_roles.unwrap_or(package.aggregate_roles),
             name,
         };
-        if running_shards.is_some_and(|count| count != site.shards) {
-            note(&format!(
-                "the number of shards changes, so stop the old ones before you apply this:\n  \
-                 kubectl --namespace {} delete deployment,poddisruptionbudget --selector app.kubernetes.io/name={}",
-                site.namespace, site.name
-            ));
+        match (self.place, &earlier) {
+            (None, _) => check_for_others(&site)?,
+            (Some(_), Some(earlier)) => earlier.changes(&site).iter().for_each(|change| note(change)),
+            (Some(_), None) => {}
         }
-        let (permissions, warnings) = generate::permissions(project, &kept);
+        let (permissions, warnings) = generate::permissions(project, &KeptRules::among(&kept));
         warnings.iter().for_each(|warning| note(warning));
         Ok((site, permissions))
     }
@@ -118,7 +85,7 @@ impl Request<'_> {
     fn name(&self, project: &Project, package: &Package, earlier: Option<&Earlier>) -> String {
         match (&self.operator.name, &package.name, earlier) {
             (Some(given), ..) => given.clone(),
-            // Helm and OLM remove what they installed under another name, but kubectl does not.
+            // Helm removes what it installed under another name, but kubectl does not.
             (None, Some(named), Some(earlier)) if self.place.is_some() && *named != earlier.name => {
                 note(&format!(
                     "the operator keeps the name {}, though {PACKAGE_FILE} has another; \
@@ -126,6 +93,14 @@ impl Request<'_> {
                     earlier.name
                 ));
                 earlier.name.clone()
+            }
+            (None, Some(named), Some(earlier)) if *named != earlier.name => {
+                note(&format!(
+                    "this operator is called {named}, as in {PACKAGE_FILE}, so it is no upgrade of {0}; \
+                     if it should be, pass --name {0}",
+                    earlier.name
+                ));
+                named.clone()
             }
             (None, Some(named), _) => named.clone(),
             (None, None, Some(earlier)) => earlier.name.clone(),
@@ -137,12 +112,22 @@ impl Request<'_> {
         let mut kept = Vec::new();
         for file in &self.operator.keep {
             let objects = read_objects(std::slice::from_ref(file))?;
-            if !objects.iter().any(generate::is_role) {
-                let help = "name the rbac.yaml that `yopctl generate` wrote for another release";
+            if KeptRules::among(&objects).is_empty() {
+                let help =
+                    "name another release's rbac.yaml or ClusterServiceVersion, or what `helm template` gives for it";
                 return Err(CommandError::new(format!("{} holds no role\n  help: {help}", file.display())));
             }
             kept.extend(objects);
         }
         Ok(kept)
     }
+}
+
+/// In a chart or an OLM bundle, these faults would show only when somebody else installs it.
+fn check_for_others(site: &Site) -> CommandResult {
+    check_operator_name(&site.name).map_err(|why| CommandError::usage(format!("--name: {why}")))?;
+    if site.image.is_empty() || site.image.contains(char::is_whitespace) || site.image.contains("://") {
+        return Err(CommandError::usage("--image: write a name such as registry.example.com/team/operator:1.0"));
+    }
+    Ok(())
 }

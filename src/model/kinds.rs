@@ -76,6 +76,14 @@ pub fn scope(kind: &Gvk) -> Scope {
     if listed || by_name || kind.group() == "admissionregistration.k8s.io" { Scope::Cluster } else { Scope::Namespaced }
 }
 
+/// The same, for a kind of which only the resource name is known.
+pub fn scope_of_plural(group: &str, resource: &str) -> Scope {
+    let has_it = |kinds: &[&str]| kinds.iter().any(|kind| plural(kind) == resource);
+    let listed = CLUSTER_SCOPED.iter().any(|(other, kinds)| *other == group && has_it(kinds));
+    let by_name = resource.starts_with("cluster") && resource != "clusters";
+    if listed || by_name || group == "admissionregistration.k8s.io" { Scope::Cluster } else { Scope::Namespaced }
+}
+
 /// Whether Kubernetes itself serves the kind's group.
 pub fn is_builtin(kind: &Gvk) -> bool {
     let group = kind.group();

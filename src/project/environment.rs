@@ -24,6 +24,11 @@ pub enum Fallback {
     Error,
 }
 
+/// Those without which the operator does not start.
+pub fn required_variables(variables: &Variables) -> Vec<&String> {
+    variables.iter().filter(|(_, fallback)| **fallback == Fallback::Error).map(|(name, _)| name).collect()
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum ExpandError {
     #[error("`${{` is not closed; write $$ for a dollar sign")]

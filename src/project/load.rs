@@ -1,6 +1,6 @@
 //! A whole project: what watches.yaml leads to, and `crds/`.
 
-use super::environment::{Environment, Fallback, Variables};
+use super::environment::{Environment, Variables};
 use super::files::{FileSystem, read_objects, yaml_files};
 use super::served_kind::ServedKind;
 use super::watches;
@@ -108,15 +108,6 @@ impl Project {
         let mut read = Vec::from_iter(self.served_kinds.iter().flat_map(|served| served.variables.clone()));
         read.sort();
         read.into_iter().collect()
-    }
-
-    /// Those without which the operator does not start.
-    pub fn required_variables(&self) -> Vec<String> {
-        self.variables()
-            .into_iter()
-            .filter(|(_, fallback)| *fallback == Fallback::Error)
-            .map(|(name, _)| name)
-            .collect()
     }
 
     /// The definitions that the project installs, which are those outside `crds/vendor/`.

@@ -36,7 +36,7 @@ pub use bundle::{Bundle, LATER_VARIABLES, VARIABLES};
 pub use cases::{Case, Expected, Pattern, Suite, WrittenCase};
 pub use certificates::CertificateSpec;
 pub use charts::{ChartSource, load_chart};
-pub use environment::{Environment, Fallback, Variables};
+pub use environment::{Environment, Fallback, Variables, required_variables};
 pub use files::{ByteFiles, Entries, EntryType, FileSystem, MemoryFiles, read, tidy_path, unreadable, yaml_files};
 pub use inputs::{GeneratedSecret, Input, InputPick, SecretShape};
 pub use known_kinds::{KnownKind, known_kinds};
@@ -44,7 +44,7 @@ pub use load::{Project, VENDOR};
 pub use manifest::{KeyPairType, OnFailure, Prune, ResultFormat, Update};
 pub use object_settings::ObjectFilter;
 pub use outputs::{ConditionSpec, FieldSource, StatusField};
-pub use package::{Icon, LONGEST_NAME, PACKAGE_FILE, Package, WrittenPackage};
+pub use package::{Icon, LONGEST_NAME, PACKAGE_FILE, Package, WrittenPackage, check_operator_name};
 pub use policy::{Hook, Policy};
 pub use resources::objects_in;
 #[cfg(test)]

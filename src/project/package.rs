@@ -103,13 +103,19 @@ impl Package {
     pub fn load(fs: &dyn FileSystem) -> Result<Self, Vec<Diagnostic>> {
         let file = read(fs, PACKAGE_FILE).map_err(|problem| vec![problem])?;
         let document = file.map_or_else(|| Ok(Document::empty(PACKAGE_FILE)), Document::parse);
-        let document = document.map_err(|problem| vec![problem])?;
+        let mut document = document.map_err(|problem| vec![problem])?;
         if document.value.is_array() {
             return Err(vec![document.problem(
                 Code::InvalidValue,
                 &[],
                 "the file must be a map, such as `name: shop`",
             )]);
+        }
+        // YAML reads 1.0 as a number. Its fault is that it is too short, which quotes would not mend.
+        for key in ["version", "replaces"] {
+            if let Some(number) = document.value.get_mut(key).filter(|value| value.is_number()) {
+                *number = number.to_string().into();
+            }
         }
         let mut problems = Vec::new();
         let written: WrittenPackage =
@@ -126,7 +132,7 @@ impl Package {
             icon: written.icon.and_then(|path| icon(fs, &document, &path).or_report(&mut problems)),
             name: written.name,
             description: written.description.filter(|text| !text.trim().is_empty()),
-            display_name: written.display_name,
+            display_name: written.display_name.filter(|text| !text.trim().is_empty()),
             maintainers: written.maintainers,
             provider: written.provider,
             links: written.links,
@@ -141,30 +147,32 @@ impl Package {
         if problems.is_empty() { Ok(package) } else { Err(problems) }
     }
 
-    /// The first paragraph of the description, on one line.
+    /// The first paragraph of the description that is no heading, on one line.
     pub fn summary(&self) -> Option<String> {
-        let lines = self.description.as_ref()?.trim().lines().map(str::trim);
-        Some(Vec::from_iter(lines.take_while(|line| !line.is_empty())).join(" "))
+        let lines = self.description.as_ref()?.lines().map(str::trim);
+        let lines = lines.skip_while(|line| line.is_empty() || line.starts_with('#'));
+        Some(Vec::from_iter(lines.take_while(|line| !line.is_empty())).join(" ")).filter(|text| !text.is_empty())
     }
+}
+
+pub fn check_operator_name(name: &str) -> Result<(), String> {
+    if is_dns_label(name) && name.len() <= LONGEST_NAME && name.starts_with(|first: char| first.is_ascii_lowercase()) {
+        return Ok(());
+    }
+    Err(format!("a name starts with a letter, and has at most {LONGEST_NAME} lower-case letters, digits and -"))
 }
 
 /// The places of the values that Kubernetes, Helm or OLM would refuse, each with the reason.
 fn faults(written: &WrittenPackage) -> impl Iterator<Item = (Vec<Segment>, String)> {
     let mut faults = Vec::new();
-    let is_name = |name: &str| {
-        is_dns_label(name) && name.len() <= LONGEST_NAME && name.starts_with(|first: char| first.is_ascii_lowercase())
-    };
-    if !written.name.as_deref().is_none_or(is_name) {
-        let why =
-            format!("a name starts with a letter, and has at most {LONGEST_NAME} lower-case letters, digits and -");
+    if let Some(Err(why)) = written.name.as_deref().map(check_operator_name) {
         faults.push((at!["name"].to_vec(), why));
     }
     let mut names = Vec::new();
     let mut urls = Vec::new();
     for (index, Maintainer { name, email }) in written.maintainers.iter().enumerate() {
         names.push((at!["maintainers", index, "name"].to_vec(), name));
-        let has_parts = email.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.'));
-        if !has_parts || email.contains(char::is_whitespace) {
+        if !is_address(email) {
             faults.push((
                 at!["maintainers", index, "email"].to_vec(),
                 "write an address such as team@example.com".into(),
@@ -186,6 +194,13 @@ fn faults(written: &WrittenPackage) -> impl Iterator<Item = (Vec<Segment>, Strin
     faults.into_iter()
 }
 
+fn is_address(email: &str) -> bool {
+    let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "+-_'".contains(c));
+    email
+        .split_once('@')
+        .is_some_and(|(user, host)| host.contains('.') && user.split('.').chain(host.split('.')).all(is_word))
+}
+
 fn is_url(text: &str) -> bool {
     Url::parse(text).is_ok_and(|url| url.has_host())
 }
@@ -193,7 +208,7 @@ fn is_url(text: &str) -> bool {
 /// A version may start with a `v`, as its tag in git does.
 fn version_at(document: &Document, key: &str, text: &str) -> Result<Version, Diagnostic> {
     Version::parse(text.strip_prefix('v').unwrap_or(text)).map_err(|_| {
-        let problem = document.problem(Code::InvalidValue, &at![key], format!("`{text}` is not a semantic version"));
+        let problem = document.problem(Code::InvalidValue, &at![key], format!("`{key}` must be a semantic version"));
         problem.help("write three numbers, such as 1.2.0 or 1.2.0-rc.1")
     })
 }

@@ -37,6 +37,13 @@ fn only_a_new_project_gets_a_package_a_readme_and_a_workflow_and_the_readmes_com
     }
     assert_has(project.read("chart/values.yaml"), &["aggregateRoles: true"]);
 
+    let package = project.read("package.yaml");
+    let (set, suggested) = package.split_once("these:\n").unwrap();
+    project.write("package.yaml", format!("{set}\n{}", suggested.replace("# ", "")));
+    project.write("icon.svg", "<svg/>");
+    assert!(!project.transcript("generate olm -w site.yaml --image op:1 --out olm").contains("note:"));
+    assert_has(project.read("olm/manifests/shop-operator.clusterserviceversion.yaml"), &["platform@example.com"]);
+
     project.remove("package.yaml");
     project.write("README.md", "mine");
     assert!(!project.transcript(&format!("{INIT} Cart -w site.yaml")).contains("package.yaml"));

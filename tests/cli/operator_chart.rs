@@ -83,6 +83,23 @@ fn helm_gives_the_objects_of_deploy_and_the_crds() {
 }
 
 #[test]
+fn neither_an_alias_nor_the_values_of_an_earlier_release_change_the_name_or_hold_the_image_back() {
+    let project = project("");
+    let mut values = yaml(&project.read("chart/values.yaml")).remove(0);
+    values["env"]["NEEDED"] = "".into();
+    project.run("generate chart --image localhost:5000/shop:2 --out outer/charts/shop");
+    let dependency = "{name: shop, version: 0.1.0, alias: shopOperator}";
+    project.write(
+        "outer/Chart.yaml",
+        format!("{{apiVersion: v2, name: outer, version: 1.0.0, dependencies: [{dependency}]}}"),
+    );
+    project.write("outer/values.yaml", json!({"shopOperator": values}).to_string());
+    let objects = by_name(&outcome(helm(project.path()).args(["template", "./outer"])).unwrap());
+    let container = &objects["Deployment/default/shop"]["spec"]["template"]["spec"]["containers"][0];
+    assert_eq!(container["image"], "localhost:5000/shop:2");
+}
+
+#[test]
 fn text_from_a_bundle_stays_text() {
     for description in [TRAP, "Helm drops <no value>."] {
         let project = project(description);

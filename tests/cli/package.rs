@@ -48,10 +48,46 @@ fn an_operator_in_deploy_keeps_its_name_until_a_flag_renames_it() {
     project.write("package.yaml", "name: shop");
     assert_has(project.transcript("generate deploy --out deploy"), &["keeps the name app-operator", "--name shop"]);
     assert_eq!(names(&deployments(&project)), ["Deployment app-operator"]);
-    project.run("generate chart --out chart");
+    assert_has(project.transcript("generate chart --out chart"), &["no upgrade of app-operator"]);
     assert_eq!(yaml(&project.read("chart/Chart.yaml"))[0]["name"], "shop");
     project.run("generate deploy --name shop --out deploy");
     assert_eq!(names(&deployments(&project)), ["Deployment shop"]);
+}
+
+#[test]
+fn a_chart_and_an_olm_bundle_keep_their_name_and_refuse_what_could_not_be_installed() {
+    let project = project("");
+    for (form, file) in [("chart", "Chart.yaml"), ("olm", "metadata/annotations.yaml")] {
+        project.run(&format!("generate {form} --name custom --out {form}"));
+        project.run(&format!("generate {form} --out {form}"));
+        assert_has(project.read(&format!("{form}/{file}")), &[": custom\n"]);
+        for flag in ["--name=9lives", "--image=", "--image=https://example.com/op:1"] {
+            let said = project.transcript(&format!("generate {form} {flag} --out {form}"));
+            assert_has(said, &["exit 2", &format!("error: {}", flag.split('=').next().unwrap())]);
+        }
+    }
+}
+
+#[test]
+fn kept_permissions_follow_the_namespaces_that_are_watched_now() {
+    let project = project("name: shop");
+    let dropped = ["v1, kind: Secret", "storage.k8s.io/v1, kind: StorageClass", "x.io/v1, kind: ClusterThing"];
+    project.write(
+        "b/templates/b.yaml",
+        dropped.map(|kind| format!("---\n{{apiVersion: {kind}, metadata: {{name: a}}}}\n")).concat(),
+    );
+    project.write("all.yaml", project.run("generate rbac"));
+    project.write("limited.yaml", project.run("generate rbac --watch-namespace a"));
+    project.run("generate olm --out olm");
+    project.remove("b/templates/b.yaml");
+    for earlier in ["all.yaml", "limited.yaml", "olm/manifests/shop.clusterserviceversion.yaml"] {
+        assert_eq!(project.run(&format!("generate rbac --keep {earlier}")), project.read("all.yaml"));
+        assert_eq!(
+            project.run(&format!("generate rbac --watch-namespace a --keep {earlier}")),
+            project.read("limited.yaml")
+        );
+    }
+    assert_has(project.transcript("generate rbac --keep limited.yaml"), &["now serves all namespaces"]);
 }
 
 #[test]
@@ -115,6 +151,7 @@ replaces: latest
         ("{version: 1.2.0, replaces: 1.2.0}", "must be lower than the version"),
         ("icon: watches.yaml", "no picture of this type"),
         ("maintainers: [{name: Team}]", "the key `email` is missing"),
+        ("maintainers: [{name: Team, email: 'Team<a@example.com>'}]", "write an address"),
         ("provider: Example", "`provider` must be a map"),
         ("- name: a", "must be a map"),
     ] {
@@ -126,7 +163,7 @@ replaces: latest
 
 #[test]
 fn package_yaml_may_be_saved_as_windows_saves_it() {
-    let clean = "name: shop\nversion: 1.2.0\ndescription: |\n  Größe\n  counts.\n\n  More.\n";
+    let clean = "name: shop\nversion: 1.2.0\ndescription: |\n  # Shops\n\n  Größe\n  counts.\n\n  More.\n";
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     for bytes in
         [clean.into(), windows.clone().into_bytes(), windows.encode_utf16().flat_map(u16::to_le_bytes).collect()]

@@ -19,14 +19,14 @@ impl Scaffold {
     pub fn new_project_files(&self, kind: &Gvk, watches: &str) -> MemoryFiles {
         let flag = if watches == "watches.yaml" { String::new() } else { format!(" --watches-file {watches}") };
         let words = [
-            ("@name", generate::default_name(kind)),
-            ("@kind", kind.kind.clone()),
-            ("@group", kind.group().to_owned()),
-            ("@folder", self.folder.clone()),
-            ("@example", self.example.clone()),
-            ("@yopctl", format!("yopctl{flag}")),
-            ("@version", env!("CARGO_PKG_VERSION").to_owned()),
-            ("@downloads", DOWNLOADS.unwrap_or_default().to_owned()),
+            ("@name@", generate::default_name(kind)),
+            ("@kind@", kind.kind.clone()),
+            ("@group@", kind.group().to_owned()),
+            ("@folder@", self.folder.clone()),
+            ("@example@", self.example.clone()),
+            ("@yopctl@", format!("yopctl{flag}")),
+            ("@version@", env!("CARGO_PKG_VERSION").to_owned()),
+            ("@downloads@", DOWNLOADS.unwrap_or_default().to_owned()),
         ];
         let fill = |text: &str| words.iter().fold(text.to_owned(), |text, (mark, word)| text.replace(mark, word));
         FILES.iter().map(|(name, text)| (name.to_string(), fill(text))).collect()

@@ -14,7 +14,7 @@ use crate::model::json::{drop_nulls, map_at, merge};
 use crate::model::object::Object;
 use crate::model::text_file::TextFile;
 use crate::model::yaml;
-use crate::project::{Fallback, Icon, MemoryFiles, Package, Project, Variables, load_chart};
+use crate::project::{Fallback, Icon, MemoryFiles, Package, Project, Variables, load_chart, required_variables};
 
 const TEMPLATES: [(&str, &str); 8] = [
     ("NOTES.txt", include_str!("templates/NOTES.txt")),
@@ -37,7 +37,6 @@ pub fn chart_files(project: &Project, package: &Package, site: &Site, permission
         GeneratedFile::yaml("Chart.yaml", &[metadata(project, package, site)]),
         json_schema("values.schema.json", schema),
         crds(project),
-        GeneratedFile::yaml("files/environment.yaml", &[json!({"required": project.required_variables()})]),
     ];
     files.extend(core_files(site, permissions, &project.variables()));
     files
@@ -52,7 +51,6 @@ impl Rendered {
         files.push(GeneratedFile::yaml("Chart.yaml", &[json!({"apiVersion": "v2", "name": "c", "version": "1.0.0"})]));
         let files = MemoryFiles::from_iter(files.into_iter().map(|file| (format!("chart/{}", file.name), file.text)));
         let mut values = json!({
-            "nameOverride": site.name,
             "shards": site.shards,
             "watchNamespaces": site.watched,
             "crds": {"enabled": false},
@@ -78,7 +76,15 @@ fn core_files(site: &Site, permissions: &Permissions, variables: &Variables) -> 
         name: format!("templates/{name}"),
         text: format!("{{{{- /* {} */ -}}}}\n{text}", HEADER.trim_end()),
     };
-    let mut files = vec![values(site, variables), GeneratedFile::yaml("files/rules.yaml", &[permissions])];
+    let (repository, version) = split_image(&site.image);
+    // These are no values, or `helm upgrade --reuse-values` would keep those of the release before.
+    let operator =
+        json!({"name": site.name, "imageVersion": version, "requiredVariables": required_variables(variables)});
+    let mut files = vec![
+        values(repository, site.aggregates_roles, variables),
+        GeneratedFile::yaml("files/operator.yaml", &[operator]),
+        GeneratedFile::yaml("files/rules.yaml", &[permissions]),
+    ];
     files.extend(TEMPLATES.map(template));
     files
 }
@@ -105,8 +111,7 @@ fn metadata(project: &Project, package: &Package, site: &Site) -> Value {
     metadata
 }
 
-fn values(site: &Site, variables: &Variables) -> GeneratedFile {
-    let (repository, tag) = split_image(&site.image);
+fn values(repository: &str, aggregates_roles: bool, variables: &Variables) -> GeneratedFile {
     let variable = |(name, fallback): (&String, &Fallback)| {
         let remark = match fallback {
             Fallback::Empty => "The default is empty.".to_owned(),
@@ -118,22 +123,19 @@ fn values(site: &Site, variables: &Variables) -> GeneratedFile {
     let environment = if variables.is_empty() { " {}".to_owned() } else { variables.iter().map(variable).collect() };
     let fill = |line: &str| match line.split_once(':') {
         Some((key, " REPOSITORY")) => format!("{key}: {}\n", json!(repository)),
-        Some((key, " TAG")) => format!("{key}: {}\n", json!(tag)),
         Some((key, " ENVIRONMENT")) => format!("{key}:{environment}\n"),
-        Some((key, " AGGREGATE_ROLES")) => format!("{key}: {}\n", site.aggregates_roles),
+        Some((key, " AGGREGATE_ROLES")) => format!("{key}: {aggregates_roles}\n"),
         _ => format!("{line}\n"),
     };
     let text: String = include_str!("values.yaml").lines().map(fill).collect();
     GeneratedFile { name: "values.yaml".into(), text: format!("{HEADER}{text}") }
 }
 
-/// An image's repository, and its tag with any digest. With no tag, the repository is all of it.
+/// An image's repository, and the rest: `:tag`, `@digest`, both or neither.
 fn split_image(image: &str) -> (&str, &str) {
     let name = image.split_once('@').map_or(image, |(name, _)| name);
-    match name.rsplit_once(':') {
-        Some((repository, tag)) if !tag.contains('/') => (repository, &image[repository.len() + 1..]),
-        _ => (image, ""),
-    }
+    let tagged = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+    image.split_at(tagged.map_or(name, |(repository, _)| repository).len())
 }
 
 fn crds(project: &Project) -> GeneratedFile {
@@ -155,10 +157,10 @@ mod tests {
     #[test]
     fn an_image_is_split_at_its_tag_and_not_at_a_port_or_a_digest() {
         for (image, parts) in [
-            ("op:1", ("op", "1")),
+            ("op:1", ("op", ":1")),
             ("localhost:5000/op", ("localhost:5000/op", "")),
-            ("localhost:5000/op:1@sha256:ab", ("localhost:5000/op", "1@sha256:ab")),
-            ("op@sha256:ab", ("op@sha256:ab", "")),
+            ("localhost:5000/op:1@sha256:ab", ("localhost:5000/op", ":1@sha256:ab")),
+            ("op@sha256:ab", ("op", "@sha256:ab")),
         ] {
             assert_eq!(split_image(image), parts);
         }

@@ -1,11 +1,11 @@
 image:
   repository: REPOSITORY
-  # It may end in a digest, as in 1.2.0@sha256:...
-  tag: TAG
+  # The default is the one that this chart was generated for, in files/operator.yaml. It may end in a digest.
+  tag: ""
   pullPolicy: ""
 imagePullSecrets: []
 
-# The name of the Deployment, the roles and the Lease. The default is the chart's name.
+# Another name for the Deployment, the roles and the Lease. Set `replicas` to 0 while you change it.
 nameOverride: ""
 
 # For each shard. One replica leads, and the others stand by.

@@ -9,6 +9,7 @@ use crate::project::{FileSystem, read, tidy_path, unreadable};
 
 pub const MANIFESTS: &str = "manifests";
 pub const ANNOTATIONS: &str = "metadata/annotations.yaml";
+pub const PACKAGE_ANNOTATION: &str = "operators.operatorframework.io.bundle.package.v1";
 
 /// OLM v0 unpacks a bundle into a ConfigMap.
 pub const MOST_COMPRESSED_BYTES: usize = 1 << 20;

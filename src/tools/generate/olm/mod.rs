@@ -16,11 +16,10 @@ use crate::model::json::{JsonExt, take};
 use crate::model::object::Object;
 use crate::project::{Icon, PACKAGE_FILE};
 
-use folder::ANNOTATIONS;
 use service_version::service_version;
 
 pub use bundle::OlmBundle;
-pub use folder::{MANIFESTS, MOST_COMPRESSED_BYTES, read_packed};
+pub use folder::{ANNOTATIONS, MANIFESTS, MOST_COMPRESSED_BYTES, PACKAGE_ANNOTATION, read_packed};
 
 impl OlmBundle<'_> {
     pub fn files(&self) -> Result<Vec<GeneratedFile>, Diagnostic> {
@@ -47,7 +46,7 @@ impl OlmBundle<'_> {
             "operators.operatorframework.io.bundle.mediatype.v1": "registry+v1",
             "operators.operatorframework.io.bundle.manifests.v1": "manifests/",
             "operators.operatorframework.io.bundle.metadata.v1": "metadata/",
-            "operators.operatorframework.io.bundle.package.v1": self.site.name,
+            PACKAGE_ANNOTATION: self.site.name,
             "operators.operatorframework.io.bundle.channels.v1": self.channel,
             "operators.operatorframework.io.bundle.channel.default.v1": self.channel,
         }});

@@ -32,7 +32,7 @@ pub fn delegation(served: &ServedKind, grants: &mut Grants, warnings: &mut Vec<S
         let reach = Reach::of_role(&kind.kind);
         match nodes.iter().map(|node| literal_rules(node)).collect::<Option<Vec<_>>>().filter(|_| !nodes.is_empty()) {
             Some(rules) => {
-                rules.iter().flatten().for_each(|rule| grants.add_rule(rule, reach));
+                rules.iter().flatten().for_each(|rule| grants.add_rule(rule, |_, _| reach));
                 held.extend(
                     nodes
                         .iter()

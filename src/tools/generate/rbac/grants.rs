@@ -14,10 +14,10 @@ pub const RBAC: &str = "rbac.authorization.k8s.io";
 pub enum Reach {
     /// In the namespaces that are watched.
     Watched,
-    /// In the whole cluster, whichever namespaces are watched.
-    Cluster,
     /// In the whole cluster, but an operator that is limited to some namespaces does without.
     Unlimited,
+    /// In the whole cluster, whichever namespaces are watched.
+    Cluster,
 }
 
 impl From<Scope> for Reach {
@@ -37,10 +37,10 @@ impl Reach {
 }
 
 /// Verbs by what they apply to.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Grants(BTreeMap<Resource, BTreeSet<String>>);
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Resource {
     group: String,
     resource: String,
@@ -69,12 +69,17 @@ impl Grants {
         joined.into_iter().map(rule).collect()
     }
 
-    /// Adds all that a rule of a role allows.
-    pub fn add_rule(&mut self, rule: &Value, reach: Reach) {
+    /// The narrowest reach with which anything is granted on a resource.
+    pub fn reach_of(&self, group: &str, resource: &str) -> Option<Reach> {
+        self.0.keys().filter(|on| on.group == group && on.resource == resource).map(|on| on.reach).min()
+    }
+
+    /// Adds all that a rule of a role allows. `reach` is given each group and resource.
+    pub fn add_rule(&mut self, rule: &Value, reach: impl Fn(&str, &str) -> Reach) {
         let [groups, resources, names, verbs] = ["/apiGroups", "/resources", "/resourceNames", "/verbs"]
             .map(|key| rule.list(key).iter().filter_map(Value::as_str).collect::<Vec<_>>());
         for group in &groups {
-            resources.iter().for_each(|resource| self.add(group, resource, &names, reach, &verbs));
+            resources.iter().for_each(|resource| self.add(group, resource, &names, reach(group, resource), &verbs));
         }
     }
 }

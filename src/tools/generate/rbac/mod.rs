@@ -2,6 +2,7 @@
 
 mod delegation;
 mod grants;
+mod kept;
 
 use std::collections::BTreeSet;
 
@@ -12,28 +13,16 @@ use super::crds::crds_to_install;
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::kinds;
-use crate::model::object::Object;
 use crate::project::{Bundle, Project, ServedKind, Source, VENDOR};
 
 use delegation::delegation;
-use grants::{Grants, RBAC, Reach};
+use grants::{Grants, Reach};
+
+pub use kept::{KeptRules, is_for_people, is_for_the_lease};
 
 const READ: [&str; 3] = ["get", "list", "watch"];
 /// Server-side apply is a patch, and needs `create` too for an object that is not there.
 const MANAGE: [&str; 6] = ["get", "list", "watch", "create", "patch", "delete"];
-
-pub fn is_role(object: &Object) -> bool {
-    object.is(RBAC, "Role") || object.is(RBAC, "ClusterRole")
-}
-
-pub fn is_for_the_lease(role: &Object) -> bool {
-    role.name().ends_with("-leader-election")
-}
-
-/// Whether a role adds to `view`, `edit` or `admin`.
-pub fn is_for_people(role: &Object) -> bool {
-    role.label("rbac.authorization.k8s.io/aggregate-to-admin").is_some()
-}
 
 /// The rules of an operator's roles. The chart makes the roles from them.
 #[derive(Serialize)]
@@ -77,18 +66,16 @@ pub fn guessed_plurals(project: &Project) -> Vec<String> {
         .collect()
 }
 
-/// What the project needs, and a warning for each grant that is a guess or lets the operator gain more. The rules of the
-/// operator's roles among `kept`, which are an earlier output, are granted too.
-pub fn permissions(project: &Project, kept: &[Object]) -> (Permissions, Vec<String>) {
+/// What the project needs, and a warning for each grant that is a guess or lets the operator gain more. `kept` is
+/// granted too.
+pub fn permissions(project: &Project, kept: &KeptRules) -> (Permissions, Vec<String>) {
     let mut grants = Grants::default();
     let mut warnings = guessed_plurals(project);
-    for role in kept.iter().filter(|role| is_role(role) && !is_for_the_lease(role) && !is_for_people(role)) {
-        role.list("/rules").iter().for_each(|rule| grants.add_rule(rule, Reach::of_role(role.field("kind"))));
-    }
     for served in &project.served_kinds {
         needs(project, served, &mut grants);
         delegation(served, &mut grants, &mut warnings);
     }
+    kept.add_to(&mut grants, project);
     warnings.dedup();
     let [view, edit] = for_people(project).map(|grants| grants.rules(|_| true));
     let permissions = Permissions {

@@ -1,9 +1,9 @@
 # yaml-language-server: $schema=schemas/package.json
 # What `yopctl generate` calls the operator, and what its chart and its OLM bundle say about it.
-name: @name
+name: @name@
 version: 0.1.0
-displayName: @kind operator
-description: An operator for @kind resources.
+displayName: @kind@ operator
+description: An operator for @kind@ resources.
 
 # Whoever has `view`, `edit` or `admin` in a namespace gets it for this operator's kinds too.
 aggregateRoles: true

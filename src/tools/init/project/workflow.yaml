@@ -4,8 +4,8 @@ permissions:
   contents: read
 env:
   # The release of yop, and the address of the folder that holds its files.
-  YOP_VERSION: "@version"
-  YOP_DOWNLOADS: ${{ vars.YOP_DOWNLOADS || '@downloads' }}
+  YOP_VERSION: "@version@"
+  YOP_DOWNLOADS: ${{ vars.YOP_DOWNLOADS || '@downloads@' }}
 jobs:
   check:
     runs-on: ubuntu-latest
@@ -20,5 +20,5 @@ jobs:
           sha256sum --check "$archive.sha256"
           tar --extract --strip-components 1 --file "$archive"
           echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
-      - run: @yopctl check
-      - run: @yopctl test
+      - run: @yopctl@ check
+      - run: @yopctl@ test

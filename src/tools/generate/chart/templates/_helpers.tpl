@@ -1,7 +1,13 @@
 {{- /* Helm shares these names among the charts of a release, so one must never come to mean something else. */ -}}
 
+{{- /* The chart's own name would change with the alias that another chart gives it, and the Lease with that. */ -}}
 {{- define "yop.name" -}}
-{{ .Values.nameOverride | default .Chart.Name }}
+{{ .Values.nameOverride | default (.Files.Get "files/operator.yaml" | fromYaml).name }}
+{{- end -}}
+
+{{- define "yop.image" -}}
+{{- $tag := include "yop.text" (dig "tag" "" .Values.image) -}}
+{{ .Values.image.repository }}{{ if $tag }}:{{ $tag }}{{ else }}{{ (.Files.Get "files/operator.yaml" | fromYaml).imageVersion }}{{ end }}
 {{- end -}}
 
 {{- /* They are also the Deployment's selector, which cannot change. */ -}}

@@ -1,6 +1,6 @@
 {{- /* It renders nothing, and stops a release that could not work. */ -}}
 
-{{- range (.Files.Get "files/environment.yaml" | fromYaml).required }}
+{{- range (.Files.Get "files/operator.yaml" | fromYaml).requiredVariables }}
 {{- if kindIs "invalid" (index ($.Values.env | default dict) .) }}
 {{- required (printf "the operator does not start without the variable %s; set env.%s" . .) nil }}
 {{- end }}
@@ -16,5 +16,5 @@
 {{- end }}
 {{- end }}
 {{- if and $running (ne $running (int .Values.shards)) (gt (int .Values.replicas) 0) }}
-{{- fail (printf "the operator runs with shards=%d; upgrade once with replicas=0, and then start the new shards" $running) }}
+{{- fail (printf "the operator runs with shards=%d; keep that, or upgrade once with replicas=0 and then start the new shards" $running) }}
 {{- end }}

@@ -62,8 +62,7 @@ spec:
         {{- end }}
       containers:
         - name: operator
-          {{- $tag := include "yop.text" (dig "tag" "" $.Values.image) }}
-          image: {{ list $.Values.image.repository $tag | compact | join ":" | quote }}
+          image: {{ include "yop.image" $ | quote }}
           {{- with $.Values.image.pullPolicy }}
           imagePullPolicy: {{ . }}
           {{- end }}
