@@ -5,6 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use schemars::JsonSchema;
 use semver::Version;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use url::Url;
 
 use super::document::{Document, at};
@@ -101,26 +102,10 @@ pub struct Package {
 impl Package {
     /// A project without the file has the defaults.
     pub fn load(fs: &dyn FileSystem) -> Result<Self, Vec<Diagnostic>> {
-        let file = read(fs, PACKAGE_FILE).map_err(|problem| vec![problem])?;
-        let document = file.map_or_else(|| Ok(Document::empty(PACKAGE_FILE)), Document::parse);
-        let mut document = document.map_err(|problem| vec![problem])?;
-        if document.value.is_array() {
-            return Err(vec![document.problem(
-                Code::InvalidValue,
-                &[],
-                "the file must be a map, such as `name: shop`",
-            )]);
-        }
-        // YAML reads 1.0 as a number. Its fault is that it is too short, which quotes would not mend.
-        for key in ["version", "replaces"] {
-            if let Some(number) = document.value.get_mut(key).filter(|value| value.is_number()) {
-                *number = number.to_string().into();
-            }
-        }
+        let document = document(fs).map_err(|problem| vec![problem])?;
         let mut problems = Vec::new();
-        let written: WrittenPackage =
-            if document.value.is_null() { None } else { document.typed(&[], &mut problems) }.unwrap_or_default();
-        problems.extend(faults(&written).map(|(at, why)| document.problem(Code::InvalidValue, &at, why)));
+        let written: WrittenPackage = document.typed(&[], &mut problems).unwrap_or_default();
+        problems.extend(faults(&document, &written));
 
         let version = written.version.and_then(|text| version_at(&document, "version", &text).or_report(&mut problems));
         // OLM's own name for a version starts with that of the package.
@@ -155,6 +140,23 @@ impl Package {
     }
 }
 
+/// Its value is a map, also if the file is empty or absent.
+fn document(fs: &dyn FileSystem) -> Result<Document, Diagnostic> {
+    let mut document = read(fs, PACKAGE_FILE)?.map_or_else(|| Ok(Document::empty(PACKAGE_FILE)), Document::parse)?;
+    match document.value {
+        Value::Object(_) => {}
+        Value::Null => document.value = json!({}),
+        _ => return Err(document.problem(Code::InvalidValue, &[], "the file must be a map, such as `name: shop`")),
+    }
+    // YAML reads 1.0 as a number. Its fault is that it is too short, which quotes would not mend.
+    for key in ["version", "replaces"] {
+        if let Some(number) = document.value.get_mut(key).filter(|value| value.is_number()) {
+            *number = number.to_string().into();
+        }
+    }
+    Ok(document)
+}
+
 pub fn check_operator_name(name: &str) -> Result<(), String> {
     if is_dns_label(name) && name.len() <= LONGEST_NAME && name.starts_with(|first: char| first.is_ascii_lowercase()) {
         return Ok(());
@@ -162,36 +164,30 @@ pub fn check_operator_name(name: &str) -> Result<(), String> {
     Err(format!("a name starts with a letter, and has at most {LONGEST_NAME} lower-case letters, digits and -"))
 }
 
-/// The places of the values that Kubernetes, Helm or OLM would refuse, each with the reason.
-fn faults(written: &WrittenPackage) -> impl Iterator<Item = (Vec<Segment>, String)> {
+/// The values that Kubernetes, Helm or OLM would refuse.
+fn faults(document: &Document, written: &WrittenPackage) -> Vec<Diagnostic> {
+    const NO_NAME: &str = "this name is empty; write one, or remove the entry";
+    const NO_URL: &str = "write a whole URL, such as https://example.com/docs";
     let mut faults = Vec::new();
-    if let Some(Err(why)) = written.name.as_deref().map(check_operator_name) {
-        faults.push((at!["name"].to_vec(), why));
-    }
-    let mut names = Vec::new();
-    let mut urls = Vec::new();
+    let mut require = |holds: bool, at: &[Segment], why: &str| {
+        faults.extend((!holds).then(|| document.problem(Code::InvalidValue, at, why)));
+    };
     for (index, Maintainer { name, email }) in written.maintainers.iter().enumerate() {
-        names.push((at!["maintainers", index, "name"].to_vec(), name));
-        if !is_address(email) {
-            faults.push((
-                at!["maintainers", index, "email"].to_vec(),
-                "write an address such as team@example.com".into(),
-            ));
-        }
+        require(!name.trim().is_empty(), &at!["maintainers", index, "name"], NO_NAME);
+        require(is_address(email), &at!["maintainers", index, "email"], "write an address such as team@example.com");
     }
     for (index, Link { name, url }) in written.links.iter().enumerate() {
-        names.push((at!["links", index, "name"].to_vec(), name));
-        urls.push((at!["links", index, "url"].to_vec(), url));
+        require(!name.trim().is_empty(), &at!["links", index, "name"], NO_NAME);
+        require(is_url(url), &at!["links", index, "url"], NO_URL);
     }
     if let Some(Provider { name, url }) = &written.provider {
-        names.push((at!["provider", "name"].to_vec(), name));
-        urls.extend(url.iter().map(|url| (at!["provider", "url"].to_vec(), url)));
+        require(!name.trim().is_empty(), &at!["provider", "name"], NO_NAME);
+        require(url.as_deref().is_none_or(is_url), &at!["provider", "url"], NO_URL);
     }
-    names.retain(|(_, name)| name.trim().is_empty());
-    faults.extend(names.into_iter().map(|(at, _)| (at, "this name is empty; write one, or remove the entry".into())));
-    urls.retain(|(_, url)| !is_url(url));
-    faults.extend(urls.into_iter().map(|(at, _)| (at, "write a whole URL, such as https://example.com/docs".into())));
-    faults.into_iter()
+    if let Some(Err(why)) = written.name.as_deref().map(check_operator_name) {
+        faults.push(document.problem(Code::InvalidValue, &at!["name"], why));
+    }
+    faults
 }
 
 fn is_address(email: &str) -> bool {
