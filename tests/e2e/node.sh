@@ -101,7 +101,8 @@ EOF
   start kubelet "${common[@]}" --node-ip "$address" --config "$state/kubelet.yaml"
   start kube-proxy "${common[@]}" --masquerade-all --conntrack-{max-per-core,tcp-timeout-established,tcp-timeout-close-wait}=0
   start coredns -conf "$state/Corefile"
-  for number in {1..8}; do
+  # A volume is never used twice, so these must last for both scenarios.
+  for number in {1..12}; do
     mkdir -m 777 "$state/volume-$number"
     echo "--- {apiVersion: v1, kind: PersistentVolume, metadata: {name: volume-$number},
       spec: {accessModes: [ReadWriteOnce], capacity: {storage: 100Gi}, hostPath: {path: '$state/volume-$number'}}}" | sed 's/^--- /---\n/'
