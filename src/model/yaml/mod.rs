@@ -34,7 +34,19 @@ pub fn documents(file: &TextFile, scalars: &impl Scalars) -> Result<Vec<(Node, V
 /// One document, which kubectl reads back as the same value.
 pub fn to_string(value: &impl Serialize) -> String {
     let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX / 2 };
-    serde_saphyr::to_string_with_options(value, options).expect("JSON data always serializes")
+    let text = serde_saphyr::to_string_with_options(value, options).expect("JSON data always serializes");
+    // The library never quotes a key for an odd space in it, and yop would take that for a slip of the author's.
+    if odd_space::is_in(&text) && parse(&text).is_err() { as_json(value) } else { text }
+}
+
+/// JSON that is YAML too, since what YAML takes for a break or a control character is escaped.
+fn as_json(value: &impl Serialize) -> String {
+    let json = serde_json::to_string_pretty(value).expect("JSON data always serializes");
+    let escaped = |c: char| match c {
+        '\u{7f}'..='\u{ffff}' => format!("\\u{:04x}", u32::from(c)),
+        _ => c.to_string(),
+    };
+    json.chars().map(escaped).collect::<String>() + "\n"
 }
 
 /// Several documents with `---` between them.
@@ -59,6 +71,12 @@ mod tests {
         let text = "---\n# nothing\n---\nbase: &b {x: 1, z: 2}\nown: {x: 9, <<: *b}\nquoted: {'<<': 1}\n---\n";
         let expected = json!({"base": {"x": 1, "z": 2}, "own": {"x": 9, "z": 2}, "quoted": {"<<": 1}});
         assert_eq!(read(text).unwrap(), [expected]);
+    }
+
+    #[test]
+    fn a_key_with_an_odd_space_reads_back() {
+        let value = json!({"map": {"\u{a0}key": "\u{85}\u{f4f68}"}});
+        assert_eq!(read(&to_string(&value)).unwrap(), [value]);
     }
 
     #[test]
@@ -88,7 +106,7 @@ mod tests {
         }
 
         #[test]
-        fn what_is_written_reads_back(text in "[-+0-9._:eExXoObB]{0,7}|[yYnN~]|on|No|<<|[ \t\n\r#:'\"a\u{85}\u{2028}\u{feff}-]{0,8}|.{0,20}") {
+        fn what_is_written_reads_back(text in "[-+0-9._:eExXoObB]{0,7}|[yYnN~]|on|No|<<|[ \t\n\r#:'\"a\u{85}\u{2028}\u{feff}\u{a0}\u{200b}-]{0,8}|.{0,20}") {
             let value = json!({"k": text, "list": [text], "map": {&text: 1}});
             prop_assert_eq!(read(&to_string(&value)).unwrap(), [value]);
         }

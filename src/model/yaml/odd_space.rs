@@ -11,6 +11,10 @@ fn name(c: char) -> Option<&'static str> {
     }
 }
 
+pub fn is_in(text: &str) -> bool {
+    text.chars().any(|c| name(c).is_some())
+}
+
 /// An odd space where the text at `start` needs a real one: in its indentation, after a dash, or after a key's colon.
 fn at_start(text: &str, start: usize, line: usize) -> Option<YamlError> {
     let rest = text.get(start..)?.trim_start_matches([' ', '-']);
