@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use super::flags::{ProjectArgs, load};
 use super::outcome::{CommandError, CommandResult, note, print};
 use crate::host::disk::Disk;
-use crate::host::image::{Files, Image, ImageName, Runtime, push};
+use crate::host::image::{Image, ImageName, Runtime, push};
 use crate::host::terminal::say;
+use crate::project::ByteFiles;
 use crate::tools::generate::olm;
 
 /// Build the operator's image, without Docker
@@ -41,7 +42,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let image = match &args.olm {
         Some(folder) => olm_image(folder)?,
         None => {
-            let files = if args.base { Files::new() } else { project_files(project)? };
+            let files = if args.base { ByteFiles::new() } else { project_files(project)? };
             Image::of_operator(Runtime::for_each_architecture(&args.binary)?, &files)?
         }
     };
@@ -57,7 +58,7 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
 }
 
 /// Exactly the files that loading the project reads.
-fn project_files(project: &ProjectArgs) -> CommandResult<Files> {
+fn project_files(project: &ProjectArgs) -> CommandResult<ByteFiles> {
     let (disk, name) = project.open();
     load(&disk, &name, false)?;
     let renamed = |(path, bytes)| (if path == name { "watches.yaml".to_owned() } else { path }, bytes);

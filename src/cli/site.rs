@@ -73,7 +73,7 @@ impl Request<'_> {
             name,
         };
         match (self.place, &earlier) {
-            (None, _) => check_for_others(&site)?,
+            (None, _) => check_installable(&site)?,
             (Some(_), Some(earlier)) => earlier.changes(&site).iter().for_each(|change| note(change)),
             (Some(_), None) => {}
         }
@@ -124,7 +124,7 @@ impl Request<'_> {
 }
 
 /// In a chart or an OLM bundle, these faults would show only when somebody else installs it.
-fn check_for_others(site: &Site) -> CommandResult {
+fn check_installable(site: &Site) -> CommandResult {
     check_operator_name(&site.name).map_err(|why| CommandError::usage(format!("--name: {why}")))?;
     if site.image.is_empty() || site.image.contains(char::is_whitespace) || site.image.contains("://") {
         return Err(CommandError::usage("--image: write a name such as registry.example.com/team/operator:1.0"));

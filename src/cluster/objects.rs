@@ -14,7 +14,7 @@ use super::decode::{decode, parse};
 use super::discovery::{ApiResource, Discovery, api_path};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::{Gvk, ObjectRef, Scope};
-use crate::model::json::{JsonExt, map_at, take};
+use crate::model::json::{JsonExt, escaped_for_yaml, map_at, take};
 use crate::model::managed_fields::{MANAGER, MIGRATOR};
 use crate::model::object::Object;
 use crate::model::write::{Verb, Write, status_patch};
@@ -81,19 +81,9 @@ fn about(target: &ObjectRef, error: ApiError) -> ApiError {
     if is_absent { ApiError { kind: ApiErrorKind::Stale, ..error } } else { error }
 }
 
-/// The server reads an apply as YAML, which takes some characters for line breaks and refuses others. This is the
-/// object's JSON with those escaped.
+/// The server reads an apply as YAML.
 fn as_yaml(object: &Object) -> Vec<u8> {
-    let mut text = String::with_capacity(object.json().len());
-    for c in String::from_utf8_lossy(object.json()).chars() {
-        match c {
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-                text += &format!("\\u{:04x}", u32::from(c));
-            }
-            _ => text.push(c),
-        }
-    }
-    text.into_bytes()
+    escaped_for_yaml(&String::from_utf8_lossy(object.json())).into_bytes()
 }
 
 fn write_query(manager: &str, dry_run: bool) -> String {

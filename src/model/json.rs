@@ -74,6 +74,24 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("JSON data always serializes")
 }
 
+/// The same JSON text, with these characters written as `\u` escapes. They must occur only inside strings.
+pub fn escaped(json: &str, is_escaped: impl Fn(char) -> bool) -> String {
+    let mut text = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_escaped(c) {
+            text.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            text.push(c);
+        }
+    }
+    text
+}
+
+/// JSON text that is valid YAML too. YAML takes some characters for line breaks, and refuses others.
+pub fn escaped_for_yaml(json: &str) -> String {
+    escaped(json, |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'))
+}
+
 /// The type of a value, in the words of a message.
 pub fn type_name(value: &Value) -> &'static str {
     match value {

@@ -71,17 +71,20 @@ pub fn usual_version(kind: &str) -> Option<Gvk> {
 
 /// Exact for built-in kinds. Any other kind is taken to be cluster-scoped if its name starts with `Cluster`.
 pub fn scope(kind: &Gvk) -> Scope {
-    let listed = CLUSTER_SCOPED.iter().any(|(group, kinds)| *group == kind.group() && kinds.contains(&&*kind.kind));
     let by_name = kind.kind.strip_prefix("Cluster").is_some_and(|rest| !rest.is_empty());
-    if listed || by_name || kind.group() == "admissionregistration.k8s.io" { Scope::Cluster } else { Scope::Namespaced }
+    if by_name { Scope::Cluster } else { listed_scope(kind.group(), |listed| listed == kind.kind) }
 }
 
 /// The same, for a kind of which only the resource name is known.
 pub fn scope_of_plural(group: &str, resource: &str) -> Scope {
-    let has_it = |kinds: &[&str]| kinds.iter().any(|kind| plural(kind) == resource);
-    let listed = CLUSTER_SCOPED.iter().any(|(other, kinds)| *other == group && has_it(kinds));
     let by_name = resource.starts_with("cluster") && resource != "clusters";
-    if listed || by_name || group == "admissionregistration.k8s.io" { Scope::Cluster } else { Scope::Namespaced }
+    if by_name { Scope::Cluster } else { listed_scope(group, |listed| plural(listed) == resource) }
+}
+
+fn listed_scope(group: &str, is_the_kind: impl Fn(&str) -> bool) -> Scope {
+    let listed =
+        CLUSTER_SCOPED.iter().any(|(other, kinds)| *other == group && kinds.iter().any(|kind| is_the_kind(kind)));
+    if listed || group == "admissionregistration.k8s.io" { Scope::Cluster } else { Scope::Namespaced }
 }
 
 /// Whether Kubernetes itself serves the kind's group.

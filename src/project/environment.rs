@@ -14,7 +14,7 @@ pub struct Environment<'a> {
 /// The variables that watches.yaml reads, each with what happens while it is not set.
 pub type Variables = BTreeMap<String, Fallback>;
 
-/// Where a variable is read twice, the greater of these counts.
+/// If a variable is read in several places, the fallback that comes last in this list counts.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fallback {
     /// It is read as empty, as in a chart's `overrideValues`.

@@ -10,8 +10,9 @@ use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use super::name::ImageName;
-use super::runtime::{Files, Runtime};
+use super::runtime::Runtime;
 use crate::model::hash::sha256;
+use crate::project::ByteFiles;
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const INDEX: &str = "application/vnd.oci.image.index.v1+json";
@@ -85,7 +86,7 @@ pub struct Image {
 
 impl Image {
     /// The program and the project are separate layers, so that a new template uploads only kilobytes.
-    pub fn of_operator(runtimes: Vec<Runtime>, project: &Files) -> io::Result<Self> {
+    pub fn of_operator(runtimes: Vec<Runtime>, project: &ByteFiles) -> io::Result<Self> {
         let settings = json!({
             "User": "65532:65532", "WorkingDir": format!("/{PROJECT}"), "Entrypoint": ["/yopctl"], "Cmd": ["run"],
             "Env": ["LD_LIBRARY_PATH=/lib"],
@@ -102,7 +103,7 @@ impl Image {
     }
 
     /// An image that is never run, and so fits any architecture, though it must name one.
-    pub fn of_data(files: &Files, labels: &BTreeMap<String, String>) -> io::Result<Self> {
+    pub fn of_data(files: &ByteFiles, labels: &BTreeMap<String, String>) -> io::Result<Self> {
         let platform = Platform::new("amd64", &[layer(files, "", 0o644)?], json!({"Labels": labels}))?;
         Ok(Self { platforms: vec![platform], index: None })
     }
@@ -141,7 +142,7 @@ impl Image {
             ("index.json", json!({"schemaVersion": 2, "manifests": [entry]})),
             ("manifest.json", for_docker),
         ];
-        let mut files = Files::from(lists.map(|(path, list)| (path.to_owned(), list.to_string().into())));
+        let mut files = ByteFiles::from(lists.map(|(path, list)| (path.to_owned(), list.to_string().into())));
         let blobs = self.contents().into_iter().chain(self.listed()).chain([self.top()]);
         files.extend(blobs.map(|blob| (blob.path(), blob.bytes.clone())));
         layer(&files, "", 0o644)
@@ -149,7 +150,7 @@ impl Image {
 }
 
 /// A tar archive of files whose paths lead from `base`.
-fn layer(files: &Files, base: &str, file_mode: u32) -> io::Result<Vec<u8>> {
+fn layer(files: &ByteFiles, base: &str, file_mode: u32) -> io::Result<Vec<u8>> {
     let mut tree = Tree::new();
     tree.extend((!base.is_empty()).then(|| (base.to_owned(), None)));
     files.iter().for_each(|(path, bytes)| insert(&mut tree, base, path, bytes));

@@ -9,4 +9,4 @@ mod runtime;
 pub use build::Image;
 pub use name::ImageName;
 pub use registry::push;
-pub use runtime::{Files, Runtime};
+pub use runtime::Runtime;

@@ -7,14 +7,12 @@ use elf::endian::AnyEndian;
 use elf::{ElfBytes, abi};
 
 use super::error::ImageError;
-
-/// Files, each with its path.
-pub type Files = Vec<(String, Vec<u8>)>;
+use crate::project::ByteFiles;
 
 pub struct Runtime {
     /// As OCI names it.
     pub architecture: &'static str,
-    pub(super) files: Files,
+    pub(super) files: ByteFiles,
 }
 
 struct Program {
@@ -48,7 +46,7 @@ impl Runtime {
             _ => return Err(unfit()),
         };
         let folders = library_folders(triple);
-        let mut files = vec![("yopctl".to_owned(), bytes)];
+        let mut files = ByteFiles::from([("yopctl".to_owned(), bytes)]);
         let mut places: Vec<String> = interpreter.into_iter().collect();
         let mut next = 0;
         loop {
@@ -68,7 +66,7 @@ impl Runtime {
                 library: name_of(place).to_owned(),
                 architecture,
             })?;
-            files.push((place.clone(), bytes));
+            files.insert(place.clone(), bytes);
             needed = library.needed;
             next += 1;
         }

@@ -13,6 +13,7 @@ use serde_json::ser::{PrettyFormatter, Serializer};
 use crate::jinja::errors::invalid;
 use crate::jinja::guards::charged;
 use crate::jinja::values::data;
+use crate::model::json::escaped;
 use crate::model::path::Segment;
 use crate::model::{limits, yaml};
 
@@ -49,18 +50,6 @@ fn nice_json(value: &Json, indent: usize) -> serde_json::Result<String> {
     let mut bytes = Vec::new();
     value.serialize(&mut Serializer::with_formatter(&mut bytes, PrettyFormatter::with_indent(&vec![b' '; indent])))?;
     Ok(escaped(&String::from_utf8_lossy(&bytes), |c| c > '~'))
-}
-
-fn escaped(json: &str, is_escaped: fn(char) -> bool) -> String {
-    let mut text = String::new();
-    for c in json.chars() {
-        if is_escaped(c) {
-            text.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
-        } else {
-            text.push(c);
-        }
-    }
-    text
 }
 
 /// Goes on from the end of `out`, which is at `column`. A list in a map is not indented.

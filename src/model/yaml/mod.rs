@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::diagnostic::Diagnostic;
+use super::json::escaped_for_yaml;
 use super::text_file::TextFile;
 
 pub use error::{ScalarError, YamlError};
@@ -35,18 +36,11 @@ pub fn documents(file: &TextFile, scalars: &impl Scalars) -> Result<Vec<(Node, V
 pub fn to_string(value: &impl Serialize) -> String {
     let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX / 2 };
     let text = serde_saphyr::to_string_with_options(value, options).expect("JSON data always serializes");
-    // The library never quotes a key for an odd space in it, and yop would take that for a slip of the author's.
-    if odd_space::is_in(&text) && parse(&text).is_err() { as_json(value) } else { text }
-}
-
-/// JSON that is YAML too, since what YAML takes for a break or a control character is escaped.
-fn as_json(value: &impl Serialize) -> String {
-    let json = serde_json::to_string_pretty(value).expect("JSON data always serializes");
-    let escaped = |c: char| match c {
-        '\u{7f}'..='\u{ffff}' => format!("\\u{:04x}", u32::from(c)),
-        _ => c.to_string(),
-    };
-    json.chars().map(escaped).collect::<String>() + "\n"
+    // The library leaves a key with an odd space unquoted, which yop's reader refuses as a typing mistake. JSON quotes it.
+    if odd_space::is_in(&text) && parse(&text).is_err() {
+        return escaped_for_yaml(&serde_json::to_string_pretty(value).expect("JSON data always serializes")) + "\n";
+    }
+    text
 }
 
 /// Several documents with `---` between them.

@@ -77,7 +77,7 @@ fn core_files(site: &Site, permissions: &Permissions, variables: &Variables) -> 
         text: format!("{{{{- /* {} */ -}}}}\n{text}", HEADER.trim_end()),
     };
     let (repository, version) = split_image(&site.image);
-    // These are no values, or `helm upgrade --reuse-values` would keep those of the release before.
+    // These stand in a file, since `helm upgrade --reuse-values` would keep an earlier release's values.
     let operator =
         json!({"name": site.name, "imageVersion": version, "requiredVariables": required_variables(variables)});
     let mut files = vec![

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::json::as_text;
 use crate::model::yaml;
-use crate::project::{FileSystem, read, tidy_path, unreadable};
+use crate::project::{ByteFiles, FileSystem, read, tidy_path, unreadable};
 
 pub const MANIFESTS: &str = "manifests";
 pub const ANNOTATIONS: &str = "metadata/annotations.yaml";
@@ -16,7 +16,7 @@ pub const MOST_COMPRESSED_BYTES: usize = 1 << 20;
 
 /// What the bundle's image holds.
 pub struct Packed {
-    pub files: Vec<(String, Vec<u8>)>,
+    pub files: ByteFiles,
     /// The image's labels, which are the bundle's annotations.
     pub labels: BTreeMap<String, String>,
 }
@@ -33,7 +33,7 @@ pub fn read_packed(fs: &dyn FileSystem, folder: &str) -> Result<Packed, Diagnost
     let annotations = documents.first().and_then(|(_, value)| value["annotations"].as_object());
     let annotations = annotations.ok_or_else(|| refusal(Code::MissingKey, ANNOTATIONS, "it has no `annotations`"))?;
 
-    let mut files = Vec::new();
+    let mut files = ByteFiles::new();
     for part in [MANIFESTS, "metadata"] {
         let path = format!("{folder}/{part}");
         let names = fs.list(&path).map_err(|cause| unreadable(&path, cause))?.filter(|names| !names.is_empty());

@@ -40,7 +40,7 @@ impl KeptRules {
         self.in_cluster.is_empty() && !self.is_limited()
     }
 
-    /// Whether they tell the watched namespaces from the cluster.
+    /// Whether some were granted only in the watched namespaces.
     pub fn is_limited(&self) -> bool {
         !self.in_namespaces.is_empty()
     }
