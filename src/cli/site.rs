@@ -53,11 +53,11 @@ impl Request<'_> {
         package: &Package,
         folders: &[PathBuf],
     ) -> CommandResult<(Site, Permissions)> {
-        let kept = self.kept()?;
+        let (kept_objects, kept) = self.kept()?;
         let earlier = match Earlier::in_folders(folders) {
             // With these flags, the files are about to be replaced, and may hold anything.
             Err(_) if self.operator.name.is_some() && self.place.is_none_or(|place| place.namespace.is_some()) => None,
-            found => found?.or_else(|| Earlier::among(&kept)),
+            found => found?.or_else(|| Earlier::among(&kept_objects)),
         };
         let name = self.name(project, package, earlier.as_ref());
         let earlier = earlier.filter(|earlier| earlier.name == name);
@@ -77,7 +77,7 @@ impl Request<'_> {
             (Some(_), Some(earlier)) => earlier.changes(&site).iter().for_each(|change| note(change)),
             (Some(_), None) => {}
         }
-        let (permissions, warnings) = generate::permissions(project, &KeptRules::among(&kept));
+        let (permissions, warnings) = generate::permissions(project, &kept);
         warnings.iter().for_each(|warning| note(warning));
         Ok((site, permissions))
     }
@@ -108,18 +108,22 @@ impl Request<'_> {
         }
     }
 
-    fn kept(&self) -> CommandResult<Vec<Object>> {
+    /// All objects in the `--keep` files, and the rules of each file.
+    fn kept(&self) -> CommandResult<(Vec<Object>, Vec<KeptRules>)> {
+        let mut all_objects = Vec::new();
         let mut kept = Vec::new();
         for file in &self.operator.keep {
             let objects = read_objects(std::slice::from_ref(file))?;
-            if KeptRules::among(&objects).is_empty() {
+            let rules = KeptRules::among(&objects);
+            if rules.is_empty() {
                 let help =
                     "name another release's rbac.yaml or ClusterServiceVersion, or what `helm template` gives for it";
                 return Err(CommandError::new(format!("{} holds no role\n  help: {help}", file.display())));
             }
-            kept.extend(objects);
+            all_objects.extend(objects);
+            kept.push(rules);
         }
-        Ok(kept)
+        Ok((all_objects, kept))
     }
 }
 

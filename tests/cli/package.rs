@@ -80,7 +80,8 @@ fn kept_permissions_follow_the_namespaces_that_are_watched_now() {
     project.write("limited.yaml", project.run("generate rbac --watch-namespace a"));
     project.run("generate olm --out olm");
     project.remove("b/templates/b.yaml");
-    for earlier in ["all.yaml", "limited.yaml", "olm/manifests/shop.clusterserviceversion.yaml"] {
+    let service_version = "olm/manifests/shop.clusterserviceversion.yaml";
+    for earlier in ["all.yaml", "limited.yaml", service_version, "all.yaml --keep limited.yaml"] {
         assert_eq!(project.run(&format!("generate rbac --keep {earlier}")), project.read("all.yaml"));
         assert_eq!(
             project.run(&format!("generate rbac --watch-namespace a --keep {earlier}")),

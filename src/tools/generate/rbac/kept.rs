@@ -18,7 +18,7 @@ pub fn is_for_people(role: &Object) -> bool {
     role.label("rbac.authorization.k8s.io/aggregate-to-admin").is_some()
 }
 
-/// The rules that an earlier output gave the operator, but for its Lease.
+/// The rules that one earlier output gave the operator, but for its Lease.
 pub struct KeptRules {
     in_cluster: Vec<Value>,
     in_namespaces: Vec<Value>,
@@ -45,9 +45,8 @@ impl KeptRules {
         !self.in_namespaces.is_empty()
     }
 
-    /// `grants` holds what the project needs now.
-    pub(super) fn add_to(&self, grants: &mut Grants, project: &Project) {
-        let needed = grants.clone();
+    /// `needed` is what the project needs now.
+    pub(super) fn add_to(&self, grants: &mut Grants, needed: &Grants, project: &Project) {
         // The ClusterRole of an operator that served all namespaces must not widen one that is limited to some.
         let reach = |group: &str, resource: &str| match self.is_limited() {
             true => Reach::Cluster,

@@ -68,14 +68,15 @@ pub fn guessed_plurals(project: &Project) -> Vec<String> {
 
 /// What the project needs, and a warning for each grant that is a guess or lets the operator gain more. `kept` is
 /// granted too.
-pub fn permissions(project: &Project, kept: &KeptRules) -> (Permissions, Vec<String>) {
+pub fn permissions(project: &Project, kept: &[KeptRules]) -> (Permissions, Vec<String>) {
     let mut grants = Grants::default();
     let mut warnings = guessed_plurals(project);
     for served in &project.served_kinds {
         needs(project, served, &mut grants);
         delegation(served, &mut grants, &mut warnings);
     }
-    kept.add_to(&mut grants, project);
+    let needed = grants.clone();
+    kept.iter().for_each(|rules| rules.add_to(&mut grants, &needed, project));
     warnings.dedup();
     let [view, edit] = for_people(project).map(|grants| grants.rules(|_| true));
     let permissions = Permissions {
