@@ -1,4 +1,4 @@
-//! The least that any operator must do: three applies and a status write for each resource, from a bare client.
+//! The least that any operator must do: an apply for each child and a status write for each resource, from a bare client.
 
 use std::time::Duration;
 
@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use crate::rig::{API_VERSION, Rig, in_parallel, name, resource};
 use crate::support::{api, items, text};
 
-pub fn converge(count: usize) -> Duration {
-    let rig = Rig::new(count);
+pub fn converge(rig: &Rig) -> Duration {
     let (case, authorization) = (&rig.case, format!("Bearer {}", rig.case.token()));
     case.project.write("first.json", resource(0).to_string());
     let first = case.project.run(&case.fill("render first.json -n @ns -o json"));
@@ -22,18 +21,24 @@ pub fn converge(count: usize) -> Duration {
         let applies = items(&children["items"]).iter().cloned().map(|mut child| {
             child["metadata"]["ownerReferences"] =
                 json!([{"apiVersion": API_VERSION, "kind": "WebApp", "name": name, "uid": uid, "controller": true}]);
-            let path = api::path(text(&child["apiVersion"]), text(&child["kind"]), &case.namespace, &name);
+            let path = api::path(
+                text(&child["apiVersion"]),
+                text(&child["kind"]),
+                &case.namespace,
+                text(&child["metadata"]["name"]),
+            );
             request(path + "?fieldManager=floor&force=true", "apply-patch+yaml", child)
         });
         let status = json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}});
         applies.chain([request(rig.path(&name) + "/status", "merge-patch+json", status)]).collect::<Vec<_>>()
     };
-    let writes: Vec<_> = rig.resources.iter().enumerate().map(writes_of).collect();
+    let resources = case.api.get(&rig.path("")).unwrap();
+    let writes: Vec<_> = items(&resources["items"]).iter().enumerate().map(writes_of).collect();
     let send = |(url, sort, body): &(String, String, String)| {
         let request = case.api.agent.patch(url).header("Authorization", &authorization).content_type(sort);
         let mut answer = request.send(body).unwrap();
         let said = answer.body_mut().read_to_string().unwrap();
         assert!(answer.status().is_success(), "{said}");
     };
-    rig.converge(|| in_parallel(count, |index| writes[index].iter().for_each(send))).0
+    rig.converge(|| in_parallel(rig.count, |index| writes[index].iter().for_each(send))).0
 }

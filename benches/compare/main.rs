@@ -1,27 +1,39 @@
 //! `make bench`. It prints the tables of `docs/performance.md`, which gives the method.
 //!
-//! Arguments pick parts: peers, fleet, children, secrets, namespaces, render.
+//! Arguments pick parts by the names in `main`.
 
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod chart;
 mod floor;
+mod inputs;
+mod large;
 mod namespaces;
 mod offline;
 mod peers;
 mod rig;
 mod scale;
+mod slow;
 
 use std::time::Duration;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, fn()); 6] = [
+    let parts: [(&str, fn()); _] = [
         ("peers", peers::compare),
+        ("chart", chart::compare),
         ("fleet", scale::fleet),
+        ("many", scale::many),
         ("children", scale::children),
-        ("secrets", scale::secrets),
+        ("kinds", scale::kinds),
         ("namespaces", namespaces::baseline),
+        ("readers", inputs::readers),
+        ("secrets", inputs::secrets),
+        ("spec", large::spec),
+        ("bulk", large::children),
+        ("mix", large::mix),
+        ("slow", slow::neighbours),
         ("render", offline::render),
     ];
     for name in &wanted {
@@ -49,6 +61,11 @@ fn print_table(columns: &[Column]) {
     }
 }
 
+/// A table of one column.
+fn print_cells(heading: &str, cells: Vec<(&'static str, String)>) {
+    print_table(&[(heading.to_owned(), cells)]);
+}
+
 fn median<T: Ord + Copy>(values: impl IntoIterator<Item = T>) -> T {
     let mut values: Vec<T> = values.into_iter().collect();
     values.sort();
@@ -66,4 +83,8 @@ fn seconds(time: Duration) -> String {
 
 fn mebibytes(amount: f64) -> String {
     format!("{amount:.1} MiB")
+}
+
+fn beside_floor(time: Duration, floor: Duration) -> String {
+    format!("{}, {:.2}x the floor", seconds(time), time.div_duration_f64(floor))
 }

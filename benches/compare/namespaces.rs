@@ -4,13 +4,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::rig::{Rig, in_parallel, settle};
+use crate::rig::{PATIENCE, Rig, in_parallel, settle};
 use crate::support::project::ROOT;
 use crate::support::until;
-use crate::{mebibytes, median, millis, print_table, seconds};
+use crate::{mebibytes, median, millis, print_cells, seconds};
 
 const NAMESPACES: usize = 5_000;
-const PATIENCE: Duration = Duration::from_secs(600);
 const REST: Duration = Duration::from_secs(65);
 
 pub fn baseline() {
@@ -62,5 +61,5 @@ pub fn baseline() {
         ("Writes on restart, with events", on_restart.iter().filter(|one| !is_read(one)).count().to_string()),
         ("Drift repair after it, median", millis(median((0..21).map(repair)))),
     ];
-    print_table(&[(format!("{NAMESPACES} Namespaces"), cells)]);
+    print_cells(&format!("{NAMESPACES} Namespaces"), cells);
 }

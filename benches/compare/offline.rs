@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::rig::{API_VERSION, name, resource, workload};
 use crate::support::project::{Project, stdout};
-use crate::{median, millis, print_table};
+use crate::{median, millis, print_cells, print_table};
 
 fn time(command: &mut Command, runs: usize) -> Duration {
     median((0..runs).map(|_| (Instant::now(), stdout(command)).0.elapsed()))
@@ -21,7 +21,7 @@ pub fn render() {
         Ok(_) => cells.push(("helm template", millis(time(&mut helm, 51)))),
         Err(_) => println!("helm is left out, as it is not on PATH.\n"),
     }
-    print_table(&[("One resource, median of 51".to_owned(), cells)]);
+    print_cells("One resource, median of 51", cells);
     println!();
     print_table(&[1, 10].map(|factor| (format!("{factor}x"), growing(factor))));
 }

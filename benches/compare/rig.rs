@@ -12,13 +12,15 @@ use yop::testing::Options;
 
 use crate::support::api::{self, Api};
 use crate::support::case::Case;
-use crate::support::operator::Operator;
+use crate::support::operator::{Operator, cpu_of};
 use crate::support::project::{ROOT, stdout};
 use crate::support::{items, text};
 
 pub const API_VERSION: &str = "bench.example.com/v1";
 /// Reconciles, or requests of the floor, that run at once.
 pub const WORKERS: usize = 16;
+/// How long an operator may take to fall idle.
+pub const PATIENCE: Duration = Duration::from_secs(300);
 
 /// The least that still counts the operator's requests.
 const AUDIT_POLICY: &str = "
@@ -52,26 +54,51 @@ pub fn in_parallel(count: usize, work: impl Fn(usize) + Sync) {
     std::thread::scope(|scope| (0..WORKERS).for_each(|_| drop(scope.spawn(worker))));
 }
 
-/// Its project is a copy of the workload's. Its service account may do anything.
+/// Its project is a copy of a folder of `benches/workload`. Its service account may do anything.
 pub struct Rig {
     pub case: Case,
-    pub resources: Vec<Value>,
+    pub count: usize,
 }
 
 impl Rig {
+    /// With the bundle of three children.
     pub fn new(count: usize) -> Self {
+        Self::of("yop", count)
+    }
+
+    pub fn of(folder: &str, count: usize) -> Self {
         let case = Case::on(Api::audited(Options { bare: true, ..Options::default() }, AUDIT_POLICY), &[]);
-        stdout(Command::new("cp").arg("-R").arg(workload("yop/.")).arg(case.project.path()));
+        stdout(Command::new("cp").arg("-R").arg(workload(&format!("{folder}/."))).arg(case.project.path()));
         case.apply(&std::fs::read_to_string(workload("crd.yaml")).unwrap());
         case.grant("", |role| role["rules"] = json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]));
-        let mut rig = Self { case, resources: Vec::new() };
         in_parallel(count, |index| {
             let mut resource = resource(index);
-            resource["metadata"]["namespace"] = rig.case.namespace.as_str().into();
-            rig.case.api.apply(&resource);
+            resource["metadata"]["namespace"] = case.namespace.as_str().into();
+            case.api.apply(&resource);
         });
-        rig.resources = items(&rig.case.api.get(&rig.path("")).unwrap()["items"]).to_vec();
+        Self { case, count }
+    }
+
+    /// With a bundle whose one child is the ConfigMap. `more_data` continues its template.
+    pub fn with_one_child(count: usize, more_data: &str) -> Self {
+        let rig = Self::new(count);
+        let project = &rig.case.project;
+        for name in ["bundle.yaml", "templates/deployment.yaml", "templates/service.yaml"] {
+            project.remove(&format!("bundle/{name}"));
+        }
+        let file = "bundle/templates/config.yaml";
+        project.write(file, project.read(file) + more_data);
         rig
+    }
+
+    /// Adds to a resource's spec.
+    pub fn extend(&self, index: usize, spec: Value) {
+        let patch = json!({"spec": spec});
+        self.case.api.call("PATCH", &self.path(&name(index)), "application/merge-patch+json", &patch).unwrap();
+    }
+
+    pub fn api_server_cpu(&self) -> Duration {
+        cpu_of(self.case.api.plane.lock().unwrap().api_server_id())
     }
 
     /// The path of a resource, or with no name of all.
@@ -80,12 +107,23 @@ impl Rig {
     }
 
     pub fn yop(&self) -> Operator {
-        let flags = "run --kubeconfig kubeconfig --metrics-bind-address 127.0.0.1:0 --health-probe-bind-address 0";
-        Operator::spawn(&mut self.case.project.command(flags))
+        self.yop_with("")
+    }
+
+    pub fn yop_with(&self, flags: &str) -> Operator {
+        let addresses = "--metrics-bind-address 127.0.0.1:0 --health-probe-bind-address 127.0.0.1:0";
+        Operator::spawn(&mut self.case.project.command(&format!("run --kubeconfig kubeconfig {addresses} {flags}")))
+    }
+
+    /// Starts another's operator in a folder of `benches/workload`.
+    pub fn peer(&self, program: &str, arguments: &str, folder: &str) -> Operator {
+        let mut command = Command::new(program);
+        command.args(arguments.split(' ')).current_dir(workload(folder)).env("PYTHONDONTWRITEBYTECODE", "1");
+        Operator::spawn(command.env("KUBECONFIG", self.case.project.path().join("kubeconfig")))
     }
 
     /// Each later state of the objects of a collection, with the time at which it arrived.
-    fn watch(&self, path: &str, selector: &str) -> Receiver<(Instant, Value)> {
+    pub fn watch(&self, path: &str, selector: &str) -> Receiver<(Instant, Value)> {
         let (api, (sender, receiver)) = (&self.case.api, channel());
         let version = api.get(&format!("{path}?limit=1&resourceVersion=0&fieldSelector=metadata.name=none")).unwrap();
         let url = format!(
@@ -109,9 +147,9 @@ impl Rig {
         let (states, mut done) = (self.watch(&self.path(""), ""), HashSet::new());
         let (started, result) = (Instant::now(), start());
         loop {
-            let (at, resource) = states.recv_timeout(Duration::from_secs(300)).expect("no resource makes progress");
+            let (at, resource) = states.recv_timeout(PATIENCE).expect("no resource makes progress");
             done.extend(is_done(&resource["status"]).then(|| text(&resource["metadata"]["name"]).to_owned()));
-            if done.len() == self.resources.len() {
+            if done.len() == self.count {
                 return (at - started, result);
             }
         }
@@ -140,6 +178,19 @@ impl Rig {
     pub fn edit(&self, index: usize) -> Option<Duration> {
         self.reaction(index, &self.path(&name(index)), json!({"spec": {"greeting": "edited"}}), "edited")
     }
+}
+
+/// The program that a variable names. If there is none, that is said.
+pub fn program(name: &str, variable: &str) -> Option<String> {
+    let program = std::env::var(variable).ok().filter(|program| !program.is_empty());
+    if program.is_none() {
+        println!("{name} is left out, as {variable} names no program.\n");
+    }
+    program
+}
+
+pub fn helm_operator_arguments() -> String {
+    format!("run --max-concurrent-reconciles {WORKERS} --metrics-bind-address 0 --health-probe-bind-address 0")
 }
 
 /// Waits until the process has all but idled for three seconds, or for at most `limit`.

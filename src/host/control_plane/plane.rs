@@ -107,6 +107,11 @@ impl ControlPlane {
         self.parts.clone()
     }
 
+    /// The process ID of kube-apiserver.
+    pub fn api_server_id(&self) -> u32 {
+        self.api_server.id()
+    }
+
     /// An administrator's kubeconfig.
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder.path().join("kubeconfig")
