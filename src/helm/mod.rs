@@ -7,13 +7,14 @@ mod fault;
 
 mod go;
 
+mod site;
+
 mod facts;
 
 mod formats;
 
 mod functions;
 
-mod site;
 mod template;
 
 mod chart;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::model::json::as_text;
 
-pub const EVENTS: &str = "helm.sh/hook";
+pub const HOOK_ANNOTATION: &str = "helm.sh/hook";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Hook {
@@ -53,7 +53,7 @@ impl Hook {
         let words =
             |key: &str| Vec::from_iter(as_text(&annotations[key]).split(',').map(|word| word.trim().to_lowercase()));
         let mut events = Vec::new();
-        for name in words(EVENTS) {
+        for name in words(HOOK_ANNOTATION) {
             if !["test", "test-success", "pre-rollback", "post-rollback"].contains(&name.as_str()) {
                 events.push(HookEvent::ALL.into_iter().find(|event| event.name() == name)?);
             }

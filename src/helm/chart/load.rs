@@ -7,7 +7,8 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use super::files::{Allowance, ChartFiles};
-use super::metadata::{MapFile, Metadata};
+use super::map_file::MapFile;
+use super::metadata::Metadata;
 use super::output::{self, ChartObject, Origin};
 use super::schema::{ReadFile, Schema};
 use crate::helm::fault::{self, Source};
@@ -123,7 +124,7 @@ impl Chart {
                 let extension = path::extension(name).to_lowercase();
                 if name.starts_with("crds/") && [".yaml", ".yml", ".json"].contains(&extension.as_str()) {
                     let source = Source { path: Some(self.files.path_of(name)), text: bytes.clone() };
-                    objects.extend(output::plain_objects(&Origin(Arc::new(source)))?);
+                    objects.extend(output::crd_objects(&Origin(Arc::new(source)))?);
                 }
             }
             Ok(objects)

@@ -5,6 +5,7 @@ mod archive;
 mod files;
 mod ignore;
 mod load;
+mod map_file;
 mod metadata;
 mod schema;
 mod schema_cost;
@@ -24,7 +25,7 @@ mod settings;
 mod stored;
 
 pub use files::{Allowance, ChartFiles};
-pub use hook::{EVENTS as HOOK_ANNOTATION, Hook, HookEvent};
+pub use hook::{HOOK_ANNOTATION, Hook, HookEvent};
 pub use ignore::IgnoreRules;
 pub use load::Chart;
 pub use output::{ChartObject, Origin, Role, install_rank};

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use super::hook::{self, Hook};
+use super::hook::{HOOK_ANNOTATION, Hook};
 use crate::helm::fault::Source;
 use crate::helm::formats::yaml_reader::{self, scalar_text};
 use crate::model::diagnostic::{Code, Diagnostic, Place};
-use crate::model::json::drop_nulls;
-use crate::model::json::{JsonExt, type_name};
+use crate::model::json::{JsonExt, drop_nulls, type_name};
 use crate::model::object::{Object, unlist};
 
 /// Other kinds follow these, by name.
@@ -64,9 +63,11 @@ impl Origin {
     /// The first place where the file has this text, or else the whole file.
     fn place_of(&self, text: &str) -> Place {
         let found = self.0.text.find(text).filter(|_| !text.is_empty());
-        found
-            .and_then(|start| self.0.place(start..start + text.len()))
-            .unwrap_or_else(|| Place::whole_file(self.path()))
+        found.and_then(|start| self.0.place(start..start + text.len())).unwrap_or_else(|| self.whole_file())
+    }
+
+    fn whole_file(&self) -> Place {
+        Place::whole_file(self.path())
     }
 }
 
@@ -81,9 +82,9 @@ pub struct Document {
 pub fn documents(output: &[u8], origin: &Origin) -> Result<Vec<Document>, Diagnostic> {
     let mut documents = Vec::new();
     for value in parse(output, origin)? {
-        check_head(&value).map_err(|message| origin.place_of("").problem(Code::InvalidObject, message))?;
+        check_head(&value).map_err(|message| origin.whole_file().problem(Code::InvalidObject, message))?;
         let annotations = &value["metadata"]["annotations"];
-        let role = if annotations.get(hook::EVENTS).is_none() {
+        let role = if annotations.get(HOOK_ANNOTATION).is_none() {
             Some(Role::Ordinary)
         } else {
             Hook::read(annotations).map(Role::Hook)
@@ -94,7 +95,7 @@ pub fn documents(output: &[u8], origin: &Origin) -> Result<Vec<Document>, Diagno
 }
 
 /// The objects of a file in `crds/`.
-pub fn plain_objects(origin: &Origin) -> Result<Vec<ChartObject>, Diagnostic> {
+pub fn crd_objects(origin: &Origin) -> Result<Vec<ChartObject>, Diagnostic> {
     let mut documents = parse(&origin.0.text, origin)?;
     documents.iter_mut().for_each(drop_nulls);
     let objects = documents.into_iter().flat_map(unlist);
@@ -126,7 +127,10 @@ pub fn without_repeats(mut objects: Vec<ChartObject>) -> Vec<ChartObject> {
     let mut firsts = BTreeMap::new();
     objects.retain(|ChartObject { object, .. }| match firsts.get(&object.id()) {
         Some(first) => first != object,
-        None => firsts.insert(object.id(), object.clone()).is_none(),
+        None => {
+            firsts.insert(object.id(), object.clone());
+            true
+        }
     });
     objects
 }
@@ -134,7 +138,7 @@ pub fn without_repeats(mut objects: Vec<ChartObject>) -> Vec<ChartObject> {
 /// Helm cuts at every line that starts with `---` before it reads any YAML, and trims each part.
 fn parse(output: &[u8], origin: &Origin) -> Result<Vec<Value>, Diagnostic> {
     let text = str::from_utf8(output).map_err(|_| {
-        origin.place_of("").problem(Code::InvalidYaml, "the output is not UTF-8").help("save the file as UTF-8")
+        origin.whole_file().problem(Code::InvalidYaml, "the output is not UTF-8").help("save the file as UTF-8")
     })?;
     let mut values = Vec::new();
     let mut rest = text.trim_start();

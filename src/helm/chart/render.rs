@@ -23,8 +23,8 @@ use crate::model::names::is_dns_subdomain;
 /// Helm leaves ten characters of a label for the names that charts make from a release's.
 const RELEASE_NAME_CHARS: usize = 53;
 
-/// A file with what it sees.
-struct Job<'c> {
+/// A template file with the variables that it sees.
+struct BoundFile<'c> {
     file: &'c TemplateFile,
     /// `$`, which all files of a member share.
     top: Map,
@@ -33,7 +33,7 @@ struct Job<'c> {
 }
 
 /// By the names that files have as templates, such as `shop/charts/redis/templates/service.yaml`.
-type Jobs<'c> = BTreeMap<String, Job<'c>>;
+type BoundFiles<'c> = BTreeMap<String, BoundFile<'c>>;
 
 /// What a chart comes to.
 #[derive(Default)]
@@ -67,20 +67,20 @@ impl Chart {
             ("Release", builtins::release(situation.release)),
             ("Capabilities", builtins::capabilities(&with_definitions(situation.capabilities, &objects))),
         ];
-        let mut jobs = Jobs::new();
-        add_jobs(&root, root.name, values, &shared, &mut jobs);
-        let outputs = run(&jobs, Machine::new(runtime)).map_err(explain)?;
+        let mut files = BoundFiles::new();
+        bind_files(&root, root.name, values, &shared, &mut files);
+        let outputs = run(&files, Machine::new(runtime)).map_err(explain)?;
         let notes = outputs.get(&format!("{}/templates/NOTES.txt", root.name)).map(|text| lossy(text));
 
         let mut documents = Vec::new();
         for (name, text) in outputs.into_iter().filter(|(name, _)| !name.ends_with("NOTES.txt")) {
-            documents.extend(output::documents(&text, &Origin(jobs[name].file.source.clone()))?);
+            documents.extend(output::documents(&text, &Origin(files[name].file.source.clone()))?);
         }
         objects.extend(output::in_install_order(documents));
         Ok(ChartOutput { objects: output::without_repeats(objects), notes: notes.unwrap_or_default() })
     }
 
-    fn check_situation(&self, Situation { release, capabilities, .. }: Situation) -> Result<(), Diagnostic> {
+    fn check_situation(&self, Situation { release, capabilities }: Situation) -> Result<(), Diagnostic> {
         if release.name.len() > RELEASE_NAME_CHARS || !is_dns_subdomain(release.name) {
             let help = format!("use at most {RELEASE_NAME_CHARS} lower-case letters, digits, - and .");
             let message = format!("`{}` cannot be the name of a release", release.name);
@@ -127,18 +127,18 @@ fn check_schemas(member: &Member, values: &Map, prefix: &str, budget: &mut Budge
     })
 }
 
-/// Returns the member's `$`.
-fn add_jobs<'c>(
+/// Adds the template files of a member and of its subcharts to `files`, and returns the member's `$`.
+fn bind_files<'c>(
     member: &Member<'c>,
     path: &str,
     values: Map,
     shared: &[(&'static str, Value)],
-    jobs: &mut Jobs<'c>,
+    files: &mut BoundFiles<'c>,
 ) -> Map {
     let subcharts = Map::default();
     for subchart in &member.subcharts {
         let own = values.table(subchart.name.split('.')).unwrap_or_default();
-        let top = add_jobs(subchart, &format!("{path}/charts/{}", subchart.name), own, shared, jobs);
+        let top = bind_files(subchart, &format!("{path}/charts/{}", subchart.name), own, shared, files);
         subcharts.insert(subchart.name.to_owned(), top.into());
     }
     let own = [
@@ -149,8 +149,8 @@ fn add_jobs<'c>(
     ];
     let top = Map::from_iter(shared.iter().cloned().chain(own));
     for file in &member.chart.templates {
-        let job = Job { file, top: top.clone().typed(MapType::Values), folder: format!("{path}/templates") };
-        jobs.insert(format!("{path}/{}", file.name), job);
+        let bound = BoundFile { file, top: top.clone().typed(MapType::Values), folder: format!("{path}/templates") };
+        files.insert(format!("{path}/{}", file.name), bound);
     }
     top
 }
@@ -159,18 +159,18 @@ fn add_jobs<'c>(
 ///
 /// Files are defined and then run from the deepest up, and from z to a. So the last definition, which wins, is the
 /// parent's, and what one file does to a map shows in those that follow.
-fn run<'j>(jobs: &'j Jobs, mut machine: Machine) -> fault::Result<BTreeMap<&'j String, Vec<u8>>> {
-    let mut ordered = Vec::from_iter(jobs);
+fn run<'j>(files: &'j BoundFiles, mut machine: Machine) -> fault::Result<BTreeMap<&'j String, Vec<u8>>> {
+    let mut ordered = Vec::from_iter(files);
     ordered.sort_by_cached_key(|(name, _)| Reverse((name.matches('/').count(), *name)));
-    for (name, job) in &ordered {
-        let parsed = job.file.parsed()?;
+    for (name, bound) in &ordered {
+        let parsed = bound.file.parsed()?;
         machine.runtime.budget.make_items(1 + parsed.defined.len())?;
         machine.define(&Text::from(name.to_string()), &parsed.main);
         parsed.defined.iter().for_each(|(name, template)| machine.define(name, template));
     }
     let mut outputs = BTreeMap::new();
     let mut bytes = 0;
-    for (name, Job { file, top, folder }) in ordered.into_iter().filter(|(_, job)| !job.file.is_helper()) {
+    for (name, BoundFile { file, top, folder }) in ordered.into_iter().filter(|(_, bound)| !bound.file.is_helper()) {
         let template = Map::from_iter([("Name", name.as_str().into()), ("BasePath", folder.as_str().into())]);
         top.insert("Template", template.typed(MapType::Values).into());
         machine.runtime.facts.start_file(name);

@@ -9,13 +9,10 @@ use serde_json::Value;
 
 use crate::helm::facts::{Certificate, CertificateRequest, Draw, Facts, LookupRequest};
 use crate::helm::fault::{self, Source};
-use crate::helm::functions::ENV;
-use crate::helm::functions::Runtime;
-use crate::helm::go;
-use crate::helm::go::Text;
+use crate::helm::functions::{ENV, Runtime};
 use crate::helm::go::text::lossy;
-use crate::helm::template::Machine;
-use crate::helm::template::parse_with;
+use crate::helm::go::{self, Text};
+use crate::helm::template::{Machine, parse_with};
 use crate::model::json::map_at;
 
 /// These are Helm's own limits.

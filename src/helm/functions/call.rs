@@ -210,7 +210,7 @@ impl<'a> Call<'a, '_> {
     }
 
     pub fn text(&self, index: usize) -> &'a Text {
-        let Value::Text(text) = self.any(index) else { self.unchecked() };
+        let Value::Text(text) = self.any(index) else { self.table_mismatch() };
         text
     }
 
@@ -220,7 +220,7 @@ impl<'a> Call<'a, '_> {
     }
 
     pub fn int(&self, index: usize) -> i64 {
-        let Value::Int(number, _) = self.any(index) else { self.unchecked() };
+        let Value::Int(number, _) = self.any(index) else { self.table_mismatch() };
         *number
     }
 
@@ -230,16 +230,17 @@ impl<'a> Call<'a, '_> {
     }
 
     pub fn map(&self, index: usize) -> &'a Map {
-        let Value::Map(map) = self.any(index) else { self.unchecked() };
+        let Value::Map(map) = self.any(index) else { self.table_mismatch() };
         map
     }
 
     pub fn time(&self, index: usize) -> &'a Time {
-        let Value::Time(time) = self.any(index) else { self.unchecked() };
+        let Value::Time(time) = self.any(index) else { self.table_mismatch() };
         time
     }
 
-    pub fn unchecked(&self) -> ! {
+    /// Panics. Arguments are checked against the table, so one of another type means that the table is wrong.
+    pub fn table_mismatch(&self) -> ! {
         unreachable!("the table gives `{}` other types than it reads", self.name)
     }
 

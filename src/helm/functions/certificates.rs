@@ -56,7 +56,7 @@ fn authority(call: &Call) -> CertificateRequest {
 
 fn leaf(call: &Call) -> Result<CertificateRequest> {
     let texts = |index| {
-        let Value::List(list) = call.any(index) else { call.unchecked() };
+        let Value::List(list) = call.any(index) else { call.table_mismatch() };
         let text = |item: &Value| match item {
             Value::Text(text) if text.len() <= 1_024 => Ok(lossy(text)),
             _ => Err(Fault::new("each address and each name must be a short string")),
@@ -80,7 +80,7 @@ fn leaf(call: &Call) -> Result<CertificateRequest> {
 }
 
 fn issuer(call: &Call) -> Option<Certificate> {
-    let Value::Record(record) = call.any(4) else { call.unchecked() };
+    let Value::Record(record) = call.any(4) else { call.table_mismatch() };
     let field = |name: &[u8]| if let Value::Text(text) = record.field(name)? { Some(lossy(text)) } else { None };
     Some(Certificate { cert: field(b"Cert")?, key: field(b"Key")? })
 }

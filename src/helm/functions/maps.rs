@@ -57,7 +57,7 @@ fn maps(values: &[Value]) -> impl Iterator<Item = &Map> {
 }
 
 fn dig(call: &mut Call) -> Result<Value> {
-    let [keys @ .., default, whole] = call.arguments else { call.unchecked() };
+    let [keys @ .., default, whole] = call.arguments else { call.table_mismatch() };
     if let Some(other) = keys.iter().find(|key| !matches!(key, Value::Text(_))) {
         return Err(Fault::new(format!("a key must be a string, and is {}", other.type_name())));
     }

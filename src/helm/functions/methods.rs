@@ -96,7 +96,7 @@ fn by_base_name(call: &mut Call, encode: fn(Text) -> Text) -> Result<Value> {
 }
 
 const API_VERSIONS: &[Function] = &[function("Has", &[Str], |call| {
-    let Value::List(list) = call.any(0) else { call.unchecked() };
+    let Value::List(list) = call.any(0) else { call.table_mismatch() };
     call.budget().spend(list.items().len() / 16)?;
     if let Some((api, _)) = call.string(1).rsplit_once('/')
         && call.runtime.undiscovered.iter().any(|other| other == api)
@@ -112,7 +112,7 @@ const CAPABILITIES: &[Function] = &[function("Copy", &[], |call| Ok(call.any(0).
 const KUBE_VERSION: &[Function] = &[function("String", &[], kube_version), function("GitVersion", &[], kube_version)];
 
 fn kube_version(call: &mut Call) -> Result<Value> {
-    let Value::Record(record) = call.any(0) else { call.unchecked() };
+    let Value::Record(record) = call.any(0) else { call.table_mismatch() };
     Ok(record.field(b"Version").cloned().unwrap_or(Value::Nil))
 }
 
@@ -136,7 +136,7 @@ const VERSION: &[Function] = &[
 ];
 
 fn version<'a>(call: &Call<'a, '_>, index: usize) -> &'a Version {
-    let Value::Version(version) = call.any(index) else { call.unchecked() };
+    let Value::Version(version) = call.any(index) else { call.table_mismatch() };
     version
 }
 

@@ -66,11 +66,11 @@ impl Budget {
 
     /// As [`Self::walk`], for those functions that have an answer for a map that contains itself.
     pub fn is_cyclic(&mut self, value: &Value) -> Result<bool> {
-        self.reaches(value, &mut Vec::new())
+        self.has_cycle(value, &mut Vec::new())
     }
 
     /// `above` has the address of each map on the way here, and 0 for each list.
-    fn reaches(&mut self, value: &Value, above: &mut Vec<usize>) -> Result<bool> {
+    fn has_cycle(&mut self, value: &Value, above: &mut Vec<usize>) -> Result<bool> {
         let address = match value {
             Value::Text(bytes) | Value::Bytes(bytes) => return self.read_text(bytes.len()).map(|()| false),
             Value::Map(map) if map.len() > 0 && above.contains(&map.address()) => return Ok(true),
@@ -85,7 +85,7 @@ impl Budget {
         let mut any = |inner: &mut dyn Iterator<Item = (usize, &Value)>| {
             for (key_bytes, value) in inner {
                 self.spend(2 + key_bytes / BYTES_READ)?;
-                if self.reaches(value, above)? {
+                if self.has_cycle(value, above)? {
                     return Ok(true);
                 }
             }

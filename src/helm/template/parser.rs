@@ -9,8 +9,7 @@ use bstr::ByteSlice;
 use super::lexer::{Kind, Lexer, Token};
 use super::tree::{Command, Node, Operand, Parsed, Pipeline, Template, Term};
 use crate::helm::fault::{Fault, Result, Source};
-use crate::helm::functions;
-use crate::helm::functions::Function;
+use crate::helm::functions::{self, Function};
 use crate::helm::go::text::{lossy, unescape};
 use crate::helm::go::{Text, number};
 use crate::helm::site::Twins;
@@ -245,12 +244,12 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Reads up to `end`, and that too. It may start by setting `most` variables.
-    fn pipeline(&mut self, end: Kind, most: usize) -> Result<Pipeline> {
+    /// Reads a pipeline and the `end` token after it. It may start by setting up to `most_variables` variables.
+    fn pipeline(&mut self, end: Kind, most_variables: usize) -> Result<Pipeline> {
         let start = self.peek(0).span.start;
         let count = match [0, 1, 2, 3].map(|ahead| self.peek(ahead).kind) {
             [Kind::Variable, Kind::Declare | Kind::Assign, ..] => 1,
-            [Kind::Variable, Kind::Comma, Kind::Variable, Kind::Declare | Kind::Assign] if most == 2 => 2,
+            [Kind::Variable, Kind::Comma, Kind::Variable, Kind::Declare | Kind::Assign] if most_variables == 2 => 2,
             _ => 0,
         };
         let variables: Box<[Text]> = (0..count).map(|index| self.text(self.peek(2 * index).span.clone())).collect();
