@@ -23,6 +23,8 @@ pub enum Unwritten {
     Fault(Fault),
 }
 
+pub const NOT_FINITE: Unwritten = Unwritten::Unfit("JSON cannot hold a number that is not finite");
+
 pub type Written<T = ()> = Result<T, Unwritten>;
 
 impl From<Fault> for Unwritten {

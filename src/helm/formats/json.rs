@@ -1,6 +1,6 @@
 //! JSON as Go writes it.
 
-use super::data::{Data, Unwritten, Written};
+use super::data::{Data, NOT_FINITE, Written};
 use crate::helm::go::text::characters;
 use crate::helm::go::{Output, Value, number};
 
@@ -32,7 +32,7 @@ impl Writer {
             Data::Bool(flag) => self.out.push(flag.to_string())?,
             Data::Int(number) => self.out.push(number.to_string())?,
             Data::Float(number) if number.is_finite() => self.out.push(number::in_json(number))?,
-            Data::Float(_) => return Err(Unwritten::Unfit("JSON cannot hold a number that is not finite")),
+            Data::Float(_) => return Err(NOT_FINITE),
             Data::Text(text) => self.text(&text)?,
             Data::List(list) => self.members(["[", "]"], list.items().iter().map(|item| (None, item)), depth)?,
             Data::Map(entries) => {

@@ -1,6 +1,6 @@
 //! YAML as Helm writes it.
 
-use super::data::{Data, Unwritten, Written};
+use super::data::{Data, NOT_FINITE, Unwritten, Written};
 pub use super::yaml_keys::Flavour;
 use super::yaml_keys::sorted;
 use super::yaml_reader::is_forbidden;
@@ -113,7 +113,7 @@ impl Writer {
             return Ok(general.replace("+Inf", ".inf").replace("Inf", ".inf").replace("NaN", ".nan"));
         }
         if !number.is_finite() {
-            return Err(Unwritten::Unfit("JSON cannot hold a number that is not finite"));
+            return Err(NOT_FINITE);
         }
         let whole = number::in_json(number).parse::<i128>().ok();
         let whole = whole.filter(|whole| (i64::MIN.into()..=u64::MAX.into()).contains(whole));

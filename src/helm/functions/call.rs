@@ -34,14 +34,13 @@ pub const fn function(names: &'static str, takes: &'static [Type], body: fn(&mut
 
 impl Function {
     pub fn check_count(&self, given: usize) -> Result<()> {
-        let (least, more) = match self.takes {
-            [fixed @ .., Type::Many(_)] => (fixed.len(), "at least "),
-            fixed => (fixed.len(), ""),
-        };
-        if given == least || (given > least && !more.is_empty()) {
+        let takes_more = matches!(self.takes.last(), Some(Type::Many(_)));
+        let least = self.takes.len() - usize::from(takes_more);
+        if given == least || (given > least && takes_more) {
             return Ok(());
         }
-        Err(Fault::new(format!("this takes {more}{}, and has {given}", counted(least, "argument"))))
+        let at_least = if takes_more { "at least " } else { "" };
+        Err(Fault::new(format!("this takes {at_least}{}, and has {given}", counted(least, "argument"))))
     }
 
     /// The type of an argument, whose count has been checked.
@@ -173,9 +172,11 @@ impl<'a> Runtime<'a> {
             }
         }
         let result = body(&mut Call { name, arguments, runtime: self })?;
-        match &result {
-            Value::Text(text) if text.is_unique() => self.budget.make_text(text.len())?,
-            _ => {}
+        // A text that shares its memory, such as a part of an argument, has been paid for.
+        if let Value::Text(text) = &result
+            && text.is_unique()
+        {
+            self.budget.make_text(text.len())?;
         }
         Ok(result)
     }

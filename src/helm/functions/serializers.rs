@@ -31,17 +31,22 @@ pub const TABLE: &[Function] = &[
             Err(Unwritten::Fault(fault)) => Err(fault),
         }
     }),
-    function("fromJson", &[Str], |call| Ok(as_map(read(call, read_json)?, ""))),
-    function("fromJsonArray", &[Str], |call| Ok(as_list(read(call, read_json)?, ""))),
-    function("mustFromJson", &[Str], |call| read(call, read_json)?.map_err(Fault::new)),
-    function("fromYaml", &[Str], |call| Ok(as_map(read(call, read_yaml)?, VIA_JSON))),
-    function("fromYamlArray", &[Str], |call| Ok(as_list(read(call, read_yaml)?, VIA_JSON))),
-    function("fromToml", &[Str], |call| Ok(as_map(read(call, toml::read)?, ""))),
+    function("fromJson", &[Str], |call| read_map(call, Syntax::Json)),
+    function("fromJsonArray", &[Str], |call| read_list(call, Syntax::Json)),
+    function("mustFromJson", &[Str], |call| read(call, Syntax::Json)?.map_err(Fault::new)),
+    function("fromYaml", &[Str], |call| read_map(call, Syntax::Yaml)),
+    function("fromYamlArray", &[Str], |call| read_list(call, Syntax::Yaml)),
+    function("fromToml", &[Str], |call| read_map(call, Syntax::Toml)),
 ];
 
-/// How Helm starts its message if YAML holds a value of the wrong type.
-const VIA_JSON: &str = "error unmarshaling JSON: while decoding JSON: ";
+#[derive(Clone, Copy, PartialEq)]
+enum Syntax {
+    Json,
+    Yaml,
+    Toml,
+}
 
+/// A value, or the message that Helm has for a text that it cannot read.
 type Read = std::result::Result<Value, String>;
 
 pub fn to_yaml(call: &mut Call, value: &Value) -> Result<Value> {
@@ -66,15 +71,19 @@ fn written<T: Into<Value>>(call: &mut Call, value: &Value, write: fn(&Value) -> 
 }
 
 /// The outer error is a limit, which no chart may pass over.
-fn read(call: &mut Call, read: fn(&str) -> Read) -> Result<Read> {
+fn read(call: &mut Call, syntax: Syntax) -> Result<Read> {
     let text = call.string(0);
     if text.len() > limits::CHART_FILE_BYTES {
         return Err(Fault::limit(format!("the text is larger than {} MiB", limits::CHART_FILE_BYTES >> 20)));
     }
     // An alias may stand for much more than its own text.
-    let aliases = if call.name.contains("Yaml") && text.contains('&') { text.matches('*').count() } else { 0 };
+    let aliases = if syntax == Syntax::Yaml && text.contains('&') { text.matches('*').count() } else { 0 };
     call.budget().spend(text.len() / 8 + (aliases * aliases * 16).min(limits::ALIAS_BYTES / 64))?;
-    let result = read(&text);
+    let result = match syntax {
+        Syntax::Json => read_json(&text),
+        Syntax::Yaml => read_yaml(&text),
+        Syntax::Toml => toml::read(&text),
+    };
     if let Ok(value) = &result {
         call.budget().walk(value)?;
     }
@@ -99,36 +108,37 @@ fn read_yaml(text: &str) -> Read {
     Ok(Value::from_json(&json, Numbers::Floats))
 }
 
-fn wrong_type(value: &Value, wanted: &str, start: &str) -> String {
+fn wrong_type(value: &Value, wanted: &str, syntax: Syntax) -> String {
     let found = match value {
         Value::Map(_) => "object",
         Value::List(_) => "array",
         Value::Float(_) => "number",
         _ => value.kind(),
     };
+    let start = if syntax == Syntax::Yaml { "error unmarshaling JSON: while decoding JSON: " } else { "" };
     format!("{start}json: cannot unmarshal {found} into Go value of type {wanted}")
 }
 
-/// An error is under the key `Error`.
-fn as_map(result: Read, start: &str) -> Value {
-    let error = match result {
-        Ok(map @ Value::Map(_)) => return map,
-        Ok(Value::Nil) if start == VIA_JSON => return Map::default().into(),
-        Ok(Value::Nil) => return Map::nil(MapType::Any).into(),
-        Ok(other) => wrong_type(&other, "map[string]interface {}", start),
+/// A text that is no map gives a map with the error under the key `Error`.
+fn read_map(call: &mut Call, syntax: Syntax) -> Result<Value> {
+    let error = match read(call, syntax)? {
+        Ok(map @ Value::Map(_)) => return Ok(map),
+        Ok(Value::Nil) if syntax == Syntax::Yaml => return Ok(Map::default().into()),
+        Ok(Value::Nil) => return Ok(Map::nil(MapType::Any).into()),
+        Ok(other) => wrong_type(&other, "map[string]interface {}", syntax),
         Err(error) => error,
     };
-    Map::from_iter([("Error", error.into())]).into()
+    Ok(Map::from_iter([("Error", error.into())]).into())
 }
 
-/// An error is the one item.
-fn as_list(result: Read, start: &str) -> Value {
-    let error = match result {
-        Ok(list @ Value::List(_)) => return list,
-        Ok(Value::Nil) if start == VIA_JSON => return Vec::<Value>::new().into(),
-        Ok(Value::Nil) => return List::nil(ListType::Any).into(),
-        Ok(other) => wrong_type(&other, "[]interface {}", start),
+/// A text that is no list gives a list with the error as its only item.
+fn read_list(call: &mut Call, syntax: Syntax) -> Result<Value> {
+    let error = match read(call, syntax)? {
+        Ok(list @ Value::List(_)) => return Ok(list),
+        Ok(Value::Nil) if syntax == Syntax::Yaml => return Ok(Vec::<Value>::new().into()),
+        Ok(Value::Nil) => return Ok(List::nil(ListType::Any).into()),
+        Ok(other) => wrong_type(&other, "[]interface {}", syntax),
         Err(error) => error,
     };
-    vec![Value::from(error)].into()
+    Ok(vec![Value::from(error)].into())
 }

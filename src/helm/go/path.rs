@@ -2,6 +2,7 @@
 
 use regex::Regex;
 
+use super::pattern::literal;
 use crate::model::limits;
 
 /// The shortest path that means the same.
@@ -54,7 +55,6 @@ impl Glob {
         if pattern.len() > limits::REGEX_CHARS {
             return None;
         }
-        let literal = |c: char| regex::escape(c.encode_utf8(&mut [0; 4]));
         let is_extended = self == Self::Files;
         let mut out = String::from("(?s)^(?:");
         let mut open_braces = 0;

@@ -15,7 +15,8 @@ pub fn compile_pattern(pattern: &str) -> Result<Matcher> {
     go_pattern::fault(&rewritten).map_or(Ok(matcher), |why| Err(invalid(&why)))
 }
 
-fn literal(c: char) -> String {
+/// A pattern that matches only this character.
+pub fn literal(c: char) -> String {
     regex::escape(c.encode_utf8(&mut [0; 4]))
 }
 

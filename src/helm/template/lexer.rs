@@ -50,6 +50,11 @@ fn is_space(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
 }
 
+/// Whether an action opens with `{{- `.
+fn trims_before(action: &[u8]) -> bool {
+    matches!(action, [_, _, b'-', space, ..] if is_space(space))
+}
+
 /// The length of the letters, digits and `_` that a text starts with.
 fn word_length(text: &[u8]) -> usize {
     let ascii = text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
@@ -80,7 +85,7 @@ impl<'a> Lexer<'a> {
         if std::mem::take(&mut self.trims_next) {
             text = &text[text.iter().take_while(|byte| is_space(byte)).count()..];
         }
-        if matches!(action, [_, _, b'-', space, ..] if is_space(space)) {
+        if trims_before(action) {
             text = &text[..text.len() - text.iter().rev().take_while(|byte| is_space(byte)).count()];
         }
         self.source.text.slice_ref(text)
@@ -93,7 +98,7 @@ impl<'a> Lexer<'a> {
     /// The tokens of the action that starts here, up to its `}}`. A comment has none.
     pub fn action(&mut self) -> Result<Vec<Token>> {
         let opening = self.at..self.at + 2;
-        self.at += if matches!(self.rest(), [_, _, b'-', space, ..] if is_space(space)) { 4 } else { 2 };
+        self.at += if trims_before(self.rest()) { 4 } else { 2 };
         if let Some(inside) = self.rest().strip_prefix(b"/*") {
             self.at += 4 + inside.find("*/").ok_or_else(|| self.error(&opening, "this comment is never closed"))?;
             if !self.close() {
@@ -128,10 +133,13 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    /// Steps over `}}` or ` -}}`, and returns whether one was there.
     fn close(&mut self) -> bool {
         self.trims_next = matches!(self.rest(), [space, b'-', b'}', b'}', ..] if is_space(space));
         let is_closed = self.trims_next || self.rest().starts_with(b"}}");
-        self.at += 2 * (usize::from(is_closed) + usize::from(self.trims_next));
+        if is_closed {
+            self.at += if self.trims_next { 4 } else { 2 };
+        }
         is_closed
     }
 }

@@ -88,7 +88,7 @@ impl<'a> Machine<'a> {
     }
 
     /// The output of a text, whose own definitions last only for so long.
-    pub fn tpl(&mut self, text: &Text, dot: Value) -> Result<Text> {
+    fn tpl(&mut self, text: &Text, dot: Value) -> Result<Text> {
         if !text.contains_str("{{") {
             self.runtime.budget.make_text(text.len())?;
             return Ok(text.replace(NO_VALUE, "").into());
@@ -106,8 +106,7 @@ impl<'a> Machine<'a> {
     }
 
     fn include(&mut self, name: &Text, dot: Value) -> Result<Value> {
-        self.runtime.budget.spend(self.scopes.len() * (1 + name.len() / 64))?;
-        let template = self.find(name)?;
+        let template = self.find_and_pay(name)?;
         let count = self.includes.entry(name.clone()).or_default();
         if *count == limits::INCLUDE_DEPTH {
             return Err(Fault::limit(format!("`{}` includes itself more than 1000 times over", lossy(name))));
@@ -116,6 +115,11 @@ impl<'a> Machine<'a> {
         let output = self.output(&template, dot);
         self.includes.entry(name.clone()).and_modify(|count| *count -= 1);
         Ok(output?.into())
+    }
+
+    fn find_and_pay(&mut self, name: &[u8]) -> Result<Arc<Template>> {
+        self.runtime.budget.spend(self.scopes.len() * (1 + name.len() / 64))?;
+        self.find(name)
     }
 
     fn find(&self, name: &[u8]) -> Result<Arc<Template>> {
@@ -199,8 +203,7 @@ impl<'a> Machine<'a> {
                 if has_run { Flow::Next } else { self.nodes(frame, otherwise, dot, out)? }
             }
             Node::Call { name, argument, twins_before, span } => {
-                self.runtime.budget.spend(self.scopes.len() * (1 + name.len() / 64)).map_err(at(span))?;
-                let template = self.find(name).map_err(at(span))?;
+                let template = self.find_and_pay(name).map_err(at(span))?;
                 let dot =
                     argument.as_ref().map_or(Ok(Value::Missing), |argument| self.pipeline(frame, argument, dot))?;
                 let step = Step::call(Some(name.clone()), *twins_before);
