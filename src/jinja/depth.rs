@@ -29,26 +29,37 @@ pub fn check(tags: &[Tag]) -> Option<Flaw> {
     None
 }
 
+/// The lengths of the chains within one pair of brackets.
+#[derive(Default)]
+struct Level {
+    /// The longest of those that a comma has ended.
+    ended: usize,
+    current: usize,
+}
+
+impl Level {
+    fn longest(&self) -> usize {
+        self.ended.max(self.current)
+    }
+}
+
 /// How deep an expression's tree is, at most. A comma starts a new branch of it.
 fn longest_chain(tokens: &[Token]) -> usize {
-    /// Within one pair of brackets: the longest chain that has ended, and the current one.
-    #[derive(Default)]
-    struct Level(usize, usize);
     let mut outer: Vec<Level> = Vec::new();
     let mut level = Level::default();
     for token in tokens {
         match token {
             Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => outer.push(std::mem::take(&mut level)),
             Token::ParenClose | Token::BracketClose | Token::BraceClose => {
-                let inner = level.0.max(level.1);
+                let inner = level.longest();
                 level = outer.pop().unwrap_or_default();
-                level.1 = level.1.max(inner) + 1;
+                level.current = level.current.max(inner) + 1;
             }
-            Token::Comma => level = Level(level.0.max(level.1), 0),
-            Token::Ident("and" | "or" | "not" | "if" | "is" | "in") => level.1 += 1,
+            Token::Comma => level = Level { ended: level.longest(), current: 0 },
+            Token::Ident("and" | "or" | "not" | "if" | "is" | "in") => level.current += 1,
             Token::Ident(_) | Token::Str(_) | Token::String(_) | Token::Int(_) | Token::Float(_) => {}
-            _ => level.1 += 1,
+            _ => level.current += 1,
         }
     }
-    outer.iter().chain([&level]).map(|level| level.0.max(level.1)).sum()
+    outer.iter().chain([&level]).map(Level::longest).sum()
 }

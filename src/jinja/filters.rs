@@ -9,12 +9,11 @@ use minijinja::{Environment, Error, ErrorKind, State, Value, filters};
 use serde_json::Value as Json;
 
 use super::errors::invalid;
-use super::guards::{bytes, charged};
+use super::guards::{bytes, charged, pay_for_format};
 use super::habits;
 use super::values::{Null, Omit, Quoted, Spliced, data, text};
 use crate::model::hash::sha256;
 use crate::model::text_file::TextFile;
-use crate::model::wording::did_you_mean;
 use crate::model::{names, quantity, yaml};
 
 type Result<T> = std::result::Result<T, Error>;
@@ -63,7 +62,7 @@ fn method(state: &mut State, value: &Value, name: &str, arguments: &[Value]) -> 
         (Some(text), "removesuffix", [Some(part)]) => return Ok(text.strip_suffix(part).unwrap_or(text).into()),
         (Some(_), "join", [_]) => return state.apply_filter("join", &[arguments[0].clone(), value.clone()]),
         (Some(text), "format", _) => {
-            super::guards::pay_for_format(state, text, arguments)?;
+            pay_for_format(state, text, arguments)?;
             data(&arguments.to_vec().into())?;
         }
         _ => {}
@@ -72,36 +71,6 @@ fn method(state: &mut State, value: &Value, name: &str, arguments: &[Value]) -> 
         let advice = habits::instead_of_method(name).filter(|_| error.kind() == ErrorKind::UnknownMethod);
         advice.map_or(error, |advice| invalid(format!("`.{name}()` is CEL's way; {advice}")))
     })
-}
-
-/// What to write in place of a filter that Helm or Ansible has, or of a misspelt one.
-pub fn instead_of(name: &str) -> Option<String> {
-    let alias = match name {
-        "b64enc" => "b64encode",
-        "b64dec" => "b64decode",
-        "sha256sum" => "sha256",
-        "sha1sum" | "checksum" => "sha1",
-        "md5" => return Some("write hash('md5')".into()),
-        "toJson" => "to_json",
-        "random" | "shuffle" | "password_hash" | "to_uuid" | "strftime" => {
-            return Some("a template has no chance and no clock; for a password, use `secrets` in bundle.yaml".into());
-        }
-        _ if name.contains('.') => return Some(format!("write only `{}`", name.rsplit('.').next()?)),
-        "toString" => "string",
-        "squote" => "quote",
-        "trunc" | "truncate" => return Some("write text[:63], or for a name use dns_name".into()),
-        "trimSuffix" | "trimPrefix" => return Some("write text.removesuffix('-') or text.removeprefix('-')".into()),
-        "tpl" => return Some("a value is never run as a template".into()),
-        "printf" => "format",
-        "merge" | "mergeOverwrite" => "combine",
-        _ => {
-            let common = "default string quote sha256 b64encode b64decode to_json to_yaml from_json from_yaml combine dig \
-                          required regex_replace regex_search regex_findall ternary mandatory dict2items items2dict flatten splice \
-                          to_nice_yaml to_nice_json json_query shell_quote quantity dns_name length lower upper join replace";
-            return did_you_mean(name, common.split_whitespace());
-        }
-    };
-    Some(format!("here it is called `{alias}`"))
 }
 
 fn defined(value: Value) -> Result<Value> {

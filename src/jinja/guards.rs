@@ -4,7 +4,7 @@ use minijinja::value::{Kwargs, Serde, ValueKind};
 use minijinja::{Environment, Error, State, Value};
 
 use super::errors::invalid;
-use super::values::{data, spend, text};
+use super::values::{data, spend, text, too_deep, too_large};
 use crate::model::limits;
 
 pub fn install(env: &mut Environment<'static>) {
@@ -18,7 +18,7 @@ fn weigh(state: &State, value: &Value) -> Result<usize, Error> {
     let mut budget = limits::OUTPUT_BYTES;
     while let Some((value, depth)) = pending.pop() {
         if depth > limits::NESTING {
-            return Err(invalid(format!("this value is nested deeper than {} levels", limits::NESTING)));
+            return Err(too_deep());
         }
         let is_map = value.kind() == ValueKind::Map;
         let has_parts = is_map || matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable);
@@ -41,7 +41,9 @@ pub fn pay_for_format(state: &State, text: &str, arguments: &[Value]) -> Result<
         numbers.map(|digits| digits.parse().unwrap_or(u64::MAX)).fold(each, u64::saturating_add)
     };
     let bytes = fields.map(widths).fold(0, u64::saturating_add);
-    spend(&mut { limits::OUTPUT_BYTES }, bytes.try_into().unwrap_or(usize::MAX))?;
+    if bytes > limits::OUTPUT_BYTES as u64 {
+        return Err(too_large());
+    }
     state.consume_fuel(bytes / 64)
 }
 

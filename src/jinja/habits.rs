@@ -1,8 +1,9 @@
-//! Idioms of Helm and of CEL that would not work here, and what to write in their place.
+//! Idioms of Helm, Ansible and CEL that would not work here, and what to write in their place.
 
 use super::errors::Flaw;
 use super::tags::{Tag, TagKind};
 use crate::model::diagnostic::Code;
+use crate::model::wording::did_you_mean;
 
 pub fn find(text: &str, tags: &[Tag]) -> Vec<Flaw> {
     let mut flaws = Vec::new();
@@ -86,6 +87,36 @@ fn operators(code: &str) -> impl Iterator<Item = Habit<'static>> {
         (" ? ", "write {{ 'on' if spec.tls else 'off' }}"),
     ];
     habits.into_iter().filter(move |(operator, _)| code.contains(operator))
+}
+
+/// What to write in place of a filter that Helm or Ansible has, or of a misspelt one.
+pub fn instead_of_filter(name: &str) -> Option<String> {
+    let alias = match name {
+        "b64enc" => "b64encode",
+        "b64dec" => "b64decode",
+        "sha256sum" => "sha256",
+        "sha1sum" | "checksum" => "sha1",
+        "md5" => return Some("write hash('md5')".into()),
+        "toJson" => "to_json",
+        "random" | "shuffle" | "password_hash" | "to_uuid" | "strftime" => {
+            return Some("a template has no chance and no clock; for a password, use `secrets` in bundle.yaml".into());
+        }
+        _ if name.contains('.') => return Some(format!("write only `{}`", name.rsplit('.').next()?)),
+        "toString" => "string",
+        "squote" => "quote",
+        "trunc" | "truncate" => return Some("write text[:63], or for a name use dns_name".into()),
+        "trimSuffix" | "trimPrefix" => return Some("write text.removesuffix('-') or text.removeprefix('-')".into()),
+        "tpl" => return Some("a value is never run as a template".into()),
+        "printf" => "format",
+        "merge" | "mergeOverwrite" => "combine",
+        _ => {
+            let common = "default string quote sha256 b64encode b64decode to_json to_yaml from_json from_yaml combine dig \
+                          required regex_replace regex_search regex_findall ternary mandatory dict2items items2dict flatten splice \
+                          to_nice_yaml to_nice_json json_query shell_quote quantity dns_name length lower upper join replace";
+            return did_you_mean(name, common.split_whitespace());
+        }
+    };
+    Some(format!("here it is called `{alias}`"))
 }
 
 /// What to write in place of one of CEL's methods.

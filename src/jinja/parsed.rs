@@ -4,8 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::model::yaml;
-use crate::model::yaml::Node;
+use crate::model::yaml::{self, Node};
 
 /// About this much memory is used. When it is full, all is forgotten.
 const BYTES: usize = 2 << 20;

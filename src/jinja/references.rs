@@ -32,9 +32,12 @@ impl Templates {
             for Tag { tokens, spans, .. } in tags(&origin.text) {
                 for (at, token) in tokens.iter().enumerate() {
                     let Token::Ident(variable) = token else { continue };
-                    let is_member = at > 0 && matches!(tokens[at - 1], Token::Dot | Token::Pipe);
                     let is_assigned = matches!(tokens.get(at + 1), Some(Token::Assign));
-                    if is_member || is_assigned || !outer.contains(*variable) || globals.contains(variable) {
+                    if is_field_or_filter(&tokens, at)
+                        || is_assigned
+                        || !outer.contains(*variable)
+                        || globals.contains(variable)
+                    {
                         continue;
                     }
                     let (names, length) = chain(variable, &tokens[at + 1..]);
@@ -63,8 +66,9 @@ impl Templates {
         let mut chains = Vec::new();
         for Tag { tokens, .. } in tags(&self.origins[name].text) {
             for (at, token) in tokens.iter().enumerate() {
-                let is_member = at > 0 && matches!(tokens[at - 1], Token::Dot | Token::Pipe);
-                if let (Token::Ident(variable), false) = (token, is_member) {
+                if let Token::Ident(variable) = token
+                    && !is_field_or_filter(&tokens, at)
+                {
                     chains.push(chain(variable, &tokens[at + 1..]).0);
                 }
             }
@@ -127,6 +131,10 @@ impl Templates {
         }
         names
     }
+}
+
+fn is_field_or_filter(tokens: &[Token], at: usize) -> bool {
+    matches!(tokens[..at], [.., Token::Dot | Token::Pipe])
 }
 
 /// The names from a variable on, and how many of the tokens `after` it they take.

@@ -13,7 +13,7 @@ use serde_json::Value as Json;
 
 use super::errors::{describe, invalid};
 use super::parsed;
-use super::values::{NOT_AN_ITEM, Quoted, Spliced, not_text, plain_text, spend, to_json};
+use super::values::{NOT_AN_ITEM, Quoted, Spliced, not_text, plain_text, spend, to_json, too_large};
 use crate::model::yaml::ScalarError;
 use crate::model::{limits, yaml};
 
@@ -72,10 +72,18 @@ pub fn format(out: &mut minijinja::Output, _: &mut State, value: &Value) -> Resu
 pub struct Output {
     text: String,
     slots: Vec<Slot>,
-    /// For each literal run: where it starts in `text`, and the address and length of its source.
-    literals: Vec<(usize, usize, usize)>,
+    literals: Vec<Literal>,
     budget: usize,
     pub fuel_used: u64,
+}
+
+/// A run of the author's own text in the output.
+struct Literal {
+    /// Where it starts in the output's text.
+    start: usize,
+    /// The address in memory of the template source that it was written from.
+    address: usize,
+    length: usize,
 }
 
 impl io::Write for Output {
@@ -91,7 +99,7 @@ impl io::Write for Output {
             self.text += &format!("{OPEN}{}{CLOSE}", self.slots.len());
             self.slots.push(slot);
         } else {
-            self.literals.push((self.text.len(), bytes.as_ptr().addr(), bytes.len()));
+            self.literals.push(Literal { start: self.text.len(), address: bytes.as_ptr().addr(), length: bytes.len() });
             self.text += &String::from_utf8_lossy(bytes);
         }
         Ok(())
@@ -126,15 +134,15 @@ impl Output {
     pub fn render(env: &Environment, name: &str, context: &Value) -> Result<Self, Error> {
         let mut output = Self::new();
         let captured = env.get_template(name)?.render_captured_to(context.clone(), &mut output).map_err(|error| {
-            let too_large = error.kind() == minijinja::ErrorKind::WriteFailure;
-            if too_large { spend(&mut 0, 1).err().unwrap_or(error) } else { error }
+            // A write fails only when the budget is spent.
+            if error.kind() == minijinja::ErrorKind::WriteFailure { too_large() } else { error }
         })?;
         output.fuel_used = captured.state().fuel_levels().map_or(0, |(used, _)| used);
         Ok(output)
     }
 
     pub fn documents(&self, env: &Environment, name: &str) -> Result<Vec<Json>, Error> {
-        let filler = Filler { slots: &self.slots, budget: RefCell::new(2 * limits::OUTPUT_BYTES) };
+        let filler = self.filler();
         let read = || {
             let nodes = parsed::parse(&self.text)?;
             nodes.iter().filter_map(|node| yaml::resolve(node, &filler).transpose()).collect::<Result<Vec<_>, _>>()
@@ -146,21 +154,24 @@ impl Output {
 
     /// The output as one scalar. With `typed`, a lone value keeps its type.
     pub fn scalar(&self, typed: bool) -> Result<Option<Json>, Error> {
-        let filler = Filler { slots: &self.slots, budget: RefCell::new(2 * limits::OUTPUT_BYTES) };
-        filler.fill(&self.text, typed).map_err(invalid)
+        self.filler().fill(&self.text, typed).map_err(invalid)
     }
 
     /// The output as the items that it gives a list.
     pub fn items(&self) -> Result<Vec<Json>, Error> {
-        let filler = Filler { slots: &self.slots, budget: RefCell::new(2 * limits::OUTPUT_BYTES) };
+        let filler = self.filler();
         let spliced = yaml::Scalars::spliced(&filler, &self.text).map_err(invalid)?;
         spliced.map_or_else(|| self.scalar(true).map(Vec::from_iter), Ok)
     }
 
+    fn filler(&self) -> Filler<'_> {
+        Filler { slots: &self.slots, budget: RefCell::new(2 * limits::OUTPUT_BYTES) }
+    }
+
     /// minijinja writes literal text straight from a template's source, so its address tells the file and the place.
     fn trace(&self, env: &Environment, name: &str, error: yaml::YamlError) -> Error {
-        let literal = self.literals.iter().rfind(|(start, ..)| *start <= error.offset);
-        let place = literal.and_then(|(start, address, length)| {
+        let literal = self.literals.iter().rfind(|literal| literal.start <= error.offset);
+        let place = literal.and_then(|Literal { start, address, length }| {
             env.templates().find_map(|(name, template)| {
                 let source = template.source().as_bytes();
                 let offset = address.checked_sub(source.as_ptr().addr()).filter(|offset| *offset < source.len())?;
@@ -179,6 +190,10 @@ struct Filler<'a> {
 }
 
 impl Filler<'_> {
+    fn pay_for(&self, slot: &Slot) -> Result<(), ScalarError> {
+        spend(&mut self.budget.borrow_mut(), slot.bytes).map_err(|error| ScalarError::Unfilled(describe(&error)))
+    }
+
     fn fill(&self, text: &str, typed: bool) -> Result<Option<Json>, ScalarError> {
         let mut joined = String::new();
         let mut rest = text;
@@ -187,8 +202,7 @@ impl Filler<'_> {
                 .split_once(CLOSE)
                 .and_then(|(number, after)| Some((self.slots.get(number.parse::<usize>().ok()?)?, after)));
             let (slot, after) = numbered.ok_or_else(|| ScalarError::Unfilled("U+FDD0 is reserved".into()))?;
-            spend(&mut self.budget.borrow_mut(), slot.bytes)
-                .map_err(|error| ScalarError::Unfilled(describe(&error)))?;
+            self.pay_for(slot)?;
             let alone = before.is_empty() && after.is_empty() && rest.len() == text.len();
             if alone
                 && !slot.is_spliced
@@ -209,7 +223,7 @@ impl yaml::Scalars for Filler<'_> {
         let Some(slot) = number.and_then(|number| self.slots.get(number)).filter(|slot| slot.is_spliced) else {
             return Ok(None);
         };
-        spend(&mut self.budget.borrow_mut(), slot.bytes).map_err(|error| ScalarError::Unfilled(describe(&error)))?;
+        self.pay_for(slot)?;
         Ok(slot.value.as_ref().and_then(Json::as_array).cloned())
     }
 

@@ -4,11 +4,10 @@ use super::files::TemplateFiles;
 use super::tags::{Tag, TagKind, tags};
 use crate::model::hash::digest;
 use crate::model::identity::Gvk;
-use crate::model::yaml;
-use crate::model::yaml::Node;
+use crate::model::yaml::{self, Node};
 
 /// Stands in for a tag. It is valid in a plain scalar and in no real kind.
-const UNKNOWN: &str = "\u{fdd0}";
+const TAG_MARK: &str = "\u{fdd0}";
 
 /// An object as far as the text shows it. A key appears once for each branch that has it, and equal tags read alike.
 pub struct Spelled {
@@ -22,7 +21,7 @@ pub struct Spelled {
 impl Spelled {
     /// Whether a text of the object is the same in every rendering that has it.
     pub fn is_literal(text: &str) -> bool {
-        !text.contains(UNKNOWN)
+        !text.contains(TAG_MARK)
     }
 }
 
@@ -78,7 +77,7 @@ fn without_tags(text: &str, tags: &[Tag]) -> String {
         if writes_nothing {
             masked.extend(text[range.clone()].matches('\n'));
         } else {
-            masked.extend([UNKNOWN, &digest(tag.body(text))]);
+            masked.extend([TAG_MARK, &digest(tag.body(text))]);
         }
         copied = range.end;
     }
@@ -116,7 +115,7 @@ fn collect(node: &Node, file: &str, objects: &mut Vec<Spelled>) {
         let paired = if versions.len() == names.len() { &versions[at..=at] } else { &versions[..] };
         let known = paired
             .iter()
-            .filter(|version| ![version, name].iter().any(|text| text.is_empty() || text.contains(UNKNOWN)));
+            .filter(|version| ![version, name].iter().any(|text| text.is_empty() || text.contains(TAG_MARK)));
         objects.extend(known.map(|version| Spelled {
             kind: Gvk::new(version, name),
             node: node.clone(),

@@ -135,7 +135,7 @@ impl Templates {
         let mut flaws = Vec::new();
         for (at, instruction) in (0..).map_while(|at| Some((at, code.get(at)?))) {
             let (what, name, advise): (_, _, fn(&str) -> Option<String>) = match instruction {
-                Instruction::ApplyFilter(name, ..) => ("filter", *name, filters::instead_of),
+                Instruction::ApplyFilter(name, ..) => ("filter", *name, habits::instead_of_filter),
                 Instruction::PerformTest(name, ..) => ("test", *name, |_| None),
                 _ => continue,
             };

@@ -143,13 +143,13 @@ pub fn to_json(value: &Value, budget: &mut usize) -> Result<Option<Json>, Error>
 
 /// A filter's argument as JSON.
 pub fn data(value: &Value) -> Result<Json, Error> {
-    let mut data = output(value)?;
+    let mut data = to_output(value)?;
     settle_nulls(&mut data);
     Ok(data)
 }
 
-/// The same for a filter that hands `null` on, with [`from_output`].
-pub fn output(value: &Value) -> Result<Json, Error> {
+/// As [`data`], but `null` keeps its stand-in, so that [`from_output`] can hand it back to the template.
+pub fn to_output(value: &Value) -> Result<Json, Error> {
     to_json(value, &mut { limits::OUTPUT_BYTES })?
         .ok_or_else(|| invalid("omit cannot be passed to a filter; make default(omit) the last one"))
 }
@@ -175,15 +175,22 @@ pub fn plain_text(output: &Json) -> String {
 }
 
 pub fn spend(budget: &mut usize, bytes: usize) -> Result<(), Error> {
-    let too_large = || invalid(format!("the output is larger than {} MiB", limits::OUTPUT_BYTES >> 20));
     *budget = budget.checked_sub(bytes).ok_or_else(too_large)?;
     Ok(())
+}
+
+pub fn too_large() -> Error {
+    invalid(format!("the output is larger than {} MiB", limits::OUTPUT_BYTES >> 20))
+}
+
+pub fn too_deep() -> Error {
+    invalid(format!("this value is nested deeper than {} levels", limits::NESTING))
 }
 
 fn convert(value: &Value, budget: &mut usize, depth: usize) -> Result<Option<Json>, Error> {
     spend(budget, 32 + value.as_str().map_or(0, str::len))?;
     if depth > limits::NESTING {
-        return Err(invalid(format!("this value is nested deeper than {} levels", limits::NESTING)));
+        return Err(too_deep());
     }
     if let Some(Quoted(text)) = value.downcast_object_ref() {
         return convert(&text.as_str().into(), budget, depth);

@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::jinja::errors::invalid;
 use crate::jinja::guards::charge;
-use crate::jinja::values::{from_output, output, plain_text};
+use crate::jinja::values::{from_output, plain_text, to_output};
 use crate::model::json::{encode, merge};
 
 type Result<T> = std::result::Result<T, Error>;
@@ -35,7 +35,7 @@ pub fn install(env: &mut Environment<'static>) {
 
 /// An argument as JSON, paid for by its size.
 fn paid(state: &State, value: &Value) -> Result<Json> {
-    let data = output(value)?;
+    let data = to_output(value)?;
     charge(state, encode(&data).len()).map(|()| data)
 }
 

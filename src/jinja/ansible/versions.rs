@@ -21,8 +21,13 @@ enum Part {
     Word(String),
 }
 
-/// The numbers, whether it is a release, and what marks it as less than one.
-type Version = (Vec<Part>, bool, Vec<Part>);
+/// Versions compare by these fields in this order, so a prerelease comes before its release.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Version {
+    numbers: Vec<Part>,
+    is_release: bool,
+    prerelease: Vec<Part>,
+}
 
 fn version(state: &State, value: &Value, other: &Value, operator: Option<&str>, named: Kwargs) -> Result<bool, Error> {
     let operator = named.get::<Option<&str>>("operator")?.or(operator).unwrap_or("eq");
@@ -69,7 +74,7 @@ fn runs(text: &str) -> Vec<Part> {
 }
 
 fn loose(text: &str) -> Option<Version> {
-    Some((runs(text), true, Vec::new()))
+    Some(Version { numbers: runs(text), is_release: true, prerelease: Vec::new() })
 }
 
 /// Such as 1.2, 1.2.3 or 1.2b1.
@@ -77,17 +82,18 @@ fn strict(text: &str) -> Option<Version> {
     let (release, early) = text.split_at(text.find(['a', 'b']).unwrap_or(text.len()));
     let early = runs(early);
     let numbers = three_numbers(release).or_else(|| three_numbers(&format!("{release}.0")))?;
-    matches!(early[..], [] | [Part::Word(_), Part::Number(..)]).then_some((numbers, early.is_empty(), early))
+    let is_valid = matches!(early[..], [] | [Part::Word(_), Part::Number(..)]);
+    is_valid.then_some(Version { numbers, is_release: early.is_empty(), prerelease: early })
 }
 
 fn semantic(text: &str) -> Option<Version> {
     let text = text.split('+').next()?;
     let (release, early) = text.split_once('-').map_or((text, None), |(release, early)| (release, Some(early)));
-    Some((
-        three_numbers(release)?,
-        early.is_none(),
-        early.into_iter().flat_map(|all| all.split('.')).map(part).collect(),
-    ))
+    Some(Version {
+        numbers: three_numbers(release)?,
+        is_release: early.is_none(),
+        prerelease: early.into_iter().flat_map(|all| all.split('.')).map(part).collect(),
+    })
 }
 
 fn three_numbers(text: &str) -> Option<Vec<Part>> {
