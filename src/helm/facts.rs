@@ -59,7 +59,7 @@ pub struct Capabilities {
     pub api_versions: Vec<String>,
     /// The `group/version`s that a cluster has, but whose kinds it could not tell.
     pub undiscovered: Vec<String>,
-    /// A cluster has said this. The chart's own `crds/` then counts too, since Helm installs that first.
+    /// These were read from a cluster. The kinds in a chart's `crds/` then count too, as Helm installs those first.
     pub is_of_cluster: bool,
 }
 
@@ -122,7 +122,7 @@ pub trait Facts {
     /// The object, or with no name a list of them. It is `None` if there is no such object.
     fn lookup(&mut self, request: &LookupRequest) -> Result<Option<Value>, String>;
 
-    /// `site` tells the call from like ones in its file, whatever else the chart renders.
+    /// A random value. `site` tells this call apart from similar ones in its file, whatever else the chart renders.
     fn draw(&mut self, site: &str, draw: &Draw) -> Result<Vec<u8>, String>;
 
     fn certificate(&mut self, site: &str, request: &CertificateRequest) -> Result<Certificate, String>;
@@ -143,7 +143,7 @@ pub enum Draw {
     Characters(Alphabet, usize),
     Bytes(usize),
     Uuid,
-    /// A number from 0 up to this one, which is left out, in decimal digits.
+    /// A number that is at least 0 and less than this one, in decimal digits.
     Below(u64),
     /// These characters in another order.
     Shuffle(String),
@@ -178,9 +178,9 @@ pub struct CertificateRequest {
     pub dns_names: Vec<String>,
     pub days: i64,
     pub is_authority: bool,
-    /// With none, it signs itself.
+    /// Without an issuer, the certificate is self-signed.
     pub issuer: Option<Certificate>,
-    /// With none, it gets a new one.
+    /// The private key, in PEM. Without one, a new key is made.
     pub key: Option<String>,
 }
 
@@ -226,7 +226,7 @@ pub fn is_placeholder(der: &[u8]) -> bool {
     BASE64.encode(der).strip_suffix('A') == Some(PLACEHOLDER)
 }
 
-/// The facts of `helm template`, with placeholders for chance: `lookup` finds nothing.
+/// The facts of `helm template`, in which `lookup` finds nothing. Random values are placeholders.
 pub struct Offline;
 
 impl Facts for Offline {

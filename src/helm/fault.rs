@@ -82,7 +82,7 @@ impl Fault {
         self
     }
 
-    /// Gives it a place, unless it has a closer one in the same template.
+    /// Adds a place to the trail, unless an inner part of the same template has already added one.
     pub fn at(mut self, source: &Arc<Source>, span: &Range<usize>) -> Self {
         if !self.0.is_placed {
             self.0.trail.push((source.clone(), span.clone()));
@@ -96,7 +96,7 @@ impl Fault {
         if self.0.trail.is_empty() { self.at(source, &(0..0)) } else { self }
     }
 
-    /// It leaves a template for the one that called it.
+    /// Notes that the fault has passed on to the calling template, so that [`Self::at`] adds the place of the call.
     pub fn leave_template(mut self) -> Self {
         self.0.is_placed = false;
         self

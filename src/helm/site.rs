@@ -18,8 +18,8 @@ pub struct Step {
     twins_before: Twins,
 }
 
-/// A count of twins: calls in one file or `define` that have the same function, and the same first argument if that is a
-/// number or a string.
+/// A count of twins. Two calls in one file or `define` are twins if they call the same function, and their first
+/// arguments are the same literal number or string, or are both something else.
 pub type Twins = u32;
 
 impl Step {
@@ -28,7 +28,8 @@ impl Step {
         Self { name: template, twins_before }
     }
 
-    /// A turn of a `range` goes by its key, its item or its item's `name`, whichever is a short text.
+    /// One turn of a `range`. It is named by its key, or in a list by the item or the item's `name`, if that is a short
+    /// text.
     pub fn turn(key: &Value, item: &Value) -> Self {
         let name = match (key, item) {
             (Value::Text(_), _) => key.clone(),

@@ -77,7 +77,7 @@ impl Templates {
         Ok(Context(minijinja::Value::from_pairs(value)))
     }
 
-    /// Whether two expressions are written alike.
+    /// Whether two expressions have the same text, apart from spaces.
     pub fn are_alike(&self, one: &Expr, other: &Expr) -> bool {
         let words = |name: &String| self.origins[name].text.replace(' ', "");
         matches!((one, other), (Expr::Template(one), Expr::Template(other)) if words(one) == words(other))

@@ -124,7 +124,7 @@ fn required(value: &Value, message: Option<&str>) -> Result<Value> {
     if missing { Err(invalid(message.unwrap_or("a required value is missing"))) } else { Ok(value.clone()) }
 }
 
-/// None has no items, so that `from_yaml` of an empty text can be spliced.
+/// `none` counts as an empty list, so that `from_yaml` of an empty text can be spliced.
 fn splice(value: Value) -> Result<Value> {
     match defined(value)? {
         nothing if nothing.is_none() => Ok(Value::from_object(Spliced(Vec::<Value>::new().into()))),

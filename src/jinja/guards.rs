@@ -1,4 +1,4 @@
-//! Bounds on the work that minijinja's fuel pays for only once it is done, by when it may have taken all memory.
+//! Checks that run before expensive work. minijinja charges fuel only afterwards, when all memory may already be used.
 
 use minijinja::value::{Kwargs, Serde, ValueKind};
 use minijinja::{Environment, Error, State, Value};
@@ -32,7 +32,7 @@ fn weigh(state: &State, value: &Value) -> Result<usize, Error> {
     state.consume_fuel(bytes as u64 / 128).map(|()| bytes)
 }
 
-/// Each field of the text may be as long as its width, or as any of the arguments.
+/// Pays for `text.format(…)` at its worst, where each field is as long as its width plus all of the arguments.
 pub fn pay_for_format(state: &State, text: &str, arguments: &[Value]) -> Result<(), Error> {
     let each = weigh(state, &Value::from(arguments.to_vec()))? as u64;
     let fields = text.split('{').skip(1).map(|rest| rest.split('}').next().unwrap_or_default());

@@ -86,8 +86,8 @@ impl Templates {
         chains
     }
 
-    /// Whether a file would have this problem whatever these variables hold. That is so if they reach only the output,
-    /// where they steer nothing, and not on the problem's line.
+    /// Whether a file would have this problem whatever these variables hold. That is so if no statement reads them, and
+    /// no `{{ }}` on the problem's line does.
     pub fn fails_regardless(&self, name: &str, problem: &Diagnostic, variables: &[&str]) -> bool {
         let file = self.file(name);
         let is_at_run_time = [Code::UndefinedValue, Code::TemplateFailed].contains(&problem.code);

@@ -129,7 +129,7 @@ fn guard_chains(tag: &Tag) -> Vec<Edit> {
     edits
 }
 
-/// Makes `x == null` ask what its author means. `null` is only for sending, and no value that is read equals it.
+/// Turns `x == null` into `x == none`. `null` is a special value for output, which no value that is read equals.
 fn compare_with_none(tag: &Tag) -> Vec<Edit> {
     use Token::{Dot, Eq, Ident, Ne};
     let is_compared = |at: &usize| {
@@ -152,7 +152,7 @@ fn step_length(tokens: &[Token]) -> Option<usize> {
                     i32::from(matches!(token, Token::BracketOpen)) - i32::from(matches!(token, Token::BracketClose));
                 depth == 0
             })?;
-            // A slice of nothing is an error all the same.
+            // A slice is no step, as slicing a missing value is an error even with `_or_empty`.
             (!tokens[..end].iter().any(|token| matches!(token, Token::Colon))).then_some(end + 1)
         }
         _ => None,

@@ -84,7 +84,8 @@ fn without_tags(text: &str, tags: &[Tag]) -> String {
     masked + &text[copied..]
 }
 
-/// Branches side by side may not parse. Flow maps are then read apart, and else only the two keys at the margin.
+/// With its tags removed, a text has all of its branches side by side, and may not parse. Then each flow map at the
+/// margin is tried as a document of its own. If that fails too, only the `apiVersion` and `kind` lines are read.
 fn parse_loosely(text: &str) -> Vec<Node> {
     let mut nodes = Vec::new();
     let mut lines_above = 0;

@@ -55,7 +55,7 @@ impl Origin {
         }
     }
 
-    /// The bytes of `text` that minijinja means, which sees it rewritten.
+    /// Maps a range of the rewritten text, which minijinja has compiled, back to `text`.
     fn written(&self, compiled: Range<usize>) -> Range<usize> {
         self.map.original(compiled.start)..self.map.original(compiled.end)
     }
@@ -139,6 +139,7 @@ impl Templates {
                 Instruction::PerformTest(name, ..) => ("test", *name, |_| None),
                 _ => continue,
             };
+            // minijinja's tests `filter` and `test` say whether one of this name exists.
             if state.perform_test(what, &[name.into()]).unwrap_or(true) {
                 continue;
             }

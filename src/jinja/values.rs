@@ -33,7 +33,7 @@ impl Object for Omit {
     }
 }
 
-/// A null that is sent, where any other drops its key.
+/// The global `null`, which reaches the API server as a null. Any other null drops its key.
 #[derive(Debug)]
 pub struct Null;
 
@@ -64,7 +64,7 @@ pub fn settle_nulls(output: &mut Json) {
     }
 }
 
-/// Output as a value for a template to go on with.
+/// Turns output back into a template's value, with [`Null`] for each of its stand-ins.
 pub fn from_output(output: &Json) -> Value {
     match output {
         Json::Array(items) => items.iter().map(from_output).collect::<Vec<_>>().into(),

@@ -20,7 +20,8 @@ use crate::model::json::encode;
 use crate::model::limits;
 use crate::model::text_file::TextFile;
 
-/// A fault in a template, a schema or a CRD counts only if its chart is switched on, so it is kept until then.
+/// A loaded chart. An error in a template, a schema or a CRD does not fail the load: it is stored, and counts only when
+/// its chart is switched on.
 pub struct Chart {
     /// The path of its folder or archive in the project.
     pub path: String,
@@ -189,7 +190,7 @@ impl Loader<'_> {
         })
     }
 
-    /// Takes them out of `files`.
+    /// Loads the subcharts in `charts/`, and takes their files out of `files`.
     fn subcharts(&mut self, files: &mut ChartFiles, depth: usize) -> Result<Vec<Chart>, Diagnostic> {
         let mut found: BTreeMap<String, ChartFiles> = BTreeMap::new();
         for (name, bytes) in take_files(files, |name| name.starts_with("charts/") && !name.ends_with(".prov")) {

@@ -9,7 +9,8 @@ pub struct Member<'c> {
     pub name: &'c str,
     /// Its defaults with what it imports, if it has any dependency. Otherwise they are those of `chart`.
     pub imported_defaults: Option<Map>,
-    /// The entries of `dependencies` that are switched on. `None` if they were never looked at.
+    /// The entries of `dependencies` that are switched on. `None` if the chart has no such list, or if its parent has
+    /// none, in which case Helm does not look at it.
     pub dependencies: Option<Vec<&'c Dependency>>,
     pub subcharts: Vec<Member<'c>>,
 }

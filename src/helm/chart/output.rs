@@ -1,4 +1,4 @@
-//! From the text that a file comes to, to its objects and their order.
+//! Turns the rendered text of a chart's files into objects, in the order in which Helm installs them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -41,7 +41,7 @@ impl Role {
     }
 }
 
-/// Helm installs the kinds in the order of this.
+/// A key that sorts kinds in the order in which Helm installs them.
 pub fn install_rank(kind: &str) -> (usize, &str) {
     (INSTALL_ORDER.split(' ').position(|known| known == kind).unwrap_or(usize::MAX), kind)
 }

@@ -59,7 +59,7 @@ impl Chart {
         for member in root.all() {
             objects.extend_from_slice(member.chart.crds()?);
         }
-        // Helm passes over what `crds/` has if it exists by then.
+        // Helm skips an object of `crds/` that already exists, so the first of each name wins.
         let mut seen = BTreeSet::new();
         objects.retain(|one| seen.insert(one.object.id()));
 

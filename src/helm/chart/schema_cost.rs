@@ -99,7 +99,7 @@ impl Walk<'_, '_> {
         let Some(keywords) = schema.as_object() else { return Ok(()) };
         let size = value.as_str().map_or(value.list("").len(), |text| text.len() / 16);
         self.budget.spend(8 + size + schema.list("/enum").len() + self.under_way.len() / 16)?;
-        // The validator refuses a circle.
+        // The validator stops at a cycle of references too.
         if self.under_way.contains(&(schema, value)) {
             return Ok(());
         }

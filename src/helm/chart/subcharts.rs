@@ -17,7 +17,9 @@ pub fn choose<'c>(chart: &'c Chart, given: &Map, runtime: &mut Runtime) -> Resul
     Ok(root)
 }
 
-/// `values` are those of the whole release, in which `prefix` leads to the member's. `count` is of all aliases so far.
+/// Keeps only the subcharts that are switched on, each under its alias, at any depth.
+///
+/// `prefix` is put before the path of each condition. `count` is the number of subcharts so far, with each alias.
 fn switch(member: &mut Member, values: &Map, prefix: &str, count: &mut usize, runtime: &mut Runtime) -> Result<()> {
     let chart = member.chart;
     let Some(dependencies) = &chart.metadata.dependencies else { return Ok(()) };
@@ -42,7 +44,8 @@ fn switch(member: &mut Member, values: &Map, prefix: &str, count: &mut usize, ru
     Ok(())
 }
 
-/// The first condition that holds a boolean decides. With none, one tag that is true is enough, and so is no tag at all.
+/// The first condition that leads to a boolean decides. Otherwise the subchart is off only if some of its tags are
+/// false and none is true.
 fn is_on(entry: &Dependency, values: &Map, prefix: &str) -> bool {
     let flag = |value| if let Some(Value::Bool(flag)) = value { Some(flag) } else { None };
     let mut conditions = entry.condition.trim().split(',').filter(|path| !path.is_empty());

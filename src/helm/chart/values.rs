@@ -14,7 +14,7 @@ const GLOBAL: &str = "global";
 /// What a null does to the default under it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Nulls {
-    /// Both go.
+    /// The null and the default are both removed.
     Delete,
     /// The null stays, for a later merge.
     Stay,

@@ -36,7 +36,7 @@ fn role(value: &Value) -> Role {
     }
 }
 
-/// Those that are not nil, with the tables last.
+/// The entries that are not nil, with the tables last.
 fn in_order(mut entries: Vec<(Text, Value)>) -> Vec<(Text, Value)> {
     entries.retain(|(_, value)| !matches!(Data::from(value), Data::Null));
     entries.sort_by_cached_key(|(_, value)| role(value) != Role::Inline);

@@ -143,7 +143,7 @@ impl Writer {
 
     /// `indent` is that of any further lines. A short key has none.
     fn text(&mut self, text: &str, indent: Option<usize>) -> Written {
-        // After a byte order mark, Helm takes every character for one.
+        // If a text starts with a byte order mark, Helm escapes every character in it.
         if text.starts_with('\u{feff}') {
             return self.put(&format!("\"{}\"", escaped(text, |_| false)));
         }

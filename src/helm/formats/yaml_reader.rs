@@ -8,7 +8,7 @@ use crate::helm::go::number;
 use crate::model::json::as_text;
 use crate::model::yaml::{self, Dialect, Node, ScalarError, Shape, YamlError};
 
-/// Each repair has the text parsed again.
+/// The text is parsed again after each repair, so their number is bounded.
 const MOST_REPAIRS: usize = 50;
 
 /// Whether a character may not stand in YAML at all.

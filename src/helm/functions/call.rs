@@ -12,13 +12,13 @@ use crate::model::matcher::Matcher;
 use crate::model::wording::counted;
 
 pub struct Function {
-    /// With spaces between them. Most of Sprig's `must` functions are another name for the one without.
+    /// Its names, separated by spaces. Most of Sprig's `must` functions share an entry with the plain one.
     pub names: &'static str,
     pub takes: &'static [Type],
     pub body: Body,
 }
 
-/// All but the first need the machine that runs templates.
+/// What a function does. All but `Plain` are carried out by the machine that runs templates.
 #[derive(Clone, Copy)]
 pub enum Body {
     Plain(fn(&mut Call) -> Result<Value>),
@@ -137,7 +137,7 @@ pub struct Runtime<'a> {
     /// [`Capabilities::undiscovered`](crate::helm::facts::Capabilities::undiscovered)
     pub undiscovered: Vec<String>,
     pub(super) patterns: HashMap<Text, Result<Rc<Matcher>>>,
-    /// By address, the maps that may have come to contain themselves. Only emptying those frees them.
+    /// The maps that may now contain themselves, by address. Such a cycle would leak, so they are emptied on drop.
     changed: HashMap<usize, Map>,
 }
 

@@ -11,7 +11,7 @@ use crate::helm::go::Value;
 pub const TABLE: &[Function] = &[
     function("b64enc", &[Str], |call| Ok(BASE64.encode(call.text(0)).into())),
     function("b32enc", &[Str], |call| Ok(BASE32.encode(call.text(0)).into())),
-    // Text that does not decode comes to the words of Go's error.
+    // As in Sprig, a text that does not decode gives Go's error message as the result.
     function("b64dec", &[Str], |call| Ok(decode_base64(call.text(0)).map_or_else(Value::from, Value::from))),
     function("b32dec", &[Str], |call| Ok(decode_base32(call.text(0)).map_or_else(Value::from, Value::from))),
     function("sha1sum", &[Str], checksum::<sha1::Sha1>),

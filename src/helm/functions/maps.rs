@@ -77,7 +77,7 @@ fn dig(call: &mut Call) -> Result<Value> {
     Ok(here)
 }
 
-/// Whose value stays if two maps have a key. One that is empty never does.
+/// Whose value stays if two maps have the same key. Even with `First`, an empty value gives way to a later one.
 #[derive(Clone, Copy, PartialEq)]
 enum Winner {
     First,
@@ -95,7 +95,7 @@ fn merged(call: &mut Call, winner: Winner) -> Result<Value> {
     Ok(target.into())
 }
 
-/// The target comes to share the source's inner maps.
+/// Inner maps are not copied, so afterwards the target shares them with the source.
 fn merge(runtime: &mut Runtime, target: &Map, source: &Map, winner: Winner, depth: usize) -> Result<()> {
     if target.address() == source.address() {
         return Ok(());

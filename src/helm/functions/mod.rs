@@ -55,7 +55,7 @@ static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
     functions.flat_map(|function| function.names.split(' ').map(move |name| (name, function))).collect()
 });
 
-/// The function of this name, and the name.
+/// The function of this name, with a copy of the name that lives for ever.
 pub fn function(name: &str) -> Option<(&'static str, &'static Function)> {
     BY_NAME.get_key_value(name).map(|(name, function)| (*name, *function))
 }

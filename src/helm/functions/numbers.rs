@@ -1,4 +1,4 @@
-//! Arithmetic. It takes any value for a number, and one that is none counts as 0.
+//! Arithmetic. Most functions take a value of any type, and count it as 0 if it cannot be read as a number.
 
 use bigdecimal::{BigDecimal, RoundingMode, Zero};
 use bstr::ByteSlice;

@@ -89,7 +89,7 @@ fn derive(call: &mut Call) -> Result<Value> {
     Ok(picked.collect::<Vec<u8>>().into())
 }
 
-/// Each has a letter for the class of each character.
+/// The templates for a kind of password. Each letter in one names the class of a character.
 fn shapes(kind: &str) -> Option<Vec<String>> {
     let listed = match kind {
         "maximum" => "anoxxxxxxxxxxxxxxxxx axxxxxxxxxxxxxxxxxno",

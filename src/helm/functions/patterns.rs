@@ -78,7 +78,7 @@ fn split(call: &mut Call) -> Result<Value> {
     if most == 0 {
         return Ok(List::nil(ListType::Strings).into());
     }
-    // An empty match at either end of the text parts nothing.
+    // An empty match at either end of the text does not split it.
     gaps.retain(|gap| gap.end > 0 && gap.start < text.len());
     gaps.truncate(most - 1);
     let starts = [0].into_iter().chain(gaps.iter().map(|gap| gap.end));

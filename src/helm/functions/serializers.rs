@@ -70,7 +70,7 @@ fn written<T: Into<Value>>(call: &mut Call, value: &Value, write: fn(&Value) -> 
     }
 }
 
-/// The outer error is a limit, which no chart may pass over.
+/// The outer error is an exceeded limit, which always fails the rendering. The inner one may become the result.
 fn read(call: &mut Call, syntax: Syntax) -> Result<Read> {
     let text = call.string(0);
     if text.len() > limits::CHART_FILE_BYTES {

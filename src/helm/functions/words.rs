@@ -111,7 +111,8 @@ fn separated(text: &[char], mark: char) -> String {
     out
 }
 
-/// One gap between two words goes, and each word starts with a capital. Capitals that lead a word become one.
+/// Drops one gap character between two words, and starts each word with a capital. If a word starts with several
+/// capitals, only the first stays one.
 fn camel_case(text: &[char]) -> String {
     let is_gap = |c: &char| class(*c) == Class::Gap;
     let mut out = String::new();

@@ -55,7 +55,10 @@ impl Budget {
         self.spend(price * ITEM)
     }
 
-    /// Pays for printing, copying or comparing all of a value, and returns the price. After this, such a walk ends.
+    /// Pays for printing, copying or comparing all of a value, and returns the price.
+    ///
+    /// It refuses a value that contains itself or is nested too deep. So code may recurse into a value that has been
+    /// *walked* without any check of its own.
     pub fn walk(&mut self, value: &Value) -> Result<usize> {
         let before = self.fuel;
         if self.is_cyclic(value)? {
@@ -64,7 +67,7 @@ impl Budget {
         Ok((before - self.fuel) as usize)
     }
 
-    /// As [`Self::walk`], for those functions that have an answer for a map that contains itself.
+    /// Pays as [`Self::walk`] does, but a map that contains itself gives `true` and no error.
     pub fn is_cyclic(&mut self, value: &Value) -> Result<bool> {
         self.has_cycle(value, &mut Vec::new())
     }

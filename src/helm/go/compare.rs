@@ -43,7 +43,8 @@ fn incomparable(a: &Value, b: &Value) -> Fault {
     }
 }
 
-/// `deepEqual`, and what lists are searched by. The types must be the same too. Both values must have been walked.
+/// `deepEqual`, which `has`, `uniq` and `without` use too. Values of different types are never equal. The budget must
+/// have walked at least one of the two.
 pub fn deep_equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Bool(a), Value::Bool(b)) => a == b,

@@ -26,7 +26,7 @@ pub enum Part<'a> {
     WeekdayName {
         is_short: bool,
     },
-    /// `PM` or `pm`.
+    /// `PM` or `pm`. It holds the words for both halves, as in `AMPM`.
     HalfOfDay(&'static str),
     ZoneName,
     /// Such as `Z07:00` or `-0700`.

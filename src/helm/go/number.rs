@@ -17,7 +17,7 @@ pub fn parse_int(text: &str) -> Option<i64> {
     i64::try_from(if text.starts_with('-') { -size } else { size }).ok()
 }
 
-/// A number that is too large for a float is an error, while `inf` is one.
+/// `None` for a number that is too large for a float. Infinity can still be written as `inf`.
 pub fn parse_float(text: &str) -> Option<f64> {
     let is_between_digits = |(at, _)| {
         let is_digit = |c: char| c.is_ascii_digit();
@@ -40,12 +40,12 @@ fn parse_hex_float(text: &str) -> Option<f64> {
     Some(if text.starts_with('-') { -size } else { size })
 }
 
-/// `int64(number)` on amd64, where one that does not fit comes to the least integer.
+/// `int64(number)` on amd64, where a number that does not fit gives `i64::MIN`.
 pub fn truncate(number: f64) -> i64 {
     if number.abs() < 2f64.powi(63) { number as i64 } else { i64::MIN }
 }
 
-/// `%e`, where no precision asks for the fewest digits that read back as the same number.
+/// `%e`. Without a precision, it has the fewest digits that read back as the same number.
 pub fn scientific(number: f64, precision: Option<usize>) -> String {
     let (mantissa, exponent) = split(number, precision);
     format!("{mantissa}e{exponent:+03}")

@@ -60,7 +60,7 @@ pub fn lower(c: char) -> char {
     c.to_lowercase().next().unwrap_or(c)
 }
 
-/// A literal of Go between these quotes.
+/// The text as a Go literal, with `mark` as its quote.
 pub fn quote(text: &[u8], mark: char, ascii_only: bool) -> String {
     let mut out = String::with_capacity(text.len() + 2);
     out.push(mark);

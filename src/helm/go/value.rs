@@ -11,7 +11,8 @@ use super::version::Version;
 
 #[derive(Clone)]
 pub enum Value {
-    /// What a pipeline comes to if it has no value. A field of it is missing too, and it passes for an empty map.
+    /// The result of a pipeline that has no value. Any field of it is missing too, and a function that takes a map or a
+    /// list gets a nil one for it.
     Missing,
     /// A nil in a map or a list, or a key that a map lacks. A field of it is an error.
     Nil,
@@ -342,7 +343,7 @@ impl Map {
         self.change(std::mem::take);
     }
 
-    /// What `change` takes out is dropped only when the map is free again.
+    /// Returns what `change` has taken out, so that it is dropped only after the map's borrow has ended.
     fn change<T>(&self, change: impl FnOnce(&mut Entries) -> T) -> Option<T> {
         self.entries.as_ref().map(|entries| change(&mut entries.borrow_mut().0))
     }
@@ -400,7 +401,8 @@ impl Record {
     }
 }
 
-/// The inside of a list or a map. A loop can nest these deeper than the stack has room to drop.
+/// The contents of a list or a map. A template's loop can nest them so deep that dropping them would overflow the
+/// stack, so the drop grows it.
 struct Nested<T: Default>(T);
 
 impl<T: Default> Drop for Nested<T> {

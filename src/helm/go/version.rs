@@ -48,7 +48,7 @@ impl Version {
         self.prerelease.split('.').map(|part| part.parse().map_or(Identifier::Word(part), Identifier::Number))
     }
 
-    /// The next version, counting at this index of `numbers`. The next patch of a prerelease is its release.
+    /// Raises the number at this index, and zeroes those after it. The next patch of a prerelease is its release.
     pub fn next(&self, index: usize) -> Self {
         let mut numbers = self.numbers;
         numbers[index] = numbers[index].wrapping_add((index < 2 || self.prerelease.is_empty()).into());

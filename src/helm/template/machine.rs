@@ -74,7 +74,7 @@ impl<'a> Machine<'a> {
         Self { runtime, scopes: vec![Names::new()], includes: HashMap::new(), depth: 0 }
     }
 
-    /// It replaces an earlier one of its name, unless it is blank.
+    /// Adds a template. It replaces an earlier one of the same name, unless the new one is blank.
     pub fn define(&mut self, name: &Text, template: &Arc<Template>) {
         if self.find(name).is_err() || !template.is_blank() {
             self.scopes.last_mut().expect("the chart's scope stays").insert(name.clone(), template.clone());
@@ -87,7 +87,7 @@ impl<'a> Machine<'a> {
         Ok(self.output(&template, dot)?.bytes().replace(NO_VALUE, ""))
     }
 
-    /// The output of a text, whose own definitions last only for so long.
+    /// Runs a text as a template. What it defines is forgotten when it ends.
     fn tpl(&mut self, text: &Text, dot: Value) -> Result<Text> {
         if !text.contains_str("{{") {
             self.runtime.budget.make_text(text.len())?;
@@ -229,7 +229,7 @@ impl<'a> Machine<'a> {
         match value {
             Value::Missing | Value::Nil => self.write(NO_VALUE.as_bytes(), out),
             Value::Text(text) => self.write(text, out),
-            // This is a struct whose pointer has a `String` method, which only an action finds.
+            // In Go, only a pointer to this struct has a `String` method. An action calls it, and `print` does not.
             Value::Record(record) if record.of == RecordType::KubeVersion => self.print(&record.fields[0].value, out),
             _ => {
                 self.runtime.budget.walk(value)?;

@@ -59,7 +59,7 @@ struct Parser<'a> {
     /// Those of the action that is being read. The last is its end.
     tokens: Vec<Token>,
     next: usize,
-    /// Those in scope, but for `$`.
+    /// The variables in scope, apart from `$`.
     variables: Vec<Text>,
     depth: usize,
     is_in_range: bool,
@@ -259,7 +259,7 @@ impl Parser<'_> {
             self.declare(name, start)?;
         }
         let mut commands = vec![self.command(true)?];
-        // A `|` with nothing after it passes.
+        // Go allows a `|` with nothing after it.
         while self.take_if(Kind::Pipe) && self.peek(0).kind != end {
             commands.push(self.command(false)?);
         }

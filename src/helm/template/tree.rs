@@ -1,4 +1,4 @@
-//! A parsed template. A chart has tens of thousands of operands, so their lists have no room to spare.
+//! A parsed template. A chart has tens of thousands of operands, so their lists are boxed slices, to save memory.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -45,7 +45,7 @@ fn spaces(indent: Option<usize>, named: &Kwargs) -> Result<usize, Error> {
     if indent > most { Err(invalid(format!("the indent must be at most {most}"))) } else { Ok(indent) }
 }
 
-/// It is all ASCII.
+/// Every character outside ASCII is escaped.
 fn nice_json(value: &Json, indent: usize) -> serde_json::Result<String> {
     let mut bytes = Vec::new();
     value.serialize(&mut Serializer::with_formatter(&mut bytes, PrettyFormatter::with_indent(&vec![b' '; indent])))?;

@@ -16,7 +16,7 @@ pub fn install(env: &mut Environment<'static>) {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
-    /// Its digits without leading zeros, after how many they are.
+    /// The count of its digits and then the digits, without leading zeros. So numbers of any size compare correctly.
     Number(usize, String),
     Word(String),
 }
