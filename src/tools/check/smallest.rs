@@ -15,11 +15,12 @@ pub enum NoSmallest {
     Refused(Violation),
 }
 
+/// Its spec as a user would write it, and the whole resource with its defaults filled in.
+///
 /// Values come from `example` where it has them, as a pattern or a rule may refuse one that is made up.
-pub fn resource(served: &ServedKind, example: Option<&Object>) -> Result<Object, NoSmallest> {
+pub fn resource(served: &ServedKind, example: Option<&Object>) -> Result<(Value, Object), NoSmallest> {
     let example = example.cloned().unwrap_or_else(|| Value::Null.into());
     let spec = match served.spec_schema().filter(|schema| schema["properties"].is_object()) {
-        _ if !served.has_own_crd() => return Err(NoSmallest::NoSchema),
         Some(schema) => value(schema, &example["spec"]),
         None if served.bundle.values != json!({}) || served.bundle.sole_chart().is_some() => json!({}),
         None => return Err(NoSmallest::NoSchema),
@@ -29,8 +30,8 @@ pub fn resource(served: &ServedKind, example: Option<&Object>) -> Result<Object,
     let resource = Object::from(
         json!({"apiVersion": served.kind.api_version, "kind": served.kind.kind, "metadata": metadata, "spec": spec}),
     );
-    match served.admit(resource.clone(), "default") {
-        Ok(_) => Ok(resource),
+    match served.admit(resource, "default") {
+        Ok(admitted) => Ok((spec, admitted)),
         Err(mut found) => Err(NoSmallest::Refused(found.remove(0))),
     }
 }
