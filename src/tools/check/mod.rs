@@ -16,7 +16,7 @@ use super::generate;
 use super::load::learn_all_kinds;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::wording::suggest;
-use crate::project::{Environment, FileSystem, Package, Project, ServedKind};
+use crate::project::{Bundle, Environment, FileSystem, Package, Project, ServedKind};
 
 use samples::Samples;
 use shapes::Shapes;
@@ -46,7 +46,7 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
             findings.add(shapes.spelled(served, source), None);
             findings.add(readiness::awaited_without_rules(&project, bundle, source), None);
         }
-        if broken.iter().any(|problem| problem.place.file.starts_with(&bundle.path(""))) {
+        if broken.iter().any(|problem| problem.place.file != watches && is_part_of(bundle, &problem.place.file)) {
             findings.notes.push(format!("{} does not load, so nothing is rendered with it", bundle.label()));
         } else {
             findings.add(crds::check(&project, served), None);
@@ -64,6 +64,12 @@ pub fn check(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Fi
     findings
 }
 
+/// Whether a file is in the bundle's folder. Where watches.yaml names a chart, only that chart's files count.
+fn is_part_of(bundle: &Bundle, file: &str) -> bool {
+    let path = bundle.sole_chart().map_or(&bundle.folder, |chart| &chart.path);
+    path == "." || file == path || file.starts_with(&format!("{path}/"))
+}
+
 /// The patches for a kind that no template can render.
 fn idle_patches(served: &ServedKind) -> impl Iterator<Item = Diagnostic> {
     let kinds = || served.bundle.all_kinds().into_iter().map(|kind| kind.kind.as_str());
@@ -72,4 +78,30 @@ fn idle_patches(served: &ServedKind) -> impl Iterator<Item = Diagnostic> {
         let message = format!("this patch never applies, as no template can render a {kind}");
         Some(patch.place.problem(Code::BadPatch, message).help(suggest(kind, kinds())))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::project::MemoryFiles;
+
+    #[test]
+    fn only_a_fault_in_its_own_files_keeps_a_chart_from_being_rendered() {
+        let good = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
+        for (keys, template, file_at_fault, loads) in
+            [(", rolout: []", good, "watches.yaml", true), ("", "{{ if }}", "c/templates/a.yaml", false)]
+        {
+            let watches = format!("- {{group: t.example.com, version: v1, kind: App, chart: c{keys}}}");
+            let files = [
+                ("watches.yaml", watches.as_str()),
+                ("c/Chart.yaml", "apiVersion: v2\nname: c\nversion: 1.0.0\n"),
+                ("c/templates/a.yaml", template),
+            ];
+            let files = MemoryFiles::from(files.map(|(name, text)| (name.to_owned(), text.to_owned())));
+            let findings = check(&files, "watches.yaml", Environment { lookup: &|_| None, strict: true });
+            assert_eq!(Vec::from_iter(findings.problems.iter().map(|problem| &problem.place.file)), [file_at_fault]);
+            assert_eq!(findings.notes.iter().any(|note| note.contains("does not load")), !loads);
+            assert_eq!(findings.rendered, usize::from(loads));
+        }
+    }
 }
