@@ -107,7 +107,11 @@ impl Document {
                     (Code::InvalidValue, "value")
                 };
                 let problem = self.place(at).narrowed_to(given).problem(code, format!("unknown {what} `{given}`"));
-                problem.help(suggest(given, valid.iter().copied()))
+                if *given == "versions" && valid.contains(&"bundle") {
+                    problem.help("`versions` belongs in bundle.yaml, and the stored `version` here; a chart's kind lists its versions in its CRD")
+                } else {
+                    problem.help(suggest(given, valid.iter().copied()))
+                }
             }
             [key] if cause.starts_with("missing field") => {
                 self.problem(Code::MissingKey, at, format!("the key `{key}` is missing here"))

@@ -47,6 +47,14 @@ fn every_mistake_in_watches_yaml_is_shown_with_its_line() {
 }
 
 #[test]
+fn versions_in_watches_yaml_is_sent_to_bundle_yaml() {
+    for watches in [WATCHES.replace('}', ", versions: [v2]}"), WATCHES.replace("version: v1", "versions: [v1]")] {
+        let shown = problems(&[("watches.yaml", &watches)]);
+        assert!(shown.contains("`versions` belongs in bundle.yaml") && !shown.contains("did you mean"), "{shown}");
+    }
+}
+
+#[test]
 fn every_mistake_in_bundle_yaml_is_shown_with_its_line() {
     let text = r#"
 scope: Global
