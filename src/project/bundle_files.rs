@@ -4,6 +4,11 @@ use super::document::Document;
 use super::files::{self, FileSystem, list_files};
 use crate::jinja::{BinaryFiles, TemplateFiles, is_helper, may_be_binary};
 use crate::model::diagnostic::{Code, Diagnostic, OrReport};
+use crate::model::text_file::TextFile;
+
+/// The endings of the files that editors and operating systems leave behind.
+const LITTER: [&str; 11] =
+    ["~", "#", ".bak", ".orig", ".rej", ".swp", ".swo", ".tmp", ":Zone.Identifier", "Thumbs.db", "desktop.ini"];
 
 #[derive(Default)]
 pub struct Folder {
@@ -24,8 +29,7 @@ pub fn read_settings(fs: &dyn FileSystem, stem: &str, problems: &mut Vec<Diagnos
                 .help(format!("rename it to {name}")),
         );
     }
-    let document = files::read(fs, &name).and_then(|file| file.map(Document::parse).transpose());
-    let document = document.or_report(problems).flatten().unwrap_or_else(|| Document::empty(&name));
+    let document = Document::read(fs, &name).or_report(problems).flatten().unwrap_or_else(|| Document::empty(&name));
     if !document.value.is_object() && !document.value.is_null() {
         problems.push(document.problem(Code::InvalidValue, &[], "this file must be a map of keys and values"));
     }
@@ -45,10 +49,8 @@ pub fn read_templates(
     for file in list_files(fs, folder, problems).into_iter().filter(|file| wanted(file)) {
         let path = format!("{folder}/{file}");
         let is_helper = is_helper(&file);
-        let is_litter =
-            ["~", "#", ".bak", ".orig", ".rej", ".swp", ".swo", ".tmp", ":Zone.Identifier", "Thumbs.db", "desktop.ini"];
         let is_note = !is_helper && (file.ends_with(".md") || file == "NOTES.txt");
-        if is_note || is_litter.iter().any(|end| file.ends_with(end)) {
+        if is_note || LITTER.iter().any(|end| file.ends_with(end)) {
             continue;
         }
         let stem = [".yaml", ".yml"].iter().find_map(|end| file.strip_suffix(".j2").unwrap_or(&file).strip_suffix(end));
@@ -70,7 +72,7 @@ pub fn read_templates(
             }
         }
         let text = files::read(fs, &path).map_err(|problem| not_text.push((file.clone(), path.clone(), problem)));
-        files.insert(file, text.ok().flatten().unwrap_or_else(|| Document::empty(&path).file));
+        files.insert(file, text.ok().flatten().unwrap_or_else(|| TextFile::new(&path, "")));
     }
     let mut binaries = BinaryFiles::new();
     for (file, path, problem) in not_text {

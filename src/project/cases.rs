@@ -152,8 +152,7 @@ impl Bundle {
             if self.sole_chart().is_some() && files::read_objects(fs, &path).is_ok_and(is_manifest) {
                 continue;
             }
-            let read = files::read(fs, &path).and_then(|file| file.map(Document::parse).transpose());
-            let Some(document) = read.or_report(problems).flatten() else { continue };
+            let Some(document) = Document::read(fs, &path).or_report(problems).flatten() else { continue };
             if !document.value.is_array() {
                 let help = "start each with `- name:`; put a file that cases only name in a folder below tests/";
                 problems

@@ -55,15 +55,13 @@ impl Compiler<'_> {
     }
 
     pub fn schema(&mut self, result: Result<Value, Vec<schema::Violation>>) -> Option<Value> {
-        let violations = match result {
-            Ok(schema) => return Some(schema),
-            Err(violations) => violations,
-        };
-        for violation in violations {
-            let problem = self.document.problem(Code::InvalidSchema, &violation.at, violation.message);
-            self.problems.push(Diagnostic { help: violation.help, ..problem });
+        match result {
+            Ok(schema) => Some(schema),
+            Err(violations) => {
+                self.problems.extend(violations.into_iter().map(|violation| self.document.schema_problem(violation)));
+                None
+            }
         }
-        None
     }
 
     /// Whether a template or a chart of this name exists. If not, that is reported.

@@ -4,8 +4,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment as SerdeSegment;
 
+use super::files::{self, FileSystem};
 use crate::model::diagnostic::{Code, Diagnostic, Place};
 use crate::model::path::{Segment, dotted};
+use crate::model::schema::Violation;
 use crate::model::text_file::TextFile;
 use crate::model::wording::suggest;
 use crate::model::yaml;
@@ -38,6 +40,11 @@ impl Document {
         }
     }
 
+    /// `None` if there is no such file.
+    pub fn read(fs: &dyn FileSystem, path: &str) -> Result<Option<Self>, Diagnostic> {
+        files::read(fs, path)?.map(Self::parse).transpose()
+    }
+
     pub fn empty(name: &str) -> Self {
         Self { file: TextFile::new(name, ""), value: Value::Null, node: None }
     }
@@ -48,6 +55,11 @@ impl Document {
 
     pub fn problem(&self, code: Code, at: &[Segment], message: impl ToString) -> Diagnostic {
         self.place(at).problem(code, message)
+    }
+
+    /// A fault in a schema that is written in this document.
+    pub fn schema_problem(&self, violation: Violation) -> Diagnostic {
+        Diagnostic { help: violation.help, ..self.problem(Code::InvalidSchema, &violation.at, violation.message) }
     }
 
     /// The entries of the top-level map `section`, in the order in which they are written.

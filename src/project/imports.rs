@@ -81,9 +81,7 @@ impl Imports {
         let types = Types::new(&self.types);
         let check = |name: &String| schema::field_schema(name, &types, &at!["types", name.as_str()]).err();
         let violations = manifest.types.keys().filter_map(check).flatten();
-        violations
-            .map(|one| Diagnostic { help: one.help, ..document.problem(Code::InvalidSchema, &one.at, one.message) })
-            .collect()
+        violations.map(|violation| document.schema_problem(violation)).collect()
     }
 }
 

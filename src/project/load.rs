@@ -110,6 +110,11 @@ impl Project {
         read.into_iter().collect()
     }
 
+    /// Whether this CRD defines a served kind whose CRD the project must bring.
+    pub fn must_bring(&self, crd: &Object) -> bool {
+        self.served_kinds.iter().any(|served| served.has_own_crd() && crd.defines(&served.kind))
+    }
+
     /// The definitions that the project installs, which are those outside `crds/vendor/`.
     pub fn own_crds(&self) -> impl Iterator<Item = &(String, Object)> {
         self.crds.iter().filter(|(file, _)| !file.starts_with(VENDOR))

@@ -36,6 +36,11 @@ pub struct StatusField {
     pub place: Place,
 }
 
+impl StatusField {
+    /// The fields of a status that yop writes by itself.
+    pub const SET_BY_YOP: [&str; 3] = ["observedGeneration", "conditions", "children"];
+}
+
 pub enum FieldSource {
     Child { template: String, filter: ObjectFilter, path: Path },
     Value(Expr),
@@ -130,7 +135,7 @@ pub fn status(
     let written = compiler.document.in_order("status", manifest.status.iter().map(|(name, one)| (name.clone(), one)));
     let compile = |(name, field): (String, &manifest::Field)| {
         let here = at!["status", name.as_str()];
-        if ["observedGeneration", "conditions", "children"].contains(&name.as_str()) {
+        if StatusField::SET_BY_YOP.contains(&name.as_str()) {
             compiler.report(Code::InvalidValue, &here, format!("yop sets status.{name} itself"), "choose another name");
         }
         let filter = ObjectFilter::compile(compiler, &field.kind, &field.name, &here);

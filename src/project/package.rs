@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::document::{Document, at};
-use super::files::{FileSystem, read, tidy_path, unreadable};
+use super::files::{FileSystem, tidy_path, unreadable};
 use crate::model::diagnostic::{Code, Diagnostic, OrReport};
 use crate::model::names::is_dns_label;
 use crate::model::path::Segment;
@@ -142,7 +142,7 @@ impl Package {
 
 /// Its value is a map, also if the file is empty or absent.
 fn document(fs: &dyn FileSystem) -> Result<Document, Diagnostic> {
-    let mut document = read(fs, PACKAGE_FILE)?.map_or_else(|| Ok(Document::empty(PACKAGE_FILE)), Document::parse)?;
+    let mut document = Document::read(fs, PACKAGE_FILE)?.unwrap_or_else(|| Document::empty(PACKAGE_FILE));
     match document.value {
         Value::Object(_) => {}
         Value::Null => document.value = json!({}),

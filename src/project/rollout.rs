@@ -11,7 +11,7 @@ use super::bundle::Bundle;
 use super::document::{Document, at};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::hash::digest;
-use crate::model::json::encode;
+use crate::model::json::{as_text, encode};
 use crate::model::object::Object;
 use crate::model::quantity;
 use crate::model::selector::Selector;
@@ -82,7 +82,7 @@ impl TryFrom<Value> for Budget {
     type Error = &'static str;
 
     fn try_from(written: Value) -> Result<Self, Self::Error> {
-        let text = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
+        let text = as_text(&written);
         let budget = match text.strip_suffix('%') {
             Some(share) => share.parse().ok().filter(|percent| *percent <= 100).map(Self::Percent),
             None => text.parse().ok().map(Self::Count),

@@ -16,7 +16,7 @@ use super::files::{FileSystem, tidy_path};
 use super::manifest::Kind;
 use super::rollout::{Rollout, WrittenStep};
 use super::served_kind::{Patch, PatchTarget, ServedKind, namespace_pattern};
-use super::{files, overrides, rollout, unmanaged};
+use super::{overrides, rollout, unmanaged};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
@@ -92,7 +92,7 @@ pub fn load(
         Diagnostic::new(Code::MissingFile, name, "no such file")
             .help("run this in a project's folder, or name the file with --watches-file")
     };
-    let document = match files::read(fs, name).and_then(|file| Document::parse(file.ok_or_else(missing)?)) {
+    let document = match Document::read(fs, name).and_then(|document| document.ok_or_else(missing)) {
         Ok(document) => document,
         Err(problem) => {
             problems.push(problem);

@@ -70,10 +70,7 @@ impl Change {
     pub fn likeness(&self, parent: &ObjectId) -> String {
         let changed = self.diff.lines().filter(|line| line.starts_with(['+', '-']));
         let text: Vec<&str> = [self.child.kind.as_str(), &self.child.name].into_iter().chain(changed).collect();
-        let text = replace_word(
-            &replace_word(&text.join("\n"), &parent.name),
-            parent.namespace.as_deref().unwrap_or_default(),
-        );
+        let text = without_identity(&text.join("\n"), parent);
         format!("{:?} {} {text}", self.kind, parent.kind)
     }
 }
@@ -124,8 +121,13 @@ fn mask(mut before: Option<&mut Value>, mut after: Option<&mut Value>, is_secret
     }
 }
 
+/// A text with an object's name and namespace blanked out, so that it can be compared with one about another object.
+pub(super) fn without_identity(text: &str, id: &ObjectId) -> String {
+    replace_word(&replace_word(text, &id.name), id.namespace.as_deref().unwrap_or_default())
+}
+
 /// Puts a NUL wherever `word` stands by itself.
-pub(super) fn replace_word(text: &str, word: &str) -> String {
+fn replace_word(text: &str, word: &str) -> String {
     let mut out = String::new();
     let mut copied = 0;
     for (start, _) in text.match_indices(word).filter(|_| !word.is_empty()) {

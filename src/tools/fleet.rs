@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::diff::replace_word;
+use super::diff::without_identity;
 use crate::model::identity::{ObjectId, ObjectKey};
 use crate::model::json::JsonExt;
 use crate::model::object::Object;
@@ -190,8 +190,7 @@ impl Summary {
 
 /// What is the same for messages that differ only in their resource's name and namespace, and in numbers.
 pub fn likeness(message: &str, id: &ObjectId) -> String {
-    let text = replace_word(&replace_word(message, &id.name), id.namespace.as_deref().unwrap_or_default());
-    text.replace(|c: char| c.is_ascii_digit(), "")
+    without_identity(message, id).replace(|c: char| c.is_ascii_digit(), "")
 }
 
 fn progress(entries: &[&Entry]) -> Option<Progress> {

@@ -42,9 +42,13 @@ pub fn forbid_removal(schema: &mut Value) {
     }
 }
 
+pub(super) fn is_immutable(field: &Value) -> bool {
+    field.list("/x-kubernetes-validations").iter().any(|rule| rule["rule"] == RULE)
+}
+
 /// The paths to the immutable fields at or below `field`, not counting those in lists and maps.
 pub(super) fn immutable_paths(field: &Value, here: Vec<String>) -> Vec<Vec<String>> {
-    if field.list("/x-kubernetes-validations").iter().any(|rule| rule["rule"] == RULE) {
+    if is_immutable(field) {
         return vec![here];
     }
     let inner = field["properties"].as_object().into_iter().flatten();

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::cel_types::cel_name;
 use super::defaults::fill_defaults;
-use super::immutable::{RULE, immutable_paths};
+use super::immutable::{RULE, immutable_paths, is_immutable};
 use super::renames::{FieldPath, Rename, field_at, remove, value_at};
 use super::violation::Violation;
 use crate::model::json::{JsonExt, map_at, take};
@@ -155,10 +155,7 @@ fn guard_rules(root: &mut Value, path: &[String], unfilled: usize) {
 
 /// The paths, from a field, to what cannot be changed in it.
 fn immutable_leaves(declared: &Value, path: &[String]) -> Vec<FieldPath> {
-    let is_immutable = |length| {
-        field_at(declared, &path[..length]).list("/x-kubernetes-validations").iter().any(|rule| rule["rule"] == RULE)
-    };
-    if (1..path.len()).any(is_immutable) {
+    if (1..path.len()).any(|length| is_immutable(field_at(declared, &path[..length]))) {
         vec![Vec::new()]
     } else {
         immutable_paths(field_at(declared, path), Vec::new())

@@ -102,9 +102,10 @@ impl Bundle {
         let versions = versions::versions(&mut compiler, &manifest);
         let renames = versions::renames(&mut compiler, &manifest, spec.as_ref());
         let mut stored_schema = schema::of_resource(spec.as_ref(), &root_rules);
-        if spec.is_some() {
-            let widened = schema::allow_old_names(&mut stored_schema, &renames);
-            compiler.schema(widened.map(|()| Value::Null).map_err(|violation| vec![violation]));
+        if spec.is_some()
+            && let Err(violation) = schema::allow_old_names(&mut stored_schema, &renames)
+        {
+            compiler.problems.push(document.schema_problem(violation));
         }
         let lets = compile_lets(&mut compiler, &manifest);
         let charts = charts::compile(&mut compiler, &manifest, fs, folder);

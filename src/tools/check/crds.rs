@@ -69,14 +69,12 @@ pub fn unserved_versions(project: &Project, served: &ServedKind) -> Vec<Diagnost
 
 /// A note for each file that would be installed and removed with the operator, though its kind is another's.
 pub fn foreign(project: &Project) -> Vec<String> {
-    let is_served =
-        |crd: &Object| project.served_kinds.iter().any(|served| served.has_own_crd() && crd.defines(&served.kind));
     let note = |(file, _): &(String, Object)| {
         format!(
             "{file} defines a kind that watches.yaml does not serve; if it is another project's, move it to {VENDOR}, or an uninstall would delete it"
         )
     };
-    let mut notes = Vec::from_iter(project.own_crds().filter(|(_, crd)| !is_served(crd)).map(note));
+    let mut notes = Vec::from_iter(project.own_crds().filter(|(_, crd)| !project.must_bring(crd)).map(note));
     notes.dedup();
     notes
 }

@@ -4,10 +4,7 @@ use serde_json::Value;
 
 use crate::model::json::JsonExt;
 use crate::model::wording::suggest;
-use crate::project::Bundle;
-
-/// The fields of a status that yop writes by itself.
-const OWN_FIELDS: [&str; 3] = ["conditions", "children", "observedGeneration"];
+use crate::project::{Bundle, StatusField};
 
 pub fn notes(bundle: &Bundle) -> Vec<String> {
     let file = &bundle.document.file.name;
@@ -23,7 +20,7 @@ fn unwritten_fields(bundle: &Bundle) -> impl Iterator<Item = String> {
     bundle.document.value.list("/finished").iter().filter_map(move |rule| {
         let path = rule.field("path").trim_start_matches(['{', '$']).strip_prefix(".status.")?;
         let field = path.split(['.', '[', '}']).next()?;
-        (!written().chain(OWN_FIELDS).any(|name| name == field)).then(|| {
+        (!written().chain(StatusField::SET_BY_YOP).any(|name| name == field)).then(|| {
             format!("`finished` reads status.{field}, which this bundle never writes; {}", suggest(field, written()))
         })
     })

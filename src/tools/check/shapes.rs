@@ -183,10 +183,9 @@ fn built_in(kind: &Gvk) -> Option<Value> {
 /// Only the spec of a custom kind is checked, as a CRD need not declare the rest.
 fn custom(project: &Project, kind: &Gvk) -> Option<Value> {
     let crd = generate::crds_to_install(project, true).into_iter().find(|crd| crd.defines(kind))?;
-    let version = crd.list("/spec/versions").iter().find(|version| version["name"] == kind.version())?;
-    let spec = version.pointer("/schema/openAPIV3Schema/properties/spec")?;
-    let required =
-        Vec::from_iter(version.list("/schema/openAPIV3Schema/required").iter().filter(|name| *name == "spec"));
+    let root = schema::of_version(&crd, kind.version());
+    let spec = root.pointer("/properties/spec")?;
+    let required = Vec::from_iter(root.list("/required").iter().filter(|name| *name == "spec"));
     Some(json!({"properties": {"spec": spec}, "required": required, "x-kubernetes-preserve-unknown-fields": true}))
 }
 

@@ -125,7 +125,7 @@ fn for_people(project: &Project) -> [Grants; 2] {
     for crd in crds_to_install(project, false).iter().filter(|crd| crd.text("/spec/scope") == "Namespaced") {
         let group = crd.text("/spec/group");
         let plural = crd.text("/spec/names/plural");
-        if !project.served_kinds.iter().any(|served| served.has_own_crd() && crd.defines(&served.kind)) {
+        if !project.must_bring(crd) {
             continue;
         }
         view.add(group, plural, &[], Reach::Watched, &READ);

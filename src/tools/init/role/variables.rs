@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::scopes::free_variables;
 use super::tasks::Tasks;
 use crate::jinja::tags;
-use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::diagnostic::Diagnostic;
 use crate::model::json::JsonExt;
 use crate::model::names::snake_case;
 use crate::model::path::Segment;
@@ -60,7 +60,7 @@ impl Variables {
 
     fn read_file(&mut self, role: &dyn FileSystem, path: &str) -> Result<(), Diagnostic> {
         let Some(file) = read(role, path)? else { return Ok(()) };
-        let invalid = |error: yaml::YamlError| file.word_at(error.offset).problem(Code::InvalidYaml, error.message);
+        let invalid = |error: yaml::YamlError| error.in_file(&file);
         let lines = Vec::from_iter(file.text.lines());
         // The comments above a key belong to it.
         let start =
