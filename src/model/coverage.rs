@@ -30,7 +30,7 @@ fn covers(set: &Value, applied: &Value, live: &Value) -> bool {
         (Value::Object(map), Some(_)) => has_keys(set, map, live),
         (Value::Array(items), Some(members)) => items.iter().all(|item| {
             let stored = |member: &str| step_to(member, live).and_then(|step| step.get(live)).unwrap_or(&Value::Null);
-            members.iter().any(|(member, inner)| names(member, item) && covers(inner, item, stored(member)))
+            members.iter().any(|(member, inner)| stands_for(member, item) && covers(inner, item, stored(member)))
         }),
         // A map that is owned as a whole looks like one whose keys have all been taken.
         (Value::Object(_), None) => is_stored_as(applied, live),
@@ -39,7 +39,7 @@ fn covers(set: &Value, applied: &Value, live: &Value) -> bool {
 }
 
 /// Whether a member of a set is this item of a list. The server fills in those keys that have defaults.
-fn names(member: &str, item: &Value) -> bool {
+fn stands_for(member: &str, item: &Value) -> bool {
     match member.split_once(':').and_then(|(_, text)| serde_json::from_str(text).ok()) {
         Some(Value::Object(keys)) => keys.iter().all(|(key, value)| item[key].is_null() || item[key] == *value),
         Some(value) => value == *item,

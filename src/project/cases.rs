@@ -215,7 +215,7 @@ impl CaseReader<'_> {
         for (number, Pattern { kind, template, .. }) in expect.absent.iter().enumerate() {
             let place = at![&here; "absent", number];
             if let Some(name) = template {
-                compiler.has_template(name, &place);
+                compiler.require_source(name, &place);
             }
             // Charts share one tests/, so there the case's own kind must be known first.
             if let Some(kind) = kind.as_ref().filter(|_| self.bundle.sole_chart().is_none()) {

@@ -65,7 +65,7 @@ impl Compiler<'_> {
     }
 
     /// Whether a template or a chart of this name exists. If not, that is reported.
-    pub fn has_template(&mut self, name: &str, at: &[Segment]) -> bool {
+    pub fn require_source(&mut self, name: &str, at: &[Segment]) -> bool {
         let found = self.sources.iter().any(|known| known == name);
         if !found {
             let help = suggest(name, self.sources.iter().map(String::as_str));

@@ -107,7 +107,7 @@ pub fn conditions(compiler: &mut Compiler, manifest: &Manifest) -> Vec<Condition
                 "write it in CamelCase",
             );
         }
-        compiler.has_template(&condition.child, &at![&here; "child"]);
+        compiler.require_source(&condition.child, &at![&here; "child"]);
         let [reason, message] = [("reason", &condition.reason), ("message", &condition.message)]
             .map(|(key, text)| text.as_deref().map(|text| compiler.expr(&text.into(), &at![&here; key])));
         if matches!(&reason, Some(Expr::Literal(text)) if !ConditionSpec::is_reason(text.text(""))) {
@@ -141,7 +141,7 @@ pub fn status(
         let filter = ObjectFilter::compile(compiler, &field.kind, &field.name, &here);
         let source = match (&field.child, &field.path, &field.value) {
             (Some(template), Some(path), None) => {
-                compiler.has_template(template, &at![&here; "child"]);
+                compiler.require_source(template, &at![&here; "child"]);
                 FieldSource::Child {
                     template: template.clone(),
                     filter,

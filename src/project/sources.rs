@@ -73,7 +73,7 @@ impl Source {
 /// The sources, in an order in which each comes later than those in its `after`.
 pub fn compile(compiler: &mut Compiler, manifest: &Manifest, contents: Vec<(String, Content)>) -> Vec<Source> {
     for name in manifest.children.keys() {
-        compiler.has_template(name, &at!["children", name.as_str()]);
+        compiler.require_source(name, &at!["children", name.as_str()]);
     }
     policy::check_defaults(compiler, &manifest.child_defaults);
     let mut sources = Vec::new();
@@ -116,7 +116,7 @@ fn after(compiler: &mut Compiler, name: &str, own: &Child, defaults: &Child) -> 
         }
         _ => return Vec::new(),
     };
-    names.iter().filter(|name| compiler.has_template(name, &at)).cloned().collect()
+    names.iter().filter(|name| compiler.require_source(name, &at)).cloned().collect()
 }
 
 /// Orders sources by depth and then by name.

@@ -105,7 +105,7 @@ pub fn load(
             document.problem(Code::InvalidValue, &[], "this file must be a list with at least one kind").help(example),
         );
     }
-    let mut watches: Vec<ServedKind> = Vec::new();
+    let mut served_kinds: Vec<ServedKind> = Vec::new();
     for index in 0..document.value.list("").len() {
         let known = problems.len();
         let Some(entry) = document.typed::<WatchesEntry>(&at![index], problems) else { continue };
@@ -115,22 +115,11 @@ pub fn load(
             problems.extend((problems.len() == known).then(|| problem.help("name a `bundle`, or a Helm `chart`")));
             continue;
         }
-        // The Helm operator passes over a key that it does not know, so a project of its may well have one.
-        let mut ignored_keys = Vec::new();
-        if entry.bundle.is_none() {
-            let is_own = |problem: &Diagnostic| {
-                let keys = document.value[index].as_object().into_iter().flat_map(Map::keys);
-                // A slip in this key would send a release to every resource at once.
-                keys.filter(|key| did_you_mean(key, ["rollout"]).is_none())
-                    .map(|key| document.place(&at![index, key.as_str()]).narrowed_to(key))
-                    .any(|place| place == problem.place)
-            };
-            ignored_keys
-                .extend(problems.extract_if(known.., |problem| problem.code == Code::UnknownKey && is_own(problem)));
-        }
+        let ignored_keys =
+            if entry.bundle.is_none() { take_ignored_keys(&document, index, problems, known) } else { Vec::new() };
         let Some(served) = compile(entry, &document, index, fs, environment, problems) else { continue };
         let served = ServedKind { ignored_keys, ..served };
-        if watches.iter().any(|other| other.kind.same(&served.kind) && other.bundle_name == served.bundle_name) {
+        if served_kinds.iter().any(|other| other.kind.same(&served.kind) && other.bundle_name == served.bundle_name) {
             let kind = served.kind.qualified();
             let (message, help) = match &served.bundle_name {
                 None => (
@@ -141,9 +130,26 @@ pub fn load(
             };
             problems.push(document.problem(Code::Duplicate, &at![index], message).help(help));
         }
-        watches.push(served);
+        served_kinds.push(served);
     }
-    watches
+    served_kinds
+}
+
+/// Takes the unknown keys of a chart's entry out of `problems[start..]`. The Helm operator passes over a key that it does
+/// not know, so a project that comes from it may well have one.
+fn take_ignored_keys(
+    document: &Document,
+    index: usize,
+    problems: &mut Vec<Diagnostic>,
+    start: usize,
+) -> Vec<Diagnostic> {
+    let keys = document.value[index].as_object().into_iter().flat_map(Map::keys);
+    // A typo of `rollout` stays an error, as it would send a release to every resource at once.
+    let keys = keys.filter(|key| did_you_mean(key, ["rollout"]).is_none());
+    let places = Vec::from_iter(keys.map(|key| document.place(&at![index, key.as_str()]).narrowed_to(key)));
+    problems
+        .extract_if(start.., |problem| problem.code == Code::UnknownKey && places.contains(&problem.place))
+        .collect()
 }
 
 /// What is wrong with a group, a version and a kind, each with the name of the one at fault.
@@ -286,24 +292,7 @@ fn compile(
     let without_default = if entry.chart.is_some() { Fallback::Empty } else { Fallback::Error };
     let fallback = |default: Option<String>| default.map_or(without_default.clone(), Fallback::Default);
     let variables = read.take().into_iter().map(|(name, default)| (name, fallback(default))).collect();
-    let mut patches = Vec::new();
-    for (number, PatchEntry { target, patch }) in entry.patches.into_iter().enumerate() {
-        let here = at![index, "patches", number];
-        if let Some(name) = target.template.as_deref().filter(|name| bundle.source(name).is_none()) {
-            let help = suggest(name, bundle.sources.iter().map(|template| template.name.as_str()));
-            problems.push(
-                document
-                    .problem(
-                        Code::UnknownTemplate,
-                        &at![&here; "target"],
-                        format!("the bundle has no template `{name}`"),
-                    )
-                    .help(help),
-            );
-        }
-        let operations = (0..patch.len()).filter_map(|n| document.typed(&at![&here; "patch", n], problems)).collect();
-        patches.push(Patch { target, operations, place: document.place(&here) });
-    }
+    let patches = compile_patches(entry.patches, &bundle, document, index, problems);
     let rollout = entry.rollout.map(|steps| {
         problems.extend(rollout::clashes(&bundle));
         let written = &document.value[index];
@@ -331,4 +320,25 @@ fn compile(
         crd: None,
         ignored_keys: Vec::new(),
     })
+}
+
+fn compile_patches(
+    written: Vec<PatchEntry>,
+    bundle: &Bundle,
+    document: &Document,
+    index: usize,
+    problems: &mut Vec<Diagnostic>,
+) -> Vec<Patch> {
+    let mut patches = Vec::new();
+    for (number, PatchEntry { target, patch }) in written.into_iter().enumerate() {
+        let here = at![index, "patches", number];
+        if let Some(name) = target.template.as_deref().filter(|name| bundle.source(name).is_none()) {
+            let message = format!("the bundle has no template `{name}`");
+            let help = suggest(name, bundle.sources.iter().map(|source| source.name.as_str()));
+            problems.push(document.problem(Code::UnknownTemplate, &at![&here; "target"], message).help(help));
+        }
+        let operations = (0..patch.len()).filter_map(|n| document.typed(&at![&here; "patch", n], problems)).collect();
+        patches.push(Patch { target, operations, place: document.place(&here) });
+    }
+    patches
 }

@@ -21,7 +21,7 @@ pub struct Miss {
 }
 
 #[derive(Default)]
-pub struct Trial {
+pub struct Outcome {
     pub misses: Vec<Miss>,
     /// The text that the case's snapshot must have, if it has one.
     pub snapshot: Option<String>,
@@ -30,12 +30,12 @@ pub struct Trial {
 struct Run<'a> {
     suite: &'a Suite,
     case: &'a Case,
-    trial: Trial,
+    outcome: Outcome,
 }
 
-/// `watch` serves the bundle that the case is in.
-pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -> Trial {
-    let mut run = Run { suite, case, trial: Trial::default() };
+/// `served` is the kind whose bundle has the case.
+pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -> Outcome {
+    let mut run = Run { suite, case, outcome: Outcome::default() };
     let expect = &case.expect;
     let (served, resource, given) = stage(project, served, case);
     let resource = match served.admit(resource, "default") {
@@ -43,7 +43,7 @@ pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -
         Err(found) => {
             let errors: Vec<_> = found.iter().map(ToString::to_string).collect();
             run.error(Some(errors.join("; ")), true);
-            return run.trial;
+            return run.outcome;
         }
     };
     let preview = Preview::of_case(project, served, &resource, &given, case);
@@ -59,18 +59,19 @@ pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -
         ),
     }
     run.status(&preview.status());
-    run.trial
+    run.outcome
 }
 
 /// The served kind, the resource with what a case may leave out, and the other objects.
 pub fn stage<'a>(project: &'a Project, served: &'a ServedKind, case: &Case) -> (&'a ServedKind, Object, Vec<Object>) {
     let serves = |object: &Value| {
-        let mut watches = project.served_kinds.iter().filter(|other| other.bundle.folder == served.bundle.folder);
+        let mut with_same_folder =
+            project.served_kinds.iter().filter(|other| other.bundle.folder == served.bundle.folder);
         let is_it = |other: &&ServedKind| {
             object["kind"] == other.kind.kind
                 && (other.manages_status() || other.selector.matches(&object.clone().into()))
         };
-        watches.find(is_it)
+        with_same_folder.find(is_it)
     };
     let mut given = case.resource.clone();
     let at = given.iter().position(|object| serves(object).is_some()).or((!given.is_empty()).then_some(0));
@@ -86,7 +87,7 @@ pub fn stage<'a>(project: &'a Project, served: &'a ServedKind, case: &Case) -> (
 impl Run<'_> {
     fn miss(&mut self, at: &[Segment], message: String, diff: String) {
         let at = [&[self.case.index.into(), "expect".into()], at].concat();
-        self.trial
+        self.outcome
             .misses
             .push(Miss { problem: self.suite.document.problem(Code::ExpectationFailed, &at, message), diff });
     }
@@ -123,12 +124,12 @@ impl Run<'_> {
             let place =
                 self.suite.document.place(&[self.case.index.into(), "expect".into(), "absent".into(), index.into()]);
             let misspelt = pattern.kind.as_ref().and_then(|kind| judge.bundle.check_kind(kind, place));
-            self.trial.misses.extend(misspelt.map(|problem| Miss { problem, diff: String::new() }));
+            self.outcome.misses.extend(misspelt.map(|problem| Miss { problem, diff: String::new() }));
             for object in picked(pattern) {
                 self.miss(&["absent".into(), index.into()], format!("{} is rendered", object.id()), String::new());
             }
         }
-        self.trial.snapshot = expect.snapshot.then(|| yaml::to_stream(objects.iter().map(|one| &one.object)));
+        self.outcome.snapshot = expect.snapshot.then(|| yaml::to_stream(objects.iter().map(|one| &one.object)));
     }
 
     fn object(&mut self, judge: Judge, index: usize, expected: &Expected, object: &Object) {

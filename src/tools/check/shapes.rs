@@ -85,7 +85,8 @@ impl<'a> Shapes<'a> {
                 Some(Segment::Key(key)) if code == Code::UnknownField => format!("{}: `{key}` {message}", kind.kind),
                 _ => format!("{}: {} {message}", kind.kind, dotted(&at)),
             };
-            let nearest = spelled.iter().filter(|one| one.kind == kind).map(|one| (reach(&one.node, &at), &one.file));
+            let nearest =
+                spelled.iter().filter(|one| one.kind == kind).map(|one| (deepest_match(&one.node, &at), &one.file));
             let place = match (nearest.rev().max_by_key(|((depth, _), _)| *depth), origin) {
                 (Some(((_, line), file)), _) => jinja.file(file).line(line),
                 (None, Some(origin)) => origin.place_of_kind(&kind.kind),
@@ -98,7 +99,7 @@ impl<'a> Shapes<'a> {
 }
 
 /// How many of the steps a template's text spells out, and the line of the last. Loops shift items, so any may do.
-fn reach(node: &Node, steps: &[Segment]) -> (usize, usize) {
+fn deepest_match(node: &Node, steps: &[Segment]) -> (usize, usize) {
     let Some((step, rest)) = steps.split_first() else { return (0, node.line) };
     let next: Vec<(&Node, &Node)> = match step {
         Segment::Index(at) => node.items().get(*at).into_iter().chain(node.items()).map(|item| (item, item)).collect(),
@@ -106,7 +107,7 @@ fn reach(node: &Node, steps: &[Segment]) -> (usize, usize) {
             node.entries().iter().filter(|(key, _)| key.text() == Some(name)).map(|(key, value)| (key, value)).collect()
         }
     };
-    let onward = next.into_iter().map(|(key, value)| match reach(value, rest) {
+    let onward = next.into_iter().map(|(key, value)| match deepest_match(value, rest) {
         (0, _) => (1, key.line),
         (depth, line) => (depth + 1, line),
     });
