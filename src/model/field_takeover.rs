@@ -35,6 +35,7 @@ pub fn take_over(object: &mut Object, annotation: &str, given: &Value) {
     }
 }
 
+/// Cuts a field set down to the fields that are in `given`.
 fn keep_given(set: &mut Value, given: &Value) {
     let Some(members) = set.as_object_mut() else { return };
     members.retain(|member, inner| {

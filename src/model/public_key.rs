@@ -12,7 +12,7 @@ const ELLIPTIC_CURVE: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.1
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-/// Both are in PEM.
+/// The public half of a private key. Both are in PEM.
 pub fn public_key(private: &str) -> Result<String> {
     Ok(pem("PUBLIC KEY", &key_pair(private)?.subject_public_key_info()))
 }

@@ -23,7 +23,7 @@ const SHORT: usize = 8;
 
 /// Values shorter than this may be everyday words. Longer ones are masked wherever they stand.
 const EVERYDAY: usize = 16;
-/// They enclose a quoted part of a message until it is redacted.
+/// The two characters that enclose a quoted part of a message until it is redacted.
 const QUOTES: [char; 2] = ['\u{fdd2}', '\u{fdd3}'];
 /// Longer values are known in pieces of this length. That bounds the work at each place of a text, and also finds most
 /// of a value that was quoted only in part.
@@ -92,7 +92,8 @@ impl Redactor {
         Segment::below(value).for_each(|(_, inner)| self.add_lookalikes(inner, length));
     }
 
-    /// Learns a name that readers know anyway, such as the resource's own. An everyday word inside it is left too.
+    /// Learns a name that readers know anyway, such as the resource's own. It is never masked for an everyday word that
+    /// it holds.
     pub fn allow(&mut self, name: &str) {
         self.values.remove(name);
         if !self.values.is_empty() {

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::json::JsonExt;
 use super::object::Object;
 
-/// Its key in that entry.
+/// The key of a [`Standing`] in the first entry of `status.children`.
 pub const KEY: &str = "rollout";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -88,7 +88,7 @@ impl Holdup {
         }
     }
 
-    /// It continues a sentence that starts with "it waits".
+    /// The rest of a sentence that starts with "it waits".
     pub fn describe(&self) -> String {
         match self {
             Self::EarlierSteps => "until the earlier steps are ready and have soaked".to_owned(),

@@ -217,7 +217,8 @@ impl CaseReader<'_> {
             if let Some(name) = template {
                 compiler.require_source(name, &place);
             }
-            // Charts share one tests/, so there the case's own kind must be known first.
+            // All charts in watches.yaml share one tests/, so a case may be for another chart than this. Its kinds are
+            // checked when it runs.
             if let Some(kind) = kind.as_ref().filter(|_| self.bundle.sole_chart().is_none()) {
                 compiler.problems.extend(self.bundle.check_kind(kind, document.place(&place)));
             }

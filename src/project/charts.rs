@@ -18,14 +18,14 @@ use crate::model::identity::{Gvk, Scope};
 /// A chart, and how a resource comes to its release.
 pub struct ChartSource {
     pub chart: Chart,
-    /// `None` is the resource's spec.
+    /// The release's values. With `None`, they are the resource's spec.
     pub values: Option<Expr>,
-    /// `None` is the resource's name.
+    /// The release's name. With `None`, it is the resource's name.
     pub release: Option<Expr>,
-    /// Of a cluster-scoped resource's release.
+    /// The release's namespace, which only a cluster-scoped kind gives.
     pub namespace: Option<Expr>,
     pub when: Option<Expr>,
-    /// What the bundle's examples render. Loading cannot tell that, so `tools::load` sets it.
+    /// The kinds that it renders for the bundle's examples. That takes a preview, so `tools::load` sets it.
     pub example_kinds: OnceLock<BTreeSet<Gvk>>,
     own_kinds: OnceLock<BTreeSet<Gvk>>,
     looked_up_kinds: OnceLock<BTreeSet<Gvk>>,

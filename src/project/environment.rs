@@ -24,7 +24,7 @@ pub enum Fallback {
     Error,
 }
 
-/// Those without which the operator does not start.
+/// The variables without which the operator does not start.
 pub fn required_variables(variables: &Variables) -> Vec<&String> {
     variables.iter().filter(|(_, fallback)| **fallback == Fallback::Error).map(|(name, _)| name).collect()
 }

@@ -68,7 +68,7 @@ pub fn inside(folder: &str, name: &str) -> String {
     format!("{folder}/{name}").trim_start_matches("./").to_owned()
 }
 
-/// A folder as a file names it, without what a path does not need.
+/// A path as a user has written it, without a leading `./` or a trailing `/`.
 pub fn tidy_path(written: &str) -> &str {
     Some(written.trim_start_matches("./").trim_end_matches('/')).filter(|path| !path.is_empty()).unwrap_or(".")
 }

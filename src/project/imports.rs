@@ -76,7 +76,7 @@ impl Imports {
         }
     }
 
-    /// They are shown in the file that has them.
+    /// The faults in the `types` of an imported bundle.yaml. They are checked here so that they point at that file.
     fn faults_in_types(&self, document: &Document, manifest: &Manifest) -> Vec<Diagnostic> {
         let types = Types::new(&self.types);
         let check = |name: &String| schema::field_schema(name, &types, &at!["types", name.as_str()]).err();

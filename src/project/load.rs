@@ -25,7 +25,7 @@ pub struct Project {
 }
 
 impl Project {
-    /// Loads the file `watches` of `source`, or returns every problem found.
+    /// Loads the project whose watches.yaml is at the path `watches`, or returns every problem found.
     pub fn load(fs: &dyn FileSystem, watches: &str, environment: Environment) -> Result<Self, Vec<Diagnostic>> {
         let mut problems = Vec::new();
         let project = Self::load_partly(fs, watches, environment, &mut problems);

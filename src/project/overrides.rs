@@ -38,7 +38,7 @@ pub fn set(
     Ok(())
 }
 
-/// One entry of a bundle's, as a map of its own.
+/// Turns an entry such as `a.b: 1` into `{a: {b: 1}}`, with the type that the bundle gives that field.
 fn nested(key: &str, value: Value, bundle: &Bundle) -> Result<Value, OverrideError> {
     let mut field = bundle.spec.as_ref().unwrap_or(&Value::Null);
     let mut default = &bundle.values;

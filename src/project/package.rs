@@ -108,7 +108,7 @@ impl Package {
         problems.extend(faults(&document, &written));
 
         let version = written.version.and_then(|text| version_at(&document, "version", &text).or_report(&mut problems));
-        // OLM's own name for a version starts with that of the package.
+        // `replaces` may also be written as OLM names a version: NAME.v1.2.0.
         let in_olm = format!("{}.v", written.name.as_deref().unwrap_or_default());
         let replaces = written.replaces.as_deref().map(|text| text.strip_prefix(&in_olm).unwrap_or(text));
         let package = Self {
@@ -140,7 +140,7 @@ impl Package {
     }
 }
 
-/// Its value is a map, also if the file is empty or absent.
+/// Reads package.yaml. The value is always a map, even if the file is empty or absent.
 fn document(fs: &dyn FileSystem) -> Result<Document, Diagnostic> {
     let mut document = Document::read(fs, PACKAGE_FILE)?.unwrap_or_else(|| Document::empty(PACKAGE_FILE));
     match document.value {

@@ -13,7 +13,7 @@ use crate::model::identity::ObjectId;
 use crate::model::path::{Path, Segment};
 use crate::model::quantity;
 
-/// The default is that of a child with no settings.
+/// `Policy::default()` is the policy of a child with no settings.
 #[derive(Debug, Clone, Default)]
 pub struct Policy {
     pub checks: Checks,
@@ -21,7 +21,7 @@ pub struct Policy {
     pub once_key: Option<Expr>,
     pub result: Option<ResultFormat>,
     pub ignore: Vec<Path>,
-    /// `None` leaves it to the child's kind, as for `keep`.
+    /// With `None`, the child's kind decides. The same holds for `keep`.
     pub prune: Option<Prune>,
     /// `ownerReference: false`.
     pub is_unowned: bool,
@@ -122,7 +122,7 @@ pub(super) fn compile(compiler: &mut Compiler, own: &Child, defaults: &Child, he
         is_shared: false,
         update,
     };
-    // A template that says how it is updated or removed is not one that a default could make shared.
+    // `shared` in `childDefaults` does not apply to a source that says how it is updated or removed.
     let is_shared = own.shared.or(defaults.shared.filter(|_| ownership_keys(own).next().is_none()));
     if is_shared == Some(true) { policy.shared() } else { policy }
 }

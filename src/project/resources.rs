@@ -135,7 +135,8 @@ impl ServedKind {
         if found.is_empty() { Ok(resource) } else { Err(found) }
     }
 
-    /// What is wrong with a resource that the server has had to take, as it cannot run a rule on a renamed field.
+    /// What is wrong with a resource once its old field names are replaced by the new ones. The server cannot see these
+    /// faults, as it skips a rule that reads a new name while only the old one is set.
     pub fn hidden_by_old_names(&self, resource: &Object) -> Vec<Violation> {
         let bundle = &self.bundle;
         if bundle.renames.is_empty() {
@@ -143,7 +144,7 @@ impl ServedKind {
         }
         let declared = schema::of_resource(bundle.spec.as_ref(), &bundle.root_rules);
         let mut found = schema::validate_resource(&declared, &bundle.with_new_names(resource));
-        // What the server would refuse today was stored under an earlier schema, and goes on being served.
+        // A resource that the server itself would now refuse was stored under an earlier schema, and is still served.
         if !found.is_empty() && !schema::validate_resource(&bundle.stored_schema, resource).is_empty() {
             found.clear();
         }

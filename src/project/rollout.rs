@@ -31,7 +31,7 @@ pub(super) struct WrittenStep {
 }
 
 pub struct Rollout {
-    /// A digest of all in the project that renders a resource. The steps are no part of it.
+    /// A digest of everything in the project that bears on what is rendered. The steps are no part of it.
     pub revision: String,
     /// The last one matches every resource.
     pub steps: Vec<RolloutStep>,
@@ -146,9 +146,10 @@ pub(super) fn clashes(bundle: &Bundle) -> Vec<Diagnostic> {
     problems
 }
 
-/// `settings` are those of the entry in watches.yaml that bear on what is rendered.
+/// A hash of all that bears on what is rendered. `settings` are the parts of the entry in watches.yaml that do.
 ///
-/// A resource whose stored revision differs from this is only looked at more closely, so yop may change what goes in.
+/// A later yop may change what goes into it: a resource with another revision gets a survey, which finds out whether
+/// anything would really change.
 pub(super) fn revision(bundle: &Bundle, settings: &Value) -> String {
     let charts = Vec::from_iter(bundle.charts().map(|source| source.chart.digest()));
     let parts = json!([settings, bundle.document.value, bundle.spec, bundle.values, bundle.jinja.digest(), charts]);

@@ -135,8 +135,8 @@ pub fn load(
     served_kinds
 }
 
-/// Takes the unknown keys of a chart's entry out of `problems[start..]`. The Helm operator passes over a key that it does
-/// not know, so a project that comes from it may well have one.
+/// Takes the unknown keys of a chart's entry out of `problems[start..]`. The Helm operator passes over a key that it
+/// does not know, so a project that comes from it may well have one.
 fn take_ignored_keys(
     document: &Document,
     index: usize,

@@ -62,7 +62,8 @@ pub fn run(project: &Project, served: &ServedKind, suite: &Suite, case: &Case) -
     run.outcome
 }
 
-/// The served kind, the resource with what a case may leave out, and the other objects.
+/// Prepares a case. Returns the kind that serves its resource, that resource with the apiVersion, kind and name that a
+/// case may leave out, and the other objects.
 pub fn stage<'a>(project: &'a Project, served: &'a ServedKind, case: &Case) -> (&'a ServedKind, Object, Vec<Object>) {
     let serves = |object: &Value| {
         let mut with_same_folder =

@@ -16,7 +16,7 @@ pub fn pod_selector(child: &Object) -> Option<Selector> {
     Selector::deserialize(child["spec"].get("selector").filter(|_| has_pods)?).ok()
 }
 
-/// `events` are the child's warnings.
+/// The causes, each on one line. `events` are the warnings about the child.
 pub fn explain(child: &Object, pods: &[Object], events: &[Object]) -> Vec<String> {
     let unready = pods.iter().filter(|pod| pod.condition("Ready")["status"] != "True" && !pod.is_terminating());
     let mut causes =

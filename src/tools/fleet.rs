@@ -1,4 +1,5 @@
-//! For `yopctl status KIND`: many resources, summed up. `-o json` prints a [`Summary`], so its fields are public.
+//! For `yopctl status KIND`: many resources, summed up. `-o json` prints a [`Summary`], so users' scripts read its
+//! fields.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -20,7 +21,7 @@ use crate::reconcile::{EventReason, Reason};
 pub enum State {
     Stalled,
     Progressing,
-    /// No status of yop's tells of its present generation.
+    /// yop has written no status for its present generation.
     Unknown,
     Deleting,
     Paused,
@@ -57,7 +58,8 @@ pub struct Bulletin {
 pub struct Summary {
     pub total: usize,
     pub states: BTreeMap<State, usize>,
-    /// It is empty if the kind has no `rollout`. A resource that has none yet is under `none`.
+    /// How many resources have each revision, with `none` for those that have none yet. It is empty if the kind has no
+    /// `rollout`.
     pub revisions: BTreeMap<String, usize>,
     pub rollout: Option<Progress>,
     /// The worst first, and then the most common.
@@ -69,7 +71,7 @@ pub struct Summary {
 pub struct Trouble {
     pub state: State,
     pub reason: String,
-    /// That of the first resource.
+    /// The first resource's message.
     pub message: String,
     /// As `namespace/name`.
     pub resources: Vec<String>,

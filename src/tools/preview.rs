@@ -23,7 +23,7 @@ pub struct Preview<'a> {
     pub deleting: bool,
     pub now: Timestamp,
     pub capabilities: &'a Capabilities,
-    /// [`MemoryBackend::results`]
+    /// The results that a test case gives its Jobs. See [`MemoryBackend::results`].
     pub results: Option<&'a Map<String, Value>>,
 }
 
@@ -48,7 +48,7 @@ pub struct PreviewedObject {
 }
 
 impl<'a> Preview<'a> {
-    /// It is not of a deletion, and its time is fixed, so that it always gives the same result.
+    /// A preview of a resource that is not being deleted. Its time is fixed, so that it always gives the same result.
     pub fn new(
         project: &'a Project,
         served: &'a ServedKind,

@@ -34,7 +34,7 @@ impl<'a> Reach<'a> {
         self.at_once += usize::from(would_change && !waits);
     }
 
-    /// There are none if no resource would wait.
+    /// The lines that `diff` prints. There are none if no resource would wait.
     pub fn lines(&self) -> Vec<String> {
         if self.steps.iter().all(|counts| counts.changing == 0) {
             return Vec::new();

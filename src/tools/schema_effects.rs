@@ -86,7 +86,7 @@ fn remove(value: &mut Value, at: &[Segment]) {
     }
 }
 
-/// It has no indexes, so that it is the same for many resources.
+/// A field's path with `[]` for each index, so that it is the same for many resources.
 fn field_name(at: &[Segment]) -> String {
     let first_items = Vec::from_iter(
         at.iter().map(|step| if let Segment::Index(_) = step { Segment::Index(0) } else { step.clone() }),

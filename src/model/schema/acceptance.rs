@@ -15,7 +15,7 @@ const TOTAL_COST: u64 = 100_000_000;
 const REASONS: [&str; 4] = ["FieldValueInvalid", "FieldValueForbidden", "FieldValueRequired", "FieldValueDuplicate"];
 const BOUND_IT: &str = "give the lists that it reads or is inside `maxItems`, and the strings `maxLength`; a map has no bound, so use a list";
 
-/// Each violation is at the names of the fields that lead to it.
+/// Every reason to refuse `schema`. The path of each has only the names of fields, and no step into a list or a map.
 pub fn refusals(schema: &Value) -> Vec<Violation> {
     let mut walk = Walk::default();
     walk.visit(schema, &[], Some(1), true);
@@ -65,7 +65,7 @@ impl Walk {
     fn rule(&mut self, rule: &Value, schema: &Value, times: u64, has_past: bool) -> Result<(), (&'static str, String)> {
         let text = rule.field("rule");
         let (estimate, reads_past) = cel_check::check(text, schema).map_err(|why| ("does not compile", why))?;
-        // What has a size is no boolean, even if its type is open.
+        // A size above 1 shows that the result is no boolean, even where its type is not known.
         if !matches!(estimate.result.sort, Type::Bool | Type::Any) || estimate.result.size > 1 {
             return Err(("does not come to true or false", "compare it with something".into()));
         }

@@ -1,5 +1,5 @@
 //! Checks a CEL rule against its schema, and estimates the most that it can cost. The API server does both when it is
-//! given a CRD. A test holds this to it.
+//! given a CRD, and a test compares its verdicts with these.
 
 use kube_cel::cel::Program;
 use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, SelectExpr};

@@ -54,7 +54,7 @@ pub fn allow_old_names(root: &mut Value, renames: &[Rename]) -> Result<(), Viola
     Ok(())
 }
 
-/// A group that is not there is added.
+/// The schema of the field at `path`. Whatever is missing on the way is added as a group.
 fn field_mut<'a>(schema: &'a mut Value, path: &[String]) -> &'a mut Value {
     path.iter()
         .fold(schema, |schema, key| map_at(schema, &["properties"]).entry(key).or_insert(json!({"type": "object"})))
@@ -97,8 +97,8 @@ fn default_at(declared: &Value, path: &[String]) -> Option<Value> {
     Some(value_at(&defaults, path)).filter(|value| !value.is_null()).cloned()
 }
 
-/// What is immutable must not follow a later default, so the server has to store it. Under the name that counts least,
-/// it wins over no other.
+/// Gives an immutable field's default to its last old name. The server must store that default, or the field would
+/// change along with a later release's default. Every other name wins over the last, so it hides no value.
 fn store_default(spec: &mut Value, declared: &Value, rename: &Rename) {
     let Some((old, default)) = rename.old.last().zip(default_at(declared, &rename.new)) else { return };
     field_mut(spec, old)["default"] = default;
@@ -117,12 +117,14 @@ fn has(side: &str, path: &[String]) -> String {
     if steps.is_empty() { "true".to_owned() } else { format!("({})", steps.join(" && ")) }
 }
 
-/// Finds where a rule on `path[..depth]` reads the field at `path`. A group on the way counts too if it is `unfilled` keys
-/// long or longer, and otherwise unless it is only the way to another of its fields.
+/// A pattern that finds where a rule on `path[..depth]` reads `path[..length]`, for each of the `lengths`.
+///
+/// A group that is shorter than `unfilled` counts only where the rule reads it as a whole, and not where the rule goes
+/// on to a field inside it.
 fn mentions(path: &[String], depth: usize, lengths: RangeInclusive<usize>, unfilled: usize) -> Option<Regex> {
     let mention = |length: usize| {
         let end = if length < unfilled { r"[^\w.]" } else { r"\W" };
-        // That is the end of both `self` and `oldSelf`.
+        // `elf` is how both `self` and `oldSelf` end.
         format!("{}(?:{end}|$)", regex::escape(&cel_path("elf", &path[depth..length])))
     };
     Regex::new(&Vec::from_iter(lengths.map(mention)).join("|")).ok()

@@ -7,7 +7,7 @@ use super::violation::Violation;
 use crate::model::json::JsonExt;
 use crate::model::object::Object;
 
-/// That of a resource which has this spec and these rules on the whole, and may have anything else.
+/// The schema of a resource that has this spec and these rules on the whole, and may have any other field.
 pub fn of_resource(spec: Option<&Value>, rules: &[Value]) -> Value {
     let mut root = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     root["properties"] = json!({"spec": spec.unwrap_or(&root)});
@@ -17,7 +17,7 @@ pub fn of_resource(spec: Option<&Value>, rules: &[Value]) -> Value {
     root
 }
 
-/// That of one of a CRD's versions, or null.
+/// The schema of one of a CRD's versions, or null.
 pub fn of_version<'a>(crd: &'a Object, version: &str) -> &'a Value {
     let found = crd.list("/spec/versions").iter().find(|one| one["name"] == version);
     found.map_or(&Value::Null, |one| one.at("/schema/openAPIV3Schema"))

@@ -16,7 +16,8 @@ use crate::model::{limits, quantity, yaml};
 
 const BUILT_IN: [&str; 8] = ["string", "integer", "boolean", "float", "number", "object", "intOrString", "quantity"];
 
-/// Each marker, and the OpenAPI types that it suits. An empty list means all.
+/// Each marker, and the OpenAPI types that it suits. An empty list means all. `""` stands for `intOrString` and
+/// `quantity`, which have no `type`.
 const MARKERS: [(&str, &[&str]); 16] = [
     ("required", &[]),
     ("default", &[]),

@@ -207,7 +207,7 @@ fn finished_rules(compiler: &mut Compiler, manifest: &Manifest) -> Vec<Rule> {
     rules::compile(compiler, written, &at!["finished"])
 }
 
-/// A helper may have an argument of that name.
+/// Whether a template or an expression reads yop's variable `cluster`. A helper's argument of that name does not count.
 fn reads_cluster(jinja: &Templates) -> bool {
     let may_read = jinja.spells("cluster.version") || jinja.spells("cluster.has");
     let is_argument = |reference: &Reference| {

@@ -44,7 +44,8 @@ pub const VARIABLES: [&str; 15] = [
     "file",
 ];
 
-/// Those that came after the first release. A bundle has one only if it has a use for it, and a `let` of that name wins.
+/// The variables that yop has added since its first release. A bundle gets one only if it has a use for it, and a `let`
+/// of the same name wins.
 pub const LATER_VARIABLES: [&str; 6] = ["null", "cluster", "object", "results", "previousSecrets", "certificates"];
 
 pub struct Bundle {
@@ -76,11 +77,11 @@ pub struct Bundle {
     pub has_switch_over: bool,
     /// The helpers that come from `import`.
     pub imported: BTreeSet<String>,
-    /// Each comes later than those in its `after`.
+    /// Sorted so that each source follows those in its `after`.
     pub sources: Vec<Source>,
     /// Every kind that a template's child may have, the Secret that stores values included. A chart's may have others.
     pub kinds: Vec<Gvk>,
-    /// Those of them that `kinds` lists.
+    /// The kinds that are written under the key `kinds`, in bundle.yaml or for a chart in watches.yaml.
     listed_kinds: Vec<Gvk>,
     /// The resource names that `kinds` and `inputs` give.
     pub plurals: Vec<(Gvk, String)>,

@@ -24,7 +24,7 @@ impl Shown<'_> {
     }
 }
 
-/// The brief ones come last.
+/// Groups the problems that have the same code, message and help. The groups that take only one line come last.
 pub fn fold(problems: &[Diagnostic]) -> Vec<Shown<'_>> {
     let mut shown: Vec<Shown> = Vec::new();
     for problem in problems {

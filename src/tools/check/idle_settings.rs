@@ -14,7 +14,8 @@ pub fn notes(bundle: &Bundle) -> Vec<String> {
         .collect()
 }
 
-/// Such a rule can be meant for the status that an earlier operator has left, so it is no error.
+/// The rules of `finished` that read a status field which the bundle never writes. Such a rule may be meant for the
+/// status that an earlier operator has left, so it is no error.
 fn unwritten_fields(bundle: &Bundle) -> impl Iterator<Item = String> {
     let written = || bundle.status.iter().map(|field| field.name.as_str());
     bundle.document.value.list("/finished").iter().filter_map(move |rule| {

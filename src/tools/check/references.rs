@@ -79,9 +79,9 @@ fn finding(
         _ => {
             let known = || VARIABLES.into_iter().chain(bundle.lets.iter().map(|(name, _)| name.as_str()));
             let is_jinjas = ["loop", "caller", "self", "super", "varargs", "kwargs"].contains(&variable);
-            // Templates may include one another, and a name that is set in one branch counts as not declared.
-            // Only another bundle may hand this argument to a helper that both import.
+            // An imported helper may have an argument that only another bundle gives it.
             let is_imported = file.as_ref().is_some_and(|file| bundle.imported.contains(file));
+            // A name that any template sets is known: templates include one another, and a branch may set it.
             let is_unknown =
                 !is_jinjas && !is_imported && !known().any(|name| name == variable) && !assigned.contains(variable);
             let help = || instead_of_variable(served, variable).unwrap_or_else(|| suggest(variable, known()));

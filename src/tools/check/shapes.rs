@@ -98,7 +98,8 @@ impl<'a> Shapes<'a> {
     }
 }
 
-/// How many of the steps a template's text spells out, and the line of the last. Loops shift items, so any may do.
+/// How many of the steps a template's text spells out, and the line of the last. A loop shifts the items of a list, so
+/// an index may match any item.
 fn deepest_match(node: &Node, steps: &[Segment]) -> (usize, usize) {
     let Some((step, rest)) = steps.split_first() else { return (0, node.line) };
     let next: Vec<(&Node, &Node)> = match step {

@@ -74,7 +74,7 @@ pub fn crd(served: &ServedKind) -> Object {
     crd
 }
 
-/// The CRD without what later releases of yop add. Such a one still works, so it is not stale.
+/// The CRD as yop's first release generated it. A CRD of that form still works, so `check` does not call it stale.
 pub fn crd_of_first_release(served: &ServedKind) -> Object {
     let bundle = &served.bundle;
     let kind = &served.kind;

@@ -51,7 +51,8 @@ impl Scaffold {
     }
 }
 
-/// It is not marked as generated, so `generate crds` leaves it alone.
+/// The kind's CRD, with a spec made from the chart's values. It is not marked as generated, so `generate crds` leaves
+/// it alone.
 fn crd(project: &Project) -> Object {
     let served = &project.served_kinds[0];
     let mut crd = generate::crd(served);

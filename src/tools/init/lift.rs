@@ -26,7 +26,7 @@ pub struct Lift {
     /// The name of the installation, which the objects' names hold.
     pub name: String,
     pub namespace: Option<String>,
-    /// Those of the first workload.
+    /// The image and the replicas of the first workload.
     pub image: Option<String>,
     pub replicas: Option<u64>,
     main: ObjectId,
@@ -80,7 +80,7 @@ impl Lift {
             lifted["spec"]["replicas"] = REPLICAS.into();
         }
         self.walk(&mut lifted, "", "");
-        // The order in which people write them.
+        // These three keys come first, as in a manifest that a person writes.
         let head = ["apiVersion", "kind", "metadata"]
             .map(|key| yaml::to_string(&serde_json::json!({key: take(&mut lifted, "", key)})));
         let text =

@@ -18,7 +18,7 @@ const DESCRIPTION_CHARS: usize = 300;
 const LOOSE_KEYS: [&str; 8] =
     ["cpu", "memory", "maxSurge", "maxUnavailable", "minAvailable", "port", "targetPort", "tag"];
 
-/// It goes as deep as fits in a CRD.
+/// The schema, with as many levels of fields as fit in a CRD.
 pub fn spec_schema(schema: Option<&Value>, defaults: &Value) -> Value {
     let root = schema.unwrap_or(&Value::Null);
     let to_level = |levels| {

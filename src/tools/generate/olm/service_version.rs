@@ -58,7 +58,7 @@ pub fn service_version(bundle: &OlmBundle, deployments: &[Object], crds: &[Objec
     object
 }
 
-/// It is the name of an object, so it can have no `+` and no capital.
+/// The name of one version's ClusterServiceVersion. An object's name can have no `+` and no capital.
 fn versioned_name(name: &str, version: &Version) -> String {
     format!("{name}.v{version}").replace('+', "-").to_lowercase()
 }

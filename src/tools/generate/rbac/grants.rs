@@ -30,7 +30,7 @@ impl From<Scope> for Reach {
 }
 
 impl Reach {
-    /// That of a role or a binding of this kind.
+    /// The reach of a role or a binding of this kind.
     pub fn of_role(kind: &str) -> Self {
         if kind.starts_with("Cluster") { Self::Cluster } else { Self::Watched }
     }

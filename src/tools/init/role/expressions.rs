@@ -82,7 +82,7 @@ impl<'a> Rewriter<'a> {
         })
     }
 
-    /// Returns its name under `let`.
+    /// Adds a derived variable to `lets`, unless it is there already, and returns the name that it has there.
     fn add_let(&mut self, name: &str) -> Result<String, Diagnostic> {
         let own_name = if VARIABLES.contains(&name) { format!("role_{name}") } else { name.to_owned() };
         if self.lets.iter().all(|(known, _)| *known != own_name) {

@@ -95,7 +95,8 @@ impl Variables {
         Ok(())
     }
 
-    /// `let` is worked out for every resource, so an entry that could not be would stall them all.
+    /// Moves the derived variables that need a task or a live lookup to `unportable`. As entries of `let` they would
+    /// fail, and so stall every resource.
     fn drop_unportable(&mut self) {
         let mut portable = BTreeSet::new();
         loop {
@@ -122,8 +123,8 @@ impl Variables {
     /// Whether a variable comes from the resource, or from a plain default.
     pub fn is_field(&self, name: &str) -> bool {
         let is_ansibles = name.starts_with("ansible_") || ANSIBLE_WORDS.contains(&name) || is_meta(name);
-        // The operator gives the whole resource as _GROUP_KIND.
         let has_default = self.plain.iter().any(|(known, _)| known == name);
+        // A name with a leading `_` is no field: the Ansible operator gives the whole resource as _GROUP_KIND.
         has_default || !(is_ansibles || name.starts_with('_') || self.is_let(name) || self.unportable.contains(name))
     }
 
