@@ -1,15 +1,13 @@
-//! The command line: one file for each command.
+//! The command line: a file or a folder for each command, and the files that several commands share.
+//!
+//! `install` and `players` are parts of `dev`, and `helm_flags` is a part of `run`.
 
 mod check;
 mod completions;
 mod dev;
 mod diff;
-mod diff_summary;
-mod earlier;
 mod files;
 mod flags;
-mod fleet;
-mod fleet_screen;
 mod generate;
 mod helm_flags;
 mod image;
@@ -22,10 +20,8 @@ mod players;
 mod render;
 mod run;
 mod signals;
-mod site;
 mod status;
 mod test;
-mod unmanaged;
 
 use std::process::ExitCode;
 

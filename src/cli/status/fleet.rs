@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::fleet_screen::Screen;
-use super::outcome::{CommandError, CommandResult};
+use crate::cli::outcome::{CommandError, CommandResult};
 use crate::cluster::{Cluster, Collection, Sink, Watch};
 use crate::host::colors::Palette;
 use crate::host::terminal;

@@ -1,11 +1,11 @@
-//! For `yopctl generate`: where and how the operator runs, from the flags, package.yaml and what was generated before.
+//! Where and how the operator runs, from the flags, package.yaml and what was generated before.
 
 use std::path::PathBuf;
 
 use super::earlier::Earlier;
-use super::files::read_objects;
-use super::flags::dns_label;
-use super::outcome::{CommandError, CommandResult, note};
+use crate::cli::files::read_objects;
+use crate::cli::flags::dns_label;
+use crate::cli::outcome::{CommandError, CommandResult, note};
 use crate::model::object::Object;
 use crate::project::{PACKAGE_FILE, Package, Project, check_operator_name};
 use crate::tools::generate;

@@ -3,8 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::files::{read_file, read_objects};
-use super::outcome::CommandResult;
+use crate::cli::files::{read_file, read_objects};
+use crate::cli::outcome::CommandResult;
 use crate::model::json::JsonExt;
 use crate::model::object::Object;
 use crate::model::yaml;

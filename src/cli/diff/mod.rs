@@ -1,15 +1,16 @@
 //! `yopctl diff`.
 
+mod summary;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
-use super::diff_summary::{Summary, place, show};
-use super::files::read_resources;
-use super::flags::{ClusterArgs, ProjectArgs, dns_label};
-use super::outcome::{CommandError, CommandResult, note};
+use crate::cli::files::read_resources;
+use crate::cli::flags::{ClusterArgs, ProjectArgs, dns_label};
+use crate::cli::outcome::{CommandError, CommandResult, note};
 use crate::cluster::{ApiResource, Cluster, Collection, Fleet, block_on, rehearse};
 use crate::host::terminal::progress;
 use crate::model::api_error::ApiErrorKind;
@@ -22,6 +23,7 @@ use crate::reconcile::{Mode, PLACEHOLDER_UID, Setup, Start, UnknownRendering};
 use crate::tools::diff::Change;
 use crate::tools::reach::Reach;
 use crate::tools::schema_effects::CrdChange;
+use summary::{Summary, place, show};
 
 /// Resources that are compared at once.
 const PARALLEL: usize = 16;

@@ -1,11 +1,13 @@
 //! `yopctl generate`.
 
+mod earlier;
+mod site;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::flags::{ProjectArgs, load};
-use super::outcome::{CommandError, CommandResult, note, print};
-use super::site::{OperatorArgs, PlaceArgs, Request};
+use crate::cli::flags::{ProjectArgs, load};
+use crate::cli::outcome::{CommandError, CommandResult, note, print};
 use crate::host::disk;
 use crate::host::disk::Disk;
 use crate::host::terminal::say;
@@ -15,6 +17,7 @@ use crate::tools::generate;
 use crate::tools::generate::olm::{MANIFESTS, OlmBundle};
 use crate::tools::generate::{GeneratedFile, HEADER};
 use crate::tools::load::{learn_all_kinds, written_examples};
+use site::{OperatorArgs, PlaceArgs, Request};
 
 /// Make the CRDs, the RBAC, schemas for editors, or the operator as manifests, a chart or an OLM bundle
 #[derive(clap::Args)]

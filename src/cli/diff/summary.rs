@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::outcome::{CommandError, CommandResult, print};
+use crate::cli::outcome::{CommandError, CommandResult, print};
 use crate::host::colors::{BOLD, GREEN, Palette, RED, YELLOW};
 use crate::host::terminal::say;
 use crate::model::identity::ObjectId;
