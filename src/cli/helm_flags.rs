@@ -4,8 +4,8 @@ use std::ffi::OsString;
 
 use tracing::level_filters::LevelFilter;
 
-/// How the flags begin that only an operator has.
-const OF_AN_OPERATOR: [&str; 8] = [
+/// The prefixes of the flags that only an operator has.
+const OPERATOR_FLAGS: [&str; 8] = [
     "--leader-elect",
     "--enable-",
     "--metrics-",
@@ -88,7 +88,7 @@ fn zap_level(text: &str) -> Result<LevelFilter, &'static str> {
 pub fn are_for_run(arguments: &[OsString]) -> bool {
     let words = Vec::from_iter(arguments.iter().map(|word| word.to_string_lossy()));
     let is_in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
-    let has_operators_flag = words.iter().any(|word| OF_AN_OPERATOR.iter().any(|start| word.starts_with(start)));
+    let has_operators_flag = words.iter().any(|word| OPERATOR_FLAGS.iter().any(|start| word.starts_with(start)));
     // `--watches-file` is the one flag that may stand before a command.
     let rest = match &words[..] {
         [flag, _, rest @ ..] if flag == "--watches-file" => rest,

@@ -19,8 +19,12 @@ use crate::tools::parts::{Part, stand_in_crds};
 const POLL: Duration = Duration::from_millis(100);
 /// How long the server may take to serve a new CRD. It takes them one at a time, and a large one needs seconds.
 const PATIENCE: Duration = Duration::from_mins(2);
+/// How long an apply is tried again while its kind is not served, or the failure may pass.
+const RETRY_UNAVAILABLE: Duration = Duration::from_secs(10);
+/// How long a refused object is tried again, since a changed CRD takes a moment to come into effect.
+const RETRY_REFUSED: Duration = Duration::from_secs(1);
 
-/// It remembers what it has applied.
+/// Applies CRDs and objects. It remembers them, so that a reload applies only those that have changed.
 pub struct Installer<'a> {
     cluster: &'a Cluster,
     /// The cluster is dev's own, so it has no other project's CRDs until they are installed.
@@ -110,14 +114,13 @@ async fn apply(cluster: &Cluster, object: &Object) -> Result<ObjectRef, ApiError
             cluster.apply(&object).await
         };
         match attempt.await {
-            // A CRD that was just applied takes a moment to be served, and a changed one to take effect.
             Err(error)
                 if matches!(error.kind, ApiErrorKind::NotServed | ApiErrorKind::Transient)
-                    && started.elapsed() < 100 * POLL =>
+                    && started.elapsed() < RETRY_UNAVAILABLE =>
             {
                 sleep(POLL).await
             }
-            Err(error) if error.is_about_the_body() && started.elapsed() < 10 * POLL && !object.is_crd() => {
+            Err(error) if error.is_about_the_body() && started.elapsed() < RETRY_REFUSED && !object.is_crd() => {
                 sleep(POLL).await
             }
             result => return result.map(|applied| applied.reference()),

@@ -27,7 +27,8 @@ pub fn start_logging(level: LevelFilter, json: bool) {
     }
 }
 
-/// The stock format nests a span's fields, and puts the span's own name where the resource's is.
+/// One flat object a line. tracing's own JSON format nests a span's fields, and uses the key `name` for the span's name,
+/// which yop needs for the resource's.
 struct FlatJson;
 
 struct Line(Map<String, Value>);

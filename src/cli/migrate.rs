@@ -21,7 +21,7 @@ use crate::tools::migrate::{mend_owners, old_writers, restore_managers, store_an
 
 /// Requests that are under way at once.
 const PARALLEL: usize = 8;
-/// How often an object is tried that others keep changing.
+/// How many times a write is tried if others keep changing the object.
 const TRIES: usize = 8;
 /// How many failures are shown.
 const SHOWN: usize = 5;
@@ -46,7 +46,7 @@ pub struct Args {
 
 struct Migration<'a> {
     cluster: &'a Cluster,
-    /// At its stored version.
+    /// The kind to migrate, at its stored version.
     kind: Gvk,
     is_dry_run: bool,
 }
@@ -161,7 +161,7 @@ impl Migration<'_> {
         Ok(())
     }
 
-    /// One object that fails does not keep the others from their turn.
+    /// Writes every object, even if some writes fail, and then reports the failures.
     async fn write_all(
         &self,
         title: &str,

@@ -59,11 +59,11 @@ enum Command {
     Completions(completions::Args),
 }
 
+/// Arguments that name no command are taken for those of `run`, if they look like the Helm operator's.
 fn parse() -> Cli {
     let mut arguments = Vec::from_iter(std::env::args_os());
     Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
         let lacks_command = matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::MissingSubcommand);
-
         if !lacks_command || !helm_flags::are_for_run(&arguments[1..]) {
             error.exit();
         }

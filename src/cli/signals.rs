@@ -1,4 +1,4 @@
-//! The order to stop.
+//! The signals that stop `run` and `dev`.
 
 use tokio::signal::unix::{SignalKind, signal};
 

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use crate::model::limits;
 use crate::project::{Entries, EntryType, FileSystem};
 
-/// It remembers what it was asked for, so that a change can be noticed and an image can hold exactly that.
+/// The files below one folder. It remembers every read and listing, so that `dev` can notice a change, and an image can
+/// hold exactly the files that the project uses.
 pub struct Disk {
     pub root: PathBuf,
     files: RefCell<BTreeMap<String, Option<Vec<u8>>>>,

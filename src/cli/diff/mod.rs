@@ -50,10 +50,12 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
     let compared = project.load().and_then(|project| block_on(compare_all(&project, args)));
     let summary = compared.and_then(|summary| show(&summary).map(|()| summary));
     let summary = summary.map_err(|failure| CommandError { code: 2, ..failure })?;
-    match (!summary.has_errors(), summary.is_empty()) {
-        (true, true) => Ok(()),
-        (true, false) => Err(CommandError::reported()),
-        (false, _) => Err(CommandError { code: 2, ..CommandError::reported() }),
+    if summary.has_errors() {
+        Err(CommandError { code: 2, ..CommandError::reported() })
+    } else if summary.has_changes() {
+        Err(CommandError::reported())
+    } else {
+        Ok(())
     }
 }
 
@@ -99,7 +101,7 @@ async fn compare_all(project: &Project, args: &Args) -> CommandResult<Summary> {
         }
     }
     former.extend(resources.iter().filter_map(|(served, one)| as_former(served, &one.reference(), Some(one.clone()))));
-    resources.retain(|(served, resource)| is_served(served, resource));
+    resources.retain(|(served, resource)| is_compared(served, resource));
     let starts =
         resources.into_iter().map(|(served, resource)| (served, Start::new(served, resource, Timestamp::now())));
     let starts = Vec::from_iter(starts.chain(former));
@@ -124,7 +126,8 @@ async fn compare_all(project: &Project, args: &Args) -> CommandResult<Summary> {
     Ok(summary)
 }
 
-/// The kind at a version that both the cluster and the project have. With no CRD at all, this is a first install.
+/// The kind at a version that both the cluster and the project have. It is `None` if the cluster has no such kind,
+/// as before a first install.
 async fn served_today(cluster: &Cluster, served: &ServedKind) -> CommandResult<Option<ApiResource>> {
     match cluster.discovery.resource_at_any_version(&served.kind).await {
         Ok(found) if served.versions().contains(&found.kind.version()) => Ok(Some(found)),
@@ -141,7 +144,8 @@ async fn served_today(cluster: &Cluster, served: &ServedKind) -> CommandResult<O
     }
 }
 
-/// The reconcile that would take its children from a parent of another's kind, if that has gone or does not match.
+/// For a kind that others own: the reconcile that would remove the children of a parent that is gone, or that no longer
+/// matches the selector. It is `None` for any other parent.
 fn as_former<'a>(served: &'a ServedKind, target: &ObjectRef, found: Option<Object>) -> Option<(&'a ServedKind, Start)> {
     let parent = Start::former_parent(served, target, found, Timestamp::now())?;
     Some((served, Start { is_former: true, ..Start::new(served, parent, Timestamp::now()) }))
@@ -171,7 +175,8 @@ fn as_applied(served: &ServedKind, mut resource: Object, live: Option<Object>) -
     live
 }
 
-fn is_served(served: &ServedKind, resource: &Object) -> bool {
+/// Whether a resource is compared. A note says why one that is paused, being deleted or not selected is left out.
+fn is_compared(served: &ServedKind, resource: &Object) -> bool {
     if !served.has_resource(resource) {
         return false;
     }
@@ -180,10 +185,12 @@ fn is_served(served: &ServedKind, resource: &Object) -> bool {
         (marks::is_set(resource, marks::PAUSED), "is paused"),
         (!served.selector.matches(resource), "does not match the `selector` in watches.yaml"),
     ];
-    let reason = reasons.iter().find(|(holds, _)| *holds);
-    reason.inspect(|(_, why)| note(&format!("{} {why}, so it is left out", place(&resource.id())))).is_none()
+    let Some((_, why)) = reasons.iter().find(|(holds, _)| *holds) else { return true };
+    note(&format!("{} {why}, so it is left out", place(&resource.id())));
+    false
 }
 
+/// Reconciles one resource with dry runs. Returns the changes to its children, and the errors.
 async fn compare(
     cluster: &Cluster,
     fleet: Option<&Fleet>,

@@ -13,7 +13,7 @@ use crate::tools::diff::{Change, ChangeKind};
 use crate::tools::fleet::likeness;
 use crate::tools::schema_effects::{CrdChange, Effect};
 
-/// Objects that are named under a change that many share.
+/// How many objects are named under a change that many share.
 const NAMED: usize = 5;
 
 #[derive(Default)]
@@ -38,11 +38,11 @@ impl Summary {
         !self.errors.is_empty()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.groups.is_empty() && self.effects.is_empty()
+    pub fn has_changes(&self) -> bool {
+        !self.groups.is_empty() || !self.effects.is_empty()
     }
 
-    /// The resources become what the server would give under the new CRD.
+    /// Records what a new CRD would do to the resources, and edits each into what the server would then return.
     pub fn add_effects(&mut self, served: &ServedKind, change: &CrdChange, resources: &mut [Object]) {
         let kind = served.kind.qualified();
         for version in change.stranded_versions() {

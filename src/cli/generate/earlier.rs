@@ -1,5 +1,6 @@
-//! The operator as `yopctl generate` last wrote it. Under another name, namespace or number of shards it has another
-//! Lease, and would run beside its old self.
+//! Reads the operator's name, namespace and number of shards from what `yopctl generate` wrote before.
+//!
+//! These decide its Lease. If one of them changed, the new operator would run at the same time as the old one.
 
 use std::path::{Path, PathBuf};
 

@@ -161,7 +161,7 @@ fn note_variables(project: &Project, place: &str) {
     }
 }
 
-/// What can go straight to `kubectl apply`, so the Namespace comes first.
+/// Joins the files into one stream for `kubectl apply`. rbac.yaml goes last, since it needs the Namespace.
 fn as_one_stream(mut files: Vec<GeneratedFile>) -> String {
     files.retain(|file| !file.name.contains('/') && file.name != "kustomization.yaml");
     files.sort_by_key(|file| file.name == "rbac.yaml");

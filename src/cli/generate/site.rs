@@ -39,7 +39,7 @@ pub struct PlaceArgs {
 /// What the command line asks for.
 pub struct Request<'a> {
     pub operator: &'a OperatorArgs,
-    /// A chart and an OLM bundle have none, as whoever installs them chooses.
+    /// `None` for a chart or an OLM bundle, since whoever installs those chooses the namespaces.
     pub place: Option<&'a PlaceArgs>,
     pub image: Option<&'a str>,
     pub shards: Option<u16>,

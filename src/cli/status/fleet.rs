@@ -24,7 +24,7 @@ pub struct View<'a> {
     pub kind: Gvk,
     /// `None` for all namespaces.
     pub namespace: Option<&'a str>,
-    pub watches: bool,
+    pub is_watching: bool,
     pub is_json: bool,
 }
 
@@ -32,7 +32,7 @@ pub struct View<'a> {
 struct Keeper<T> {
     read: fn(&Object) -> T,
     kept: RefCell<BTreeMap<ObjectKey, T>>,
-    /// What a list that is under way has brought.
+    /// The results of a list that is under way. They replace `kept` once it ends.
     listed: RefCell<BTreeMap<ObjectKey, T>>,
 }
 
@@ -74,30 +74,31 @@ pub async fn show(cluster: &Rc<Cluster>, view: &View<'_>) -> CommandResult {
     let events = Collection { fields: format!("involvedObject.kind={}", view.kind.kind), ..events };
     let resources = Keeper::watch(cluster, collection, Entry::of);
     let events = Keeper::watch(cluster, events, Bulletin::of);
-    // Events tell only of kinds that others own, so the user need not be allowed to read them.
+    // Events matter only for kinds that others own, so it is no error if the user may not read them.
     let (listed, _) = tokio::join!(resources.ready(), events.ready());
     listed?;
     let palette = Palette::of(&std::io::stdout());
-    let screen = Screen { kind: &view.kind.kind, namespace: namespace.as_deref(), is_watching: view.watches, palette };
+    let screen =
+        Screen { kind: &view.kind.kind, namespace: namespace.as_deref(), is_watching: view.is_watching, palette };
     let mut shown = String::new();
     loop {
         let summary = Summary::of(
             &Vec::from_iter(resources.sink.kept.borrow().values()),
             &Vec::from_iter(events.sink.kept.borrow().values().flatten()),
         );
-        let text = match (view.is_json, resources.trouble().filter(|_| view.watches)) {
+        let text = match (view.is_json, resources.trouble().filter(|_| view.is_watching)) {
             (_, Some(trouble)) if view.is_json || resources.has_ended() => return Err(CommandError::new(trouble)),
-            (true, _) if view.watches => format!("{}\n", json!(summary)),
+            (true, _) if view.is_watching => format!("{}\n", json!(summary)),
             (true, _) => format!("{:#}\n", json!(summary)),
             (false, None) => screen.draw(&summary),
             (false, Some(trouble)) => format!("{}\nThis may be out of date: {trouble}\n", screen.draw(&summary)),
         };
-        let lead = match view.watches && !view.is_json {
+        let lead = match view.is_watching && !view.is_json {
             true if std::io::stdout().is_terminal() => terminal::CLEAR,
             true if !shown.is_empty() => "\n",
             _ => "",
         };
-        if (text != shown && !terminal::print(&format!("{lead}{text}"))?) || !view.watches {
+        if (text != shown && !terminal::print(&format!("{lead}{text}"))?) || !view.is_watching {
             return Ok(());
         }
         shown = text;

@@ -20,7 +20,7 @@ const BAR_CHARS: usize = 30;
 pub struct Screen<'a> {
     pub kind: &'a str,
     pub namespace: Option<&'a str>,
-    /// A rollout is then shown even once no resource is held.
+    /// With `--watch`, a rollout is shown even once no resource is held.
     pub is_watching: bool,
     pub palette: Palette,
 }
@@ -77,7 +77,7 @@ impl Screen<'_> {
             format!("The rollout of {} {}", progress.revision, self.palette.paint(style, &verdict)),
             format!("  {bar}  {updated} of {total} updated, {held} held"),
         ];
-        // Those that are over give way first.
+        // If not all steps fit, the earliest of those that are over are left out.
         let first_held = progress.steps.iter().position(|step| step.held > 0).unwrap_or(progress.steps.len());
         let first = first_held.saturating_sub(1).min(progress.steps.len().saturating_sub(STEPS));
         for step in progress.steps.iter().skip(first).take(STEPS) {

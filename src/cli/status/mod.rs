@@ -60,7 +60,7 @@ pub fn run(args: &Args) -> CommandResult {
         let namespace = args.namespace.as_deref().unwrap_or(cluster.connection.default_namespace());
         let Some(name) = name else {
             let namespace = Some(namespace).filter(|_| !args.all_namespaces);
-            return fleet::show(&cluster, &fleet::View { kind, namespace, watches: args.watch, is_json }).await;
+            return fleet::show(&cluster, &fleet::View { kind, namespace, is_watching: args.watch, is_json }).await;
         };
         let target = ObjectRef { kind, namespace: Some(namespace.to_owned()), name: name.clone() };
         let mut shown = String::new();

@@ -96,6 +96,7 @@ async fn causes_of(cluster: &Cluster, record: &Record) -> Vec<String> {
     causes::explain(&child, &pods.unwrap_or_default(), &events.unwrap_or_default())
 }
 
+/// Appends a line to `text` for each child and each waiting template. A child of a custom kind gets branches of its own.
 async fn branches(
     cluster: &Cluster,
     parent: &Object,
@@ -110,7 +111,7 @@ async fn branches(
     for (index, record) in records.iter().enumerate() {
         let id = record.reference().id();
         let is_last = index + 1 == records.len() && waiting.is_empty();
-        // Status does not store which child stalls a resource. This only picks a colour, and needs only the name to be there.
+        // The status does not store which child stalls a resource. A guess from the message is enough to pick a colour.
         let is_stalled_on_it = parent.condition("Stalled").field("message").contains(&id.to_string());
         let (color, sign) = match (record.leftover, record.ready, is_stalled_on_it) {
             (true, ..) => (DIM, "-"),

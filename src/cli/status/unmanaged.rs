@@ -1,5 +1,6 @@
-//! For `yopctl status`: what bundles have given a parent of another's kind. It has no status of yop's, so all that tells
-//! of them is the marks on their children, and their events.
+//! `yopctl status KIND/NAME` for a kind that others own: the children and the last event of each bundle.
+//!
+//! yop writes no status to such a resource, so the children are found by their marks.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +21,8 @@ const PARALLEL: usize = 8;
 
 #[derive(Default)]
 pub struct Bundles {
-    /// The children, with the number of events that there were then. Finding them takes a request for each kind.
+    /// The number of events at the last search for children, and the children that it found. A search takes a request
+    /// for each kind, so it is repeated only when that number changes.
     found: Option<(usize, Vec<(Mark, Object)>)>,
 }
 

@@ -14,7 +14,7 @@ pub const KUBERNETES: &str = "1.34.3";
 /// 3.5 is the first etcd that runs on arm64.
 const ETCD: &str = "v3.5.21";
 const PROGRAMS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"];
-/// Takes the place of both hosts. The paths below it stay the same.
+/// The environment variable that names a mirror of both hosts. The paths below it stay the same.
 const MIRROR: &str = "YOP_DOWNLOAD_MIRROR";
 
 /// Downloads those of the programs that are not in `folder` yet.
@@ -77,13 +77,13 @@ fn verified(url: &str, checksums: &str) -> Result<Vec<u8>, ControlPlaneError> {
 
 fn fetch(url: &str, progress: Option<&str>) -> Result<Vec<u8>, ControlPlaneError> {
     let failed = || format!("download {url}");
-    let body = web::agent(url).get(url).call().map_err(ControlPlaneError::during(failed()))?;
-    if !body.status().is_success() {
-        return Err(ControlPlaneError::during(failed())(body.status()));
+    let response = web::agent(url).get(url).call().map_err(ControlPlaneError::during(failed()))?;
+    if !response.status().is_success() {
+        return Err(ControlPlaneError::during(failed())(response.status()));
     }
-    let total = body.body().content_length();
+    let total = response.body().content_length();
     let mut bytes = Vec::new();
-    let mut reader = body.into_body().into_reader();
+    let mut reader = response.into_body().into_reader();
     while reader.by_ref().take(4 << 20).read_to_end(&mut bytes).map_err(ControlPlaneError::during(failed()))? > 0 {
         if let Some((name, total)) = progress.zip(total) {
             terminal::progress(&format!("  {name}: {} of {} MiB", bytes.len() >> 20, total >> 20));

@@ -142,7 +142,7 @@ impl ControlPlane {
         self.wait_for("/readyz")
     }
 
-    /// Its garbage collector then knows every kind at once, and has forgotten all that it has seen.
+    /// After a restart, the garbage collector knows every kind at once, and has forgotten the objects that it had seen.
     pub fn restart_controller_manager(&mut self) -> Result<(), ControlPlaneError> {
         let restarted = self.controller_manager.iter_mut().try_for_each(Process::restart);
         restarted.map_err(ControlPlaneError::during("start kube-controller-manager"))

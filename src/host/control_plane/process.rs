@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use super::error::ControlPlaneError;
 
-/// Becomes the program, with a watcher beside it in a process group of their own.
+/// Starts a watcher, and then execs the program. When the pipe closes, the watcher kills their process group.
 const WATCHED: &str = r#"exec 3<&0; (read -r _ <&3; kill -9 0) & exec "$@" </dev/null 3<&-"#;
 /// Removes the folder, trying again while the programs are still dying and writing to it.
 const JANITOR: &str = r#"read -r _; for try in 1 2 3; do rm -rf "$1" && break; sleep 1; done"#;
@@ -29,7 +29,7 @@ fn shell(script: &str) -> Command {
     command
 }
 
-/// Closes the pipe to a shell, and waits for the result.
+/// Closes the pipe to a shell, which makes it clean up, and waits until it has ended.
 fn release(child: &mut Child) {
     drop(child.stdin.take());
     let _ = child.wait();

@@ -13,7 +13,7 @@ use crate::host::terminal::say;
 
 const CONDA_ETCD: &str = "3.4.16";
 
-/// Looks in `KUBEBUILDER_ASSETS`, on PATH and in the cache. What is installed there also has kubectl.
+/// Looks in `KUBEBUILDER_ASSETS`, on PATH and in the cache. If need be, it installs the servers and kubectl in the cache.
 pub fn find_programs<const N: usize>(names: [&str; N]) -> Result<[PathBuf; N], ControlPlaneError> {
     let cache = cache_folder();
     let given: Vec<PathBuf> =

@@ -113,7 +113,7 @@ impl Image {
         self.index.as_ref().unwrap_or(&self.platforms[0].manifest)
     }
 
-    /// The manifests that the index lists.
+    /// The manifests that the index lists. There are none if the image has no index.
     pub(super) fn listed(&self) -> impl Iterator<Item = &Blob> {
         self.platforms.iter().map(|platform| &platform.manifest).filter(|_| self.index.is_some())
     }

@@ -43,7 +43,6 @@ impl fmt::Display for ImageName {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

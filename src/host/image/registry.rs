@@ -65,7 +65,8 @@ fn header<'a>(response: &'a Response<Vec<u8>>, name: &str) -> &'a str {
 }
 
 impl Session<'_> {
-    /// A registry may ask for a login at any request: some let anyone read, and a token may expire.
+    /// Sends a request, and logs in if the registry asks for that. It may do so at any request, since some registries
+    /// let anyone read, and a token may expire.
     fn send(&mut self, method: &str, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Vec<u8>>, ImageError> {
         let url = if url.starts_with('/') { format!("{}{url}", self.origin) } else { url.to_owned() };
         // An upload may be sent to a storage host, which is not to see the login.
@@ -80,6 +81,7 @@ impl Session<'_> {
         self.exchange(method, &url, self.authorization.as_deref(), body)
     }
 
+    /// Sends one request as it is. Any status counts as an answer.
     fn exchange(
         &self,
         method: &str,
@@ -106,6 +108,7 @@ impl Session<'_> {
         Ok(Response::from_parts(head, body.read_to_vec().map_err(|error| failed(&error))?))
     }
 
+    /// Like [`Self::send`], but any status other than a success is an error.
     fn require(
         &mut self,
         method: &str,
