@@ -65,7 +65,7 @@ pub struct Args {
 
 /// The project and the files to apply, as they were at one moment.
 struct Snapshot {
-    project: Rc<Project>,
+    project: Arc<Project>,
     objects: Vec<Object>,
     parts: Vec<Part>,
 }
@@ -106,7 +106,7 @@ fn read(project: &ProjectArgs, args: &Args, stdin: Option<&TextFile>) -> (Watche
                 objects.push(located.object);
             }
         }
-        Ok(Snapshot { project: Rc::new(project), objects, parts })
+        Ok(Snapshot { project: Arc::new(project), objects, parts })
     });
     (WatchedFiles { disk, files: files.into_iter().map(|file| Some(file.ok()?.text)).collect() }, version)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::TcpListener;
 use std::num::NonZeroUsize;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
@@ -13,11 +13,11 @@ use super::helm_flags::HelmOperatorArgs;
 use super::logging::start_logging;
 use super::outcome::{CommandError, CommandResult};
 use super::signals::shutdown_signal;
-use crate::cluster::{Cluster, Partition, Shard, block_on, random_text};
+use crate::cluster::{Cluster, Memory, Partition, Shard, block_on, random_text};
 use crate::model::hash::digest;
 use crate::model::identity::Namespaces;
 use crate::model::names::dns_name;
-use crate::model::quantity::duration;
+use crate::model::quantity::{duration, nanos};
 use crate::operator::Protection;
 use crate::operator::{Election, Endpoints, Operator, OperatorOptions, serve_endpoints};
 use crate::project::Project;
@@ -50,6 +50,9 @@ pub struct Args {
     /// How many resources of one kind are reconciled at once
     #[arg(long, default_value = "16", value_name = "COUNT")]
     max_concurrent_reconciles: NonZeroUsize,
+    /// The memory to stay within, such as 512Mi [default: the container's limit]
+    #[arg(long, value_name = "SIZE", value_parser = memory_limit)]
+    memory_limit: Option<usize>,
     /// Where /metrics is served; 0 is off
     #[arg(long, alias = "metrics-addr", default_value = ":8080", value_name = "ADDRESS")]
     metrics_bind_address: String,
@@ -108,6 +111,11 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
     shard.ok_or("shards count from 0, so three of them are 0/3, 1/3 and 2/3")
 }
 
+fn memory_limit(text: &str) -> Result<usize, &'static str> {
+    let bytes = nanos(&text.into()).and_then(|nanos| usize::try_from(nanos / 1_000_000_000).ok());
+    bytes.filter(|bytes| *bytes >= 32 << 20).ok_or("write a size of at least 32Mi, such as 512Mi or 2Gi")
+}
+
 pub fn run(project: &ProjectArgs, args: Args) -> CommandResult {
     let given = args.namespace.split(',').map(str::trim).filter(|name| !name.is_empty());
     let namespaces = given
@@ -135,7 +143,7 @@ pub fn run(project: &ProjectArgs, args: Args) -> CommandResult {
             ));
         }
     };
-    let project = Rc::new(project.load()?);
+    let project = Arc::new(project.load()?);
     let as_json = args.helm_operator.logs_json().unwrap_or(args.log_format == LogFormat::Json);
     start_logging(args.helm_operator.log_level().unwrap_or(args.log_level), as_json);
     for note in project.served_kinds.iter().flat_map(ServedKind::ignored_key_notes) {
@@ -152,6 +160,7 @@ pub fn run(project: &ProjectArgs, args: Args) -> CommandResult {
             partition,
             reconcile_period: args.reconcile_period,
             max_concurrent_reconciles: args.max_concurrent_reconciles,
+            memory_limit: args.memory_limit.or_else(Memory::container_limit),
         };
         let operator = Operator::new(cluster, options, election);
         let mut servers = Vec::new();

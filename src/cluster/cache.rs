@@ -1,25 +1,33 @@
 //! All that is watched for one served kind: its resources, their children and their inputs.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use super::capabilities::CapabilityCache;
+use super::claim::Claim;
 use super::discovery::ApiResource;
 use super::foreseen::Foreseen;
 use super::inputs::InputCache;
 use super::objects::Cluster;
+use super::packing::{Cached, Packer};
 use super::partition::Partition;
+use super::shelf::Shelf;
 use super::store::{Store, version_of};
 use super::trigger::{Trigger, Waker};
 use super::watch::{Sink, Watch, Watches};
-use crate::model::api_error::ApiError;
-use crate::model::identity::{Gvk, ObjectKey, ObjectRef};
+use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::identity::{GroupKind, Gvk, ObjectKey, ObjectRef};
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::selector::Selector;
 use crate::model::{managed_fields, marks};
 use crate::project::ServedKind;
 use crate::reconcile::{History, Listing, Start};
+
+/// The waits for a watch that has yet to report what the server has already shown.
+const CATCHING_UP: [Duration; 3] = [Duration::from_millis(20), Duration::from_millis(200), Duration::from_secs(2)];
 
 pub struct Cache {
     pub cluster: Rc<Cluster>,
@@ -29,6 +37,9 @@ pub struct Cache {
     pub(super) inputs: InputCache,
     pub capabilities: CapabilityCache,
     foreseen: Foreseen,
+    shelf: Shelf,
+    /// The watches of one kind in several namespaces share one.
+    packers: RefCell<HashMap<GroupKind, Rc<Packer>>>,
 }
 
 /// What the watches of parents and children share.
@@ -116,9 +127,16 @@ impl Sink for Tracker {
 }
 
 impl Cache {
-    pub fn new(cluster: Rc<Cluster>, served: &ServedKind, partition: Partition, waker: Rc<dyn Waker>) -> Self {
+    pub fn new(
+        cluster: Rc<Cluster>,
+        served: &ServedKind,
+        partition: Partition,
+        waker: Rc<dyn Waker>,
+        shelf: Shelf,
+    ) -> Self {
         let foreseen = Foreseen::of(&served.bundle);
-        let inputs = InputCache::new(cluster.clone(), partition.clone(), waker.clone(), foreseen.clone());
+        let inputs =
+            InputCache::new(cluster.clone(), partition.clone(), waker.clone(), foreseen.clone(), shelf.clone());
         let capabilities = CapabilityCache::new(cluster.clone(), waker.clone());
         let history = RefCell::new(History::new(&served.bundle));
         let shared = Shared {
@@ -137,6 +155,8 @@ impl Cache {
             inputs,
             capabilities,
             foreseen,
+            shelf,
+            packers: RefCell::default(),
         }
     }
 
@@ -156,7 +176,12 @@ impl Cache {
                 (&self.children, format!("{}={}", marks::PARENT_KIND, marks::kind_label(&self.shared.kind)))
             }
         };
-        let sink = || Tracker { shared: self.shared.clone(), role, store: RefCell::default() };
+        let sink = || {
+            let mut packers = self.packers.borrow_mut();
+            let packer = packers.entry(resource.kind.group_kind());
+            let store = Store::new(packer.or_insert_with(|| Rc::new(Packer::new(self.shelf.clone()))).clone());
+            Tracker { shared: self.shared.clone(), role, store: RefCell::new(store) }
+        };
         let collections = self.partition().collections(resource, &labels, only);
         collections.into_iter().map(|collection| watches.ensure(&self.cluster, collection, sink)).collect()
     }
@@ -172,8 +197,36 @@ impl Cache {
         Ok(self.watches(Role::Children, &self.cluster.discovery.resource_at_any_version(kind).await?, only))
     }
 
+    /// Of a bulky parent, this may give no more than the small parts of its metadata and its status.
     pub fn parent(&self, key: &ObjectKey) -> Option<Object> {
-        self.parents.find_map(|tracker| tracker.store.borrow().of(key).pop())
+        self.cached_parent(key).map(|(_, cached)| cached.into_object())
+    }
+
+    /// All of a parent. It is an error if only the server has that, and no longer has it.
+    pub async fn whole_parent(&self, key: &ObjectKey) -> Result<Option<Object>, ApiError> {
+        let Some((watch, cached)) = self.cached_parent(key) else { return Ok(None) };
+        self.whole(&watch.sink, key, cached).await.map(Some)
+    }
+
+    fn cached_parent(&self, key: &ObjectKey) -> Option<(Rc<Watch<Tracker>>, Cached)> {
+        let watch = self.parents.covering(&ObjectRef::at(&self.shared.kind, key))?;
+        let cached = watch.sink.store.borrow().cached(key).pop()?;
+        Some((watch, cached))
+    }
+
+    /// Reads an object from the server if the cache has only its outline. The error is `Stale` if the watch has yet to
+    /// report that the object has gone, or is no longer this parent's.
+    async fn whole(&self, tracker: &Tracker, parent: &ObjectKey, cached: Cached) -> Result<Object, ApiError> {
+        let Cached::Outline(outline, _) = cached else { return Ok(cached.into_object()) };
+        let mut found = self.cluster.get(&outline.reference()).await?;
+        found
+            .take_if(|object| tracker.admit(object).as_ref() == Some(parent) && object.uid() == outline.uid())
+            .ok_or_else(|| {
+                ApiError::new(
+                    ApiErrorKind::Stale,
+                    format!("{} has changed, and its watch has yet to say so", outline.id()),
+                )
+            })
     }
 
     /// For a kind that others own: a parent that is not in the cache and has left children to delete, as
@@ -210,6 +263,7 @@ impl Cache {
         kind: &Gvk,
         parent: &ObjectKey,
         only: Option<&str>,
+        claim: &Claim,
     ) -> Result<Listing, ApiError> {
         let watches = self.watch_children(kind, only).await?;
         for watch in &watches {
@@ -220,11 +274,31 @@ impl Cache {
             ready?;
         }
         let resource = watches.first().map(|watch| &watch.collection.resource);
-        Ok(Listing {
-            live: watches.iter().flat_map(|watch| watch.sink.store.borrow().of(parent)).collect(),
-            departed: self.history().departed(parent, kind),
-            scope: resource.filter(|resource| resource.kind == *kind).map(|resource| resource.scope),
-        })
+        let scope = resource.filter(|resource| resource.kind == *kind).map(|resource| resource.scope);
+        // The most that has been claimed for them.
+        let mut claimed = 0;
+        let mut waits = CATCHING_UP.into_iter();
+        loop {
+            let departed = self.history().departed(parent, kind);
+            let mut cached = Vec::new();
+            for watch in &watches {
+                cached.extend(watch.sink.store.borrow().cached(parent).into_iter().map(|one| (&*watch.sink, one)));
+            }
+            let weight = cached.iter().map(|(_, one)| one.weight()).sum::<usize>().max(claimed);
+            claim.add_loaded(weight - std::mem::replace(&mut claimed, weight))?;
+            match (self.all_whole(parent, cached).await, waits.next()) {
+                (Err(error), Some(wait)) if error.kind == ApiErrorKind::Stale => tokio::time::sleep(wait).await,
+                (live, _) => return Ok(Listing { live: live?, departed, scope }),
+            }
+        }
+    }
+
+    async fn all_whole(&self, parent: &ObjectKey, cached: Vec<(&Tracker, Cached)>) -> Result<Vec<Object>, ApiError> {
+        let mut objects = Vec::with_capacity(cached.len());
+        for (tracker, one) in cached {
+            objects.push(self.whole(tracker, parent, one).await?);
+        }
+        Ok(objects)
     }
 
     /// Forgets a parent that is gone.

@@ -40,7 +40,7 @@ pub(super) async fn read(cluster: &Cluster, known: Option<&Capabilities>) -> Res
     let mut groups = Vec::new();
     for path in ["/api", "/apis"] {
         let request = Request::get(path).header(header::ACCEPT, AGGREGATED).body(Vec::new()).map_err(unsendable)?;
-        let Value::Array(items) = decode(&cluster.connection.call(request).await?)?["items"].take() else {
+        let Value::Array(items) = decode(cluster.connection.call(request).await?)?["items"].take() else {
             return Err(ApiError::new(ApiErrorKind::Malformed, "the API server has no aggregated discovery"));
         };
         groups.extend(items);

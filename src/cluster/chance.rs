@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use tokio::sync::Semaphore;
 
 use super::keys;
-use crate::helm::{Alphabet, Certificate, CertificateRequest, Draw};
+use crate::helm::{Alphabet, Certificate, CertificateRequest, Draw, KeyType};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::public_key;
 use crate::reconcile::SigningRequest;
@@ -21,6 +21,10 @@ static SLOW_WORK: LazyLock<Semaphore> = LazyLock::new(|| {
 /// Letters and digits, each as likely as any other.
 pub fn random_text(length: usize) -> Result<String, ApiError> {
     characters(Alphabet::LettersAndDigits, length)
+}
+
+pub(super) fn is_slow(draw: &Draw) -> bool {
+    matches!(draw, Draw::Bcrypt(_) | Draw::PrivateKey(KeyType::Rsa))
 }
 
 pub(super) async fn draw(draw: &Draw) -> Result<Vec<u8>, ApiError> {
@@ -45,7 +49,8 @@ pub(super) async fn draw(draw: &Draw) -> Result<Vec<u8>, ApiError> {
                 move || Ok(bcrypt::hash_with_result(password, BCRYPT_COST)?.format_for_version(bcrypt::Version::TwoA));
             on_another_thread(hash).await?
         }
-        Draw::PrivateKey(of) => on_another_thread(move || keys::private_key(of)).await?,
+        Draw::PrivateKey(of) if is_slow(draw) => on_another_thread(move || keys::private_key(of)).await?,
+        Draw::PrivateKey(of) => keys::private_key(of).map_err(malformed)?,
     };
     Ok(text.into_bytes())
 }
@@ -57,8 +62,7 @@ pub(super) async fn certificate(request: &CertificateRequest) -> Result<Certific
 
 /// This is quick, so a renewal need not wait for anybody's RSA key.
 pub(super) fn sign(request: &SigningRequest) -> Result<Certificate, ApiError> {
-    keys::sign(request, jiff::Timestamp::now())
-        .map_err(|error| ApiError::new(ApiErrorKind::Malformed, error.to_string()))
+    keys::sign(request, jiff::Timestamp::now()).map_err(malformed)
 }
 
 /// An RSA key takes up to seconds, for which other resources, the probes and the Lease must not wait.
@@ -69,7 +73,11 @@ async fn on_another_thread<T: Send + 'static>(
     let (sender, receiver) = tokio::sync::oneshot::channel();
     // Unlike the runtime's own threads, this one does not hold up the end of the process.
     std::thread::Builder::new().spawn(move || sender.send(work()).is_ok()).map_err(passing)?;
-    receiver.await.map_err(passing)?.map_err(|error| ApiError::new(ApiErrorKind::Malformed, error.to_string()))
+    receiver.await.map_err(passing)?.map_err(malformed)
+}
+
+fn malformed(error: impl ToString) -> ApiError {
+    ApiError::new(ApiErrorKind::Malformed, error.to_string())
 }
 
 fn passing(error: impl ToString) -> ApiError {

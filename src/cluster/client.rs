@@ -60,6 +60,13 @@ pub fn is_loopback(url: &str) -> bool {
         .is_ok_and(|uri| uri.host().is_some_and(|host| ["127.0.0.1", "localhost", "[::1]"].contains(&host)))
 }
 
+#[derive(Clone, Copy)]
+pub enum Protocol {
+    /// A connection for each request that is under way.
+    Http1,
+    Http2IfOffered,
+}
+
 /// All that a client needs, apart from its connections.
 pub struct Credentials {
     config: Config,
@@ -96,40 +103,51 @@ impl Credentials {
     }
 
     /// A client with no connection open yet.
-    pub fn client(&self) -> Client {
+    pub fn client(&self, protocol: Protocol) -> Client {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
-        let Some(proxy) = self.config.proxy_url.clone() else { return self.over(self.secured(tcp)) };
+        let Some(proxy) = self.config.proxy_url.clone() else { return self.over(self.secured(protocol, tcp)) };
         let login = proxy.authority().and_then(|authority| authority.as_str().rsplit_once('@')).map(|(login, _)| {
             let (user, password) = login.split_once(':').unwrap_or((login, ""));
             [user, password].map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned())
         });
         if proxy.scheme_str().is_some_and(|scheme| scheme.starts_with("socks")) {
             let socks = SocksV5::new(proxy, tcp);
-            return self.over(self.secured(match login {
-                Some([user, password]) => socks.with_auth(user, password),
-                None => socks,
-            }));
+            return self.over(self.secured(
+                protocol,
+                match login {
+                    Some([user, password]) => socks.with_auth(user, password),
+                    None => socks,
+                },
+            ));
         }
         let to_proxy = HttpsConnectorBuilder::new().with_tls_config(self.tls.clone()).https_or_http().enable_http1();
         let tunnel = Tunnel::new(proxy, to_proxy.wrap_connector(tcp));
         let header = login.and_then(|login| format!("Basic {}", BASE64_STANDARD.encode(login.join(":"))).parse().ok());
-        self.over(self.secured(match header {
-            Some(header) => tunnel.with_auth(header),
-            None => tunnel,
-        }))
+        self.over(self.secured(
+            protocol,
+            match header {
+                Some(header) => tunnel.with_auth(header),
+                None => tunnel,
+            },
+        ))
     }
 
-    fn secured<C>(&self, connector: C) -> HttpsConnector<C> {
+    fn secured<C>(&self, protocol: Protocol, connector: C) -> HttpsConnector<C> {
         let mut builder = HttpsConnectorBuilder::new().with_tls_config(self.tls.clone()).https_or_http();
         if let Some(name) = &self.server_name {
             builder = builder.with_server_name_resolver(FixedServerNameResolver::new(name.clone()));
         }
-        builder.enable_http1().wrap_connector(connector)
+        match protocol {
+            Protocol::Http1 => builder.enable_http1().wrap_connector(connector),
+            Protocol::Http2IfOffered => builder.enable_all_versions().wrap_connector(connector),
+        }
     }
 
     fn over(&self, connector: impl Connect + Clone + Send + Sync + 'static) -> Client {
         let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
+        // This bounds what a connection holds of answers that are not read yet.
+        builder.http2_initial_connection_window_size(1 << 20);
         let http = builder.pool_timer(TokioTimer::new()).build::<_, Body>(connector).map_err(BoxError::from);
         let service =
             ServiceBuilder::new().layer(self.config.base_uri_layer()).layer(self.headers.clone()).service(http);

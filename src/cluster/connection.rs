@@ -10,8 +10,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::FutureExt;
 use http::{Method, Request, Response, header};
+use http_body_util::BodyExt;
 use kube::client::Body;
-
 use kube::{Client, Config};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -21,7 +21,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, sleep_until};
 use tower::BoxError;
 
-use super::client::{Credentials, find_config};
+use super::client::{Credentials, Protocol, find_config};
 use super::decode::decode;
 use super::quiet::{Quiet, WHOLE_SERVER, resource_of};
 use crate::model::api_error::{ApiError, ApiErrorKind};
@@ -39,6 +39,9 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(65);
 const TIMEOUT: Duration = Duration::from_secs(35);
 /// A request that would have to wait longer than this fails at once, so that it holds no worker.
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// The first so many watches have a connection each, which costs the server least. Later ones share a connection by as
+/// many, through HTTP/2. Every server allows 100.
+const WATCHES_OF_A_CLIENT: usize = 64;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -49,7 +52,8 @@ pub struct ConnectError(String);
 pub struct Connection {
     config: Config,
     client: RefCell<Client>,
-
+    /// Each running watch holds one of these.
+    watch_clients: RefCell<Vec<Rc<Client>>>,
     credentials: RefCell<Credentials>,
     renewal: RefCell<Option<JoinHandle<Result<Credentials, BoxError>>>>,
     quiet: Quiet,
@@ -64,7 +68,8 @@ impl Connection {
         let credentials = Credentials::load(config.clone()).await.map_err(|error| ConnectError(chain(&*error)))?;
         Ok(Rc::new(Self {
             config,
-            client: RefCell::new(credentials.client()),
+            client: RefCell::new(credentials.client(Protocol::Http1)),
+            watch_clients: RefCell::default(),
             credentials: RefCell::new(credentials),
             renewal: RefCell::default(),
             quiet: Quiet::default(),
@@ -100,7 +105,8 @@ impl Connection {
     /// Gives up the idle connections. If one has gone silent, the others most likely have too. Requests that are under
     /// way have their own deadlines.
     pub(super) fn reconnect(&self) {
-        self.client.replace(self.credentials.borrow().client());
+        self.client.replace(self.credentials.borrow().client(Protocol::Http1));
+        self.watch_clients.take();
     }
 
     /// Starts to read the token again, or to run the exec plugin, unless that is under way. No request waits for it.
@@ -118,7 +124,7 @@ impl Connection {
     }
 
     pub async fn read(&self, path: &str) -> Result<Value, ApiError> {
-        decode(&self.call(Request::get(path).body(Vec::new()).map_err(unsendable)?).await?)
+        decode(self.call(Request::get(path).body(Vec::new()).map_err(unsendable)?).await?)
     }
 
     pub async fn send(
@@ -128,7 +134,7 @@ impl Connection {
         content_type: &str,
         body: &impl Serialize,
     ) -> Result<Value, ApiError> {
-        decode(&self.send_bytes(method, path, content_type, encode(body)).await?)
+        decode(self.send_bytes(method, path, content_type, encode(body)).await?)
     }
 
     pub async fn send_bytes(
@@ -144,20 +150,12 @@ impl Connection {
 
     /// A request that keeps to the server's wish for a pause, and to the fence.
     pub(super) async fn call(&self, request: Request<Vec<u8>>) -> Result<Bytes, ApiError> {
-        if self.quiet.wait(&resource_of(request.uri().path())) > LONGEST_PAUSE {
-            return Err(ApiError::new(
-                ApiErrorKind::Transient,
-                "the API server has asked for a pause in requests for this kind",
-            ));
-        }
-        self.pause(&request).await;
+        self.pause_briefly(&request).await?;
         let writes = request.method() != Method::GET;
-        let is_list = !writes && request.uri().query().is_some();
         tokio::select! {
             biased;
             () = self.fenced(), if writes => Err(ApiError::new(ApiErrorKind::Transient, "this replica is not the leader")),
-
-            result = self.call_within(request, if is_list { LIST_TIMEOUT } else { TIMEOUT }) => result,
+            result = self.call_within(request, TIMEOUT) => result,
         }
     }
 
@@ -166,10 +164,44 @@ impl Connection {
         let exchange = async {
             self.open(request).await?.into_body().collect_bytes().await.map_err(|error| self.unreachable(&error))
         };
+        self.within(limit, exchange).await
+    }
+
+    /// A list, whose answer is handed over piece by piece.
+    pub(super) async fn stream(
+        &self,
+        request: Request<Vec<u8>>,
+        mut each: impl FnMut(&[u8]) -> Result<(), ApiError>,
+    ) -> Result<(), ApiError> {
+        self.pause_briefly(&request).await?;
+        let exchange = async {
+            let mut body = self.open(request).await?.into_body();
+            while let Some(frame) = body.frame().await {
+                frame.map_err(|error| self.unreachable(&error))?.data_ref().map_or(Ok(()), |data| each(data))?;
+            }
+            Ok(())
+        };
+        self.within(LIST_TIMEOUT, exchange).await
+    }
+
+    async fn within<T>(
+        &self,
+        limit: Duration,
+        exchange: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<T, ApiError> {
         tokio::time::timeout(limit, exchange).await.unwrap_or_else(|_| {
             self.reconnect();
             Err(ApiError::new(ApiErrorKind::Transient, format!("the API server did not answer within {limit:?}")))
         })
+    }
+
+    async fn pause_briefly(&self, request: &Request<Vec<u8>>) -> Result<(), ApiError> {
+        if self.quiet.wait(&resource_of(request.uri().path())) > LONGEST_PAUSE {
+            let message = "the API server has asked for a pause in requests for this kind";
+            return Err(ApiError::new(ApiErrorKind::Transient, message));
+        }
+        self.pause(request).await;
+        Ok(())
     }
 
     /// Waits for as long as the server has asked, for the resource that a request is about.
@@ -180,10 +212,33 @@ impl Connection {
         }
     }
 
-    /// Sends a request and returns a successful response, whose body is still to be read.
-    pub(super) async fn open(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, ApiError> {
+    /// The client for one watch request, which must hold it until it ends.
+    pub(super) fn watch_client(&self) -> Rc<Client> {
+        self.take_renewed_credentials();
+        let mut clients = self.watch_clients.borrow_mut();
+        if let Some(client) = clients.iter().find(|client| Rc::strong_count(client) <= WATCHES_OF_A_CLIENT) {
+            return client.clone();
+        }
+        let client = Rc::new(match clients.is_empty() {
+            true => self.client.borrow().clone(),
+            false => self.credentials.borrow().client(Protocol::Http2IfOffered),
+        });
+        clients.push(client.clone());
+        client
+    }
+
+    async fn open(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, ApiError> {
         self.take_renewed_credentials();
         let client = self.client.borrow().clone();
+        self.open_with(&client, request).await
+    }
+
+    /// Sends a request and returns a successful response, whose body is still to be read.
+    pub(super) async fn open_with(
+        &self,
+        client: &Client,
+        request: Request<Vec<u8>>,
+    ) -> Result<Response<Body>, ApiError> {
         let resource = resource_of(request.uri().path());
         let method = request.method().clone();
         let result = client.send(request.map(Body::from)).await;

@@ -22,7 +22,7 @@ use crate::model::object::Object;
 use crate::model::write::{Write, patched};
 use crate::model::{field_takeover, managed_fields, marks};
 use crate::project::ServedKind;
-use crate::reconcile::{Backend, Freshness, Listing, Lookup, Report, Setup, Start, placeholder, reconcile};
+use crate::reconcile::{Backend, Freshness, Listing, Lookup, Memo, Report, Setup, Start, placeholder, reconcile};
 use crate::tools::diff::{Change, ChildEdit};
 
 /// The children of every resource of one kind, listed once for each child kind.
@@ -87,6 +87,7 @@ async fn list_all(
         if let Some(parent) = Mark::read(&object).and_then(|(parent, _)| ObjectKey::in_qualified(parent, parent_kind)) {
             store.listed(parent, &object);
         }
+        Ok(())
     };
     cluster.list_each(&collection, add).await?;
     Ok(store)
@@ -100,7 +101,8 @@ pub async fn rehearse(
     start: Start,
 ) -> (Report, Vec<Change>) {
     let backend = DryRunBackend::new(cluster, fleet, setup.served, &start);
-    let mut report = reconcile(setup, start, &backend).await.report;
+    let (outcome, _) = reconcile(setup, start, Memo::default(), &backend).await;
+    let mut report = outcome.report;
     let edits = backend.edits.into_inner();
     for before in edits.values().filter_map(|edit| edit.before.as_ref()) {
         report.redactor.add_secret(before);
@@ -203,7 +205,7 @@ impl Backend for DryRunBackend<'_> {
         let parent = self.parent.borrow().clone();
         let namespace = self.only_namespace.as_deref();
         let Some(fleet) = self.fleet else {
-            return list_children(self.cluster, &Partition::default(), kind, &parent.id(), namespace).await;
+            return list_children(self.cluster, &Partition::default(), kind, &parent.id(), namespace, |_| Ok(())).await;
         };
         let live = fleet.children(self.cluster, &parent, kind, namespace.is_some()).await?;
         Ok(Listing { live, ..Listing::default() })
@@ -220,7 +222,7 @@ impl Backend for DryRunBackend<'_> {
     }
 
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
-        self.cluster.look_up(lookup).await
+        self.cluster.look_up(lookup, |_| Ok(())).await
     }
 
     async fn capabilities(&self) -> Result<Arc<Capabilities>, ApiError> {

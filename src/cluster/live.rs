@@ -1,22 +1,25 @@
 //! The back end of `yopctl run`: reads come from the cache, and writes go to the server and into the cache.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::cache::Cache;
 use super::chance::{self, random_text};
+use super::claim::Claim;
 use super::objects::{Cluster, Collection};
 use super::partition::Partition;
 use super::store::version_of;
+use super::threads::Threads;
 use crate::helm::{Capabilities, Certificate, CertificateRequest, Draw};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::hash::digest;
-use crate::model::identity::{Gvk, ObjectId, ObjectKey, ObjectRef, Scope};
-use crate::model::marks;
+use crate::model::identity::{Gvk, Namespaces, ObjectId, ObjectKey, ObjectRef, Scope};
 use crate::model::object::Object;
 use crate::model::write::{Verb, Write};
-use crate::project::ServedKind;
-use crate::reconcile::{Backend, Freshness, Ledger, Listing, Lookup, SigningRequest, Start};
+use crate::model::{managed_fields, marks};
+use crate::project::{Project, ServedKind};
+use crate::reconcile::{Backend, Freshness, Ledger, Listing, Lookup, Setup, SigningRequest, Start};
 
 /// What a reconcile did, beyond what its report says.
 #[derive(Default)]
@@ -26,11 +29,27 @@ pub struct Trace {
     pub children_written: Vec<ObjectId>,
     /// There was a status to write, and the kind has no status subresource.
     pub lacks_status: bool,
+    /// One of its steps was slow.
+    pub was_slow: bool,
     lookups: Vec<Lookup>,
+}
+
+/// Where the stages of one served kind run, and what another thread needs for their [`Setup`].
+pub struct Stages {
+    pub threads: Rc<Threads>,
+    pub project: Arc<Project>,
+    /// Of the served kind in the project.
+    pub index: usize,
+    pub namespaces: Arc<Namespaces>,
 }
 
 pub struct LiveBackend<'a> {
     cache: &'a Cache,
+    stages: &'a Stages,
+    claim: &'a Claim,
+    /// Its next step is likely to be slow.
+    is_slow: Cell<bool>,
+    has_written: Cell<bool>,
     key: ObjectKey,
     parent: ObjectId,
     only_namespace: Option<String>,
@@ -48,13 +67,14 @@ pub(super) fn only_namespace(served: &ServedKind, parent: &Object, ledger: &Ledg
     parent.namespace().filter(|_| !may_cross && !has_crossed).map(str::to_owned)
 }
 
-/// A parent's children of a kind, from the server.
+/// A parent's children of a kind, from the server. `admit` is as `check` in [`Cluster::list_checked`].
 pub(super) async fn list_children(
     cluster: &Cluster,
     partition: &Partition,
     kind: &Gvk,
     parent: &ObjectId,
     only_namespace: Option<&str>,
+    admit: impl Fn(&mut Object) -> Result<(), ApiError>,
 ) -> Result<Listing, ApiError> {
     let resource = cluster.discovery.resource_at_any_version(kind).await?;
     let labels = format!("{}={}", marks::PARENT_ID, digest(parent.qualified()));
@@ -64,17 +84,31 @@ pub(super) async fn list_children(
     };
     let mut listing = Listing::default();
     for collection in collections {
-        listing.live.extend(cluster.list(&collection).await?);
+        listing.live.extend(cluster.list_checked(&collection, &admit).await?);
     }
     Ok(listing)
 }
 
 impl<'a> LiveBackend<'a> {
-    pub fn new(cache: &'a Cache, served: &ServedKind, Start { parent, ledger, .. }: &Start) -> Self {
+    /// `was_slow` is from the [`Trace`] of the resource's last reconcile.
+    pub fn new(cache: &'a Cache, stages: &'a Stages, claim: &'a Claim, start: &Start, was_slow: bool) -> Self {
+        let Start { parent, ledger, .. } = start;
+        let served = &stages.project.served_kinds[stages.index];
         let only_namespace = only_namespace(served, parent, ledger);
         let is_edited =
             !served.manages_status() || parent["status"]["observedGeneration"].as_i64() != parent.generation();
-        Self { cache, key: parent.key(), parent: parent.id(), only_namespace, is_edited, trace: RefCell::default() }
+        Self {
+            cache,
+            stages,
+            claim,
+            is_slow: was_slow.into(),
+            has_written: false.into(),
+            key: parent.key(),
+            parent: parent.id(),
+            only_namespace,
+            is_edited,
+            trace: RefCell::default(),
+        }
     }
 
     /// Ends the reconcile. The parent stops following the inputs that it did not read.
@@ -83,9 +117,35 @@ impl<'a> LiveBackend<'a> {
         self.cache.inputs.keep_only(&self.key, &trace.lookups);
         trace
     }
+
+    /// A reconcile that has written something is not given up for this. It would lose its events.
+    async fn wait_to_make_keys(&self) {
+        if !self.has_written.get() {
+            self.claim.add_keys();
+            self.claim.granted().await;
+        }
+    }
 }
 
 impl Backend for LiveBackend<'_> {
+    async fn compute<T: Send + 'static>(&self, setup: Setup<'_>, job: impl FnOnce(Setup) -> T + Send + 'static) -> T {
+        self.claim.granted().await;
+        let Stages { threads, project, index, namespaces } = self.stages;
+        let (project, index, namespaces) = (project.clone(), *index, namespaces.clone());
+        let Setup { mode, room, .. } = setup;
+        let job = move || {
+            job(Setup { project: &project, served: &project.served_kinds[index], namespaces: &namespaces, mode, room })
+        };
+        let (result, was_slow) = threads.run(self.is_slow.get(), job).await;
+        self.is_slow.set(self.is_slow.get() || was_slow);
+        self.trace.borrow_mut().was_slow |= was_slow;
+        result
+    }
+
+    fn reserve(&self, bytes: usize) {
+        self.claim.set_own(bytes);
+    }
+
     async fn scope(&self, kind: &Gvk) -> Result<Scope, ApiError> {
         Ok(self.cache.cluster.discovery.resource(kind).await?.scope)
     }
@@ -93,24 +153,32 @@ impl Backend for LiveBackend<'_> {
     async fn children(&self, kind: &Gvk, freshness: Freshness) -> Result<Listing, ApiError> {
         let namespace = self.only_namespace.as_deref();
         match freshness {
-            Freshness::Cached => self.cache.children(kind, &self.key, namespace).await,
+            Freshness::Cached => self.cache.children(kind, &self.key, namespace, self.claim).await,
             Freshness::Fresh => {
-                list_children(&self.cache.cluster, self.cache.partition(), kind, &self.parent, namespace).await
+                let admit = |child: &mut Object| {
+                    managed_fields::slim(child);
+                    self.claim.add_loaded(child.weight())
+                };
+                list_children(&self.cache.cluster, self.cache.partition(), kind, &self.parent, namespace, admit).await
             }
         }
     }
 
     async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError> {
-        self.cache.cluster.get(target).await
+        let mut found = self.cache.cluster.get(target).await?;
+        if let Some(parent) = found.as_mut().filter(|_| target.id() == self.parent) {
+            managed_fields::slim_parent(parent);
+        }
+        Ok(found)
     }
 
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
         self.trace.borrow_mut().lookups.push(lookup.clone());
-        self.cache.inputs.read(&self.key, lookup).await
+        self.cache.inputs.read(&self.key, lookup, self.claim).await
     }
 
     async fn glance(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
-        self.cache.cluster.look_up(lookup).await
+        self.cache.cluster.look_up(lookup, |object| self.claim.add_loaded(object.weight())).await
     }
 
     async fn sign(&self, request: &SigningRequest) -> Result<Certificate, ApiError> {
@@ -126,14 +194,20 @@ impl Backend for LiveBackend<'_> {
     }
 
     async fn draw(&self, draw: &Draw) -> Result<Vec<u8>, ApiError> {
+        if chance::is_slow(draw) {
+            self.wait_to_make_keys().await;
+        }
         chance::draw(draw).await
     }
 
     async fn certificate(&self, request: &CertificateRequest) -> Result<Certificate, ApiError> {
+        self.wait_to_make_keys().await;
         chance::certificate(request).await
     }
 
     async fn write(&self, target: &ObjectRef, write: &Write) -> Result<Option<Object>, ApiError> {
+        self.claim.granted().await;
+        self.has_written.set(true);
         let cluster = &self.cache.cluster;
         let id = target.id();
         let verb = write.verb();

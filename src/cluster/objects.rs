@@ -1,20 +1,23 @@
 //! Reads and writes of objects.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::{Method, Request, header};
+use json_patch::Patch;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::connection::{ConnectError, Connection, unsendable};
-use super::decode::{decode, parse};
+use super::decode::{ListReader, parse};
 use super::discovery::{ApiResource, Discovery, api_path};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::{Gvk, ObjectRef, Scope};
-use crate::model::json::{JsonExt, escaped_for_yaml, map_at, take};
+use crate::model::json::{JsonExt, encode, escaped_for_yaml};
 use crate::model::managed_fields::{MANAGER, MIGRATOR};
 use crate::model::object::Object;
 use crate::model::write::{Verb, Write, status_patch};
@@ -23,6 +26,8 @@ use crate::reconcile::{Lookup, Pick};
 const JSON: &str = "application/json";
 const APPLY: &str = "application/apply-patch+yaml";
 const PAGE: &str = "250";
+/// Watches of one kind that list at once. There is a watch for each namespace that is served.
+const LISTS_AT_ONCE: usize = 4;
 
 /// Which objects a list or a watch is about.
 #[derive(Clone)]
@@ -45,7 +50,7 @@ impl Collection {
     /// etcd may still hold objects from an earlier CRD that had another scope. A list shows them, but nothing can
     /// read, change or delete them.
     fn can_reach(&self, object: &Object) -> bool {
-        object.namespace().is_some() == (self.resource.scope == Scope::Namespaced)
+        !object.0.value_at(&["metadata", "namespace"]).text("").is_empty() == (self.resource.scope == Scope::Namespaced)
     }
 
     /// A list, or with a `watch` parameter a watch.
@@ -83,24 +88,22 @@ fn about(target: &ObjectRef, error: ApiError) -> ApiError {
 
 /// The server reads an apply as YAML.
 fn as_yaml(object: &Object) -> Vec<u8> {
-    escaped_for_yaml(&String::from_utf8_lossy(object.json())).into_bytes()
+    let json = object.json();
+    if json.is_ascii() && !json.contains(&0x7f) {
+        return json.to_vec();
+    }
+    escaped_for_yaml(&String::from_utf8_lossy(json)).into_bytes()
 }
 
 fn write_query(manager: &str, dry_run: bool) -> String {
     format!("fieldManager={manager}{}", if dry_run { "&dryRun=All" } else { "" })
 }
 
-#[derive(Deserialize)]
-struct Page<'a> {
-    metadata: Value,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
 /// Reads and writes objects of any kind.
 pub struct Cluster {
     pub connection: Rc<Connection>,
     pub discovery: Discovery,
+    turns_to_list: RefCell<HashMap<Gvk, Arc<Semaphore>>>,
 }
 
 impl Cluster {
@@ -110,7 +113,11 @@ impl Cluster {
         context: Option<&str>,
     ) -> Result<Rc<Self>, ConnectError> {
         let connection = Connection::new(kubeconfig, context).await?;
-        Ok(Rc::new(Self { discovery: Discovery::new(connection.clone()), connection }))
+        Ok(Rc::new(Self {
+            discovery: Discovery::new(connection.clone()),
+            connection,
+            turns_to_list: RefCell::default(),
+        }))
     }
 
     async fn path_of(&self, target: &ObjectRef, name: Option<&str>) -> Result<String, ApiError> {
@@ -120,14 +127,11 @@ impl Cluster {
     }
 
     pub async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError> {
-        match self
-            .connection
-            .read(&self.path_of(target, Some(&target.name)).await?)
-            .await
-            .map_err(|error| about(target, error))
-        {
+        let path = self.path_of(target, Some(&target.name)).await?;
+        let request = Request::get(path).body(Vec::new()).map_err(unsendable)?;
+        match self.connection.call(request).await.map_err(|error| about(target, error)) {
             Err(error) if error.kind == ApiErrorKind::Stale => Ok(None),
-            found => Ok(Some(found?.into())),
+            found => Ok(Some(Object(parse(found?)?))),
         }
     }
 
@@ -147,59 +151,82 @@ impl Cluster {
         self.connection.send(Method::PATCH, &path, "application/merge-patch+json", &patch).await.map(drop)
     }
 
-    /// Hands over each object, one page in memory at a time, and returns the version of the list.
+    /// Waits until few other watches of this kind are listing. If those hang, it goes ahead after a while.
+    pub(super) async fn turn_to_list(&self, kind: &Gvk) -> Option<OwnedSemaphorePermit> {
+        let new = || Arc::new(Semaphore::new(LISTS_AT_ONCE));
+        let turns = self.turns_to_list.borrow_mut().entry(kind.clone()).or_insert_with(new).clone();
+        tokio::time::timeout(Duration::from_secs(60), turns.acquire_owned()).await.ok()?.ok()
+    }
+
+    /// Hands over each object as it arrives, and returns the version of the list. An error from `each` ends it.
     pub(super) async fn list_each(
         &self,
         collection: &Collection,
-        each: impl FnMut(Object),
+        each: impl FnMut(Object) -> Result<(), ApiError>,
     ) -> Result<String, ApiError> {
         // A watch of metadata needs only a version to start from.
         self.list_pages(collection, collection.metadata_only, each).await
     }
 
     /// Hands over each object with nothing but its metadata.
-    pub async fn list_metadata(&self, collection: Collection, each: impl FnMut(Object)) -> Result<(), ApiError> {
-        self.list_pages(&Collection { metadata_only: true, ..collection }, false, each).await.map(drop)
+    pub async fn list_metadata(&self, collection: Collection, mut each: impl FnMut(Object)) -> Result<(), ApiError> {
+        let take = |object| {
+            each(object);
+            Ok(())
+        };
+        self.list_pages(&Collection { metadata_only: true, ..collection }, false, take).await.map(drop)
     }
 
     async fn list_pages(
         &self,
         collection: &Collection,
         only_one: bool,
-        mut each: impl FnMut(Object),
+        mut each: impl FnMut(Object) -> Result<(), ApiError>,
     ) -> Result<String, ApiError> {
+        let Gvk { api_version, kind } = &collection.resource.kind;
         let mut next = String::new();
         loop {
-            let limit = if only_one { "1" } else { PAGE };
-            let bytes = self.connection.call(collection.request(&[("limit", limit), ("continue", &next)])?).await?;
-            let page: Page = parse(&bytes)?;
-            for item in page.items.into_iter().flatten() {
-                let mut object = decode(item.get().as_bytes())?;
-                let typed = map_at(&mut object, &[]);
-                typed.insert("apiVersion".into(), collection.resource.kind.api_version.as_str().into());
-                typed.insert("kind".into(), collection.resource.kind.kind.as_str().into());
-                let object = Object::from(object);
-                if collection.can_reach(&object) {
-                    each(object);
+            let request = collection.request(&[("limit", if only_one { "1" } else { PAGE }), ("continue", &next)])?;
+            let mut reader = ListReader::default();
+            let take = |bytes: &[u8]| {
+                for mut object in reader.read(bytes)?.into_iter().map(Object) {
+                    object["apiVersion"] = api_version.as_str().into();
+                    object["kind"] = kind.as_str().into();
+                    if collection.can_reach(&object) {
+                        each(object)?;
+                    }
                 }
-            }
-            next = page.metadata.field("continue").to_owned();
+                Ok(())
+            };
+            self.connection.stream(request, take).await?;
+            let metadata = reader.finish()?;
+            next = metadata.field("continue").to_owned();
             if next.is_empty() || only_one {
-                return Ok(page.metadata.field("resourceVersion").to_owned());
+                return Ok(metadata.field("resourceVersion").to_owned());
             }
         }
     }
 
     pub async fn list(&self, collection: &Collection) -> Result<Vec<Object>, ApiError> {
+        self.list_checked(collection, |_| Ok(())).await
+    }
+
+    /// `check` sees each object before the next is read, and may change it or end the list.
+    pub(super) async fn list_checked(
+        &self,
+        collection: &Collection,
+        mut check: impl FnMut(&mut Object) -> Result<(), ApiError>,
+    ) -> Result<Vec<Object>, ApiError> {
         let mut objects = Vec::new();
-        self.list_each(collection, |object| objects.push(object)).await.map(|_| objects)
+        let take = |mut object| check(&mut object).map(|()| objects.push(object));
+        self.list_each(collection, take).await.map(|_| objects)
     }
 
     /// Server-side apply of an object that is no child, such as a CRD under `yopctl dev`.
     pub async fn apply(&self, object: &Object) -> Result<Object, ApiError> {
         let path = self.path_of(&object.reference(), Some(object.name())).await?;
         let path = format!("{path}?fieldManager=yopctl&force=true");
-        Ok(self.send_apply(&path, object).await?.into())
+        self.send(Method::PATCH, &path, APPLY, as_yaml(object)).await
     }
 
     /// Merges a status into the object at `path`, in a controller's place under `yopctl dev`. If the object has changed
@@ -215,8 +242,8 @@ impl Cluster {
         }
     }
 
-    async fn send_apply(&self, path: &str, object: &Object) -> Result<Value, ApiError> {
-        decode(&self.connection.send_bytes(Method::PATCH, path, APPLY, as_yaml(object)).await?)
+    async fn send(&self, method: Method, path: &str, content_type: &str, body: Vec<u8>) -> Result<Object, ApiError> {
+        Ok(Object(parse(self.connection.send_bytes(method, path, content_type, body).await?)?))
     }
 
     /// Returns the object as the write left it, if it is still there.
@@ -236,10 +263,11 @@ impl Cluster {
         let path = self.path_of(target, name).await?;
         let dry_run = dry_run || write.verb().is_question();
         let query = write_query(manager, dry_run);
-        let apply = async |body: &Object| self.send_apply(&format!("{path}?{query}&force=true"), body).await;
-        let patch = async |path: &str, operations: &Value| {
-            self.connection
-                .send(Method::PATCH, &format!("{path}?{query}"), "application/json-patch+json", operations)
+        let apply = async |body: &Object| {
+            self.send(Method::PATCH, &format!("{path}?{query}&force=true"), APPLY, as_yaml(body)).await
+        };
+        let patch = async |path: &str, operations: &Patch| {
+            self.send(Method::PATCH, &format!("{path}?{query}"), "application/json-patch+json", encode(operations))
                 .await
         };
         let answer = match write {
@@ -250,14 +278,15 @@ impl Cluster {
                 apply(&object).await?
             }
             Write::Apply(object) => apply(object).await?,
-            Write::Patch(operations) => patch(&path, &json!(operations)).await?,
-            Write::Trial(operations) => return patch(&path, &json!(operations)).await.map(|_| None),
+            Write::Patch(operations) => patch(&path, operations).await?,
+            Write::Trial(operations) => return patch(&path, operations).await.map(|_| None),
             Write::Status { uid, resource_version, stored, status } => {
-                patch(&format!("{path}/status"), &json!(status_patch(uid, resource_version, stored, status))).await?
+                patch(&format!("{path}/status"), &status_patch(uid, resource_version, stored, status)).await?
             }
             Write::Probe(object) => {
                 // The server validates before it finds that the name is taken.
-                return match self.connection.send(Method::POST, &format!("{path}?dryRun=All"), JSON, object).await {
+                return match self.send(Method::POST, &format!("{path}?dryRun=All"), JSON, object.json().to_vec()).await
+                {
                     Err(error) if error.kind != ApiErrorKind::Stale => Err(error),
                     _ => Ok(None),
                 };
@@ -268,29 +297,35 @@ impl Cluster {
                     "propagationPolicy": propagation,
                     "dryRun": if dry_run { json!(["All"]) } else { json!([]) },
                 });
-                let answer = self.connection.send(Method::DELETE, &path, JSON, &options).await;
-                let left = Object::from(answer.map_err(|error| about(target, error))?);
+                let answer = self.send(Method::DELETE, &path, JSON, encode(&options)).await;
+                let left = answer.map_err(|error| about(target, error))?;
                 return Ok((left.is_terminating() && !dry_run).then_some(left));
             }
         };
-        Ok(Some(answer.into()))
+        Ok(Some(answer))
     }
 
-    /// What an input's lookup finds now.
-    pub(super) async fn look_up(&self, Lookup { kind, namespace, pick }: &Lookup) -> Result<Vec<Object>, ApiError> {
-        let mut objects = match pick {
+    /// What an input's lookup finds now. `admit` sees each object before the next is read, and may refuse it.
+    pub(super) async fn look_up(
+        &self,
+        Lookup { kind, namespace, pick }: &Lookup,
+        admit: impl Fn(&Object) -> Result<(), ApiError>,
+    ) -> Result<Vec<Object>, ApiError> {
+        let check = |object: &mut Object| {
+            object.0.remove(&["metadata", "managedFields"]);
+            *object = object.compact();
+            admit(object)
+        };
+        match pick {
             Pick::Name(name) => {
                 let target = ObjectRef { kind: kind.clone(), namespace: namespace.clone(), name: name.clone() };
-                Vec::from_iter(self.get(&target).await?)
+                let mut objects = Vec::from_iter(self.get(&target).await?);
+                objects.iter_mut().try_for_each(check).map(|()| objects)
             }
             Pick::Selector(selector) => {
-                self.list(&Collection::new(self.discovery.resource(kind).await?, namespace.as_deref(), selector))
-                    .await?
+                let collection = Collection::new(self.discovery.resource(kind).await?, namespace.as_deref(), selector);
+                self.list_checked(&collection, check).await
             }
-        };
-        for object in &mut objects {
-            take(object.edit(), "/metadata", "managedFields");
         }
-        Ok(objects)
     }
 }

@@ -1,14 +1,15 @@
-//! The objects of one watch, kept as JSON bytes and indexed by the parent that they concern.
+//! The objects of one watch, indexed by the parent that they concern.
 //!
 //! It is fed by the watch and also by the answers to yop's own writes, so a reconcile always sees what the last one did.
 //! Resource versions decide which of the two is newer.
 
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
-use bytes::Bytes;
-
+use super::packing::{Cached, Packed, Packer};
 use crate::model::identity::ObjectKey;
 use crate::model::object::Object;
+use crate::reconcile::MANY_OBJECTS;
 
 /// `None` if the server's versions are not numbers. The watch then always wins.
 pub fn version_of(object: &Object) -> Option<u64> {
@@ -23,11 +24,12 @@ struct Entry {
     listed: bool,
     /// yop has deleted it. It stays until the watch says so too, because that event must still wake its parent.
     is_gone: bool,
-    json: Bytes,
+    object: Packed,
 }
 
 #[derive(Default)]
 pub struct Store {
+    packer: Rc<Packer>,
     entries: HashMap<ObjectKey, Entry>,
     by_parent: BTreeSet<(ObjectKey, ObjectKey)>,
     /// How far the watch has come.
@@ -36,11 +38,20 @@ pub struct Store {
 }
 
 impl Store {
+    pub(super) fn new(packer: Rc<Packer>) -> Self {
+        Self { packer, ..Self::default() }
+    }
+
+    /// If the packer has a shelf, some of them may be mere outlines.
     pub fn of(&self, parent: &ObjectKey) -> Vec<Object> {
+        self.cached(parent).into_iter().map(Cached::into_object).collect()
+    }
+
+    pub(super) fn cached(&self, parent: &ObjectKey) -> Vec<Cached> {
         let keys =
             self.by_parent.range((parent.clone(), ObjectKey::from(""))..).take_while(|(other, _)| other == parent);
-        let entries = keys.map(|(_, key)| &self.entries[key]).filter(|entry| !entry.is_gone);
-        entries.map(|entry| Object::from_json(entry.json.clone())).collect()
+        let entries = Vec::from_iter(keys.map(|(_, key)| &self.entries[key]).filter(|entry| !entry.is_gone));
+        entries.iter().map(|entry| self.packer.unpack(&entry.object, entries.len() >= MANY_OBJECTS)).collect()
     }
 
     pub fn parents(&self) -> Vec<ObjectKey> {
@@ -102,7 +113,7 @@ impl Store {
         let epoch = self.epoch;
         let stands = |entry: &Entry| {
             // After a restore of etcd, the same version may stand for another state.
-            let is_same = !entry.is_gone && entry.version == version && entry.json == object.json();
+            let is_same = !entry.is_gone && entry.version == version && self.packer.holds(&entry.object, object);
             version.is_some() && (is_same || (entry.epoch == epoch && entry.version > version))
         };
         let news = if self.entries.get(&key).is_some_and(stands) {
@@ -136,11 +147,11 @@ impl Store {
         }
         if let Some((parent, object)) = new {
             let parent = if parent == key { key.clone() } else { parent };
-            let json = object.json().clone();
             let listed = old.is_some_and(|old| old.listed && old.epoch == self.epoch);
             self.by_parent.insert((parent.clone(), key.clone()));
             let (version, epoch) = (version_of(object), self.epoch);
-            self.entries.insert(key, Entry { parent: parent.clone(), version, epoch, listed, is_gone: false, json });
+            let object = self.packer.pack(object);
+            self.entries.insert(key, Entry { parent: parent.clone(), version, epoch, listed, is_gone: false, object });
             parents.push(parent);
         }
         parents.dedup();

@@ -8,17 +8,19 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
+use bstr::ByteSlice;
+use bytes::Bytes;
 use http_body_util::BodyExt;
 use serde::Deserialize;
-use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::decode::decode;
+use super::decode::parse;
 use super::objects::{Cluster, Collection};
 use super::runtime::{Task, backoff};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::{GroupKind, ObjectKey, ObjectRef};
+use crate::model::json::JsonExt;
 use crate::model::object::Object;
 
 /// Receives what a [`Watch`] sees.
@@ -151,10 +153,6 @@ impl<S: Sink + 'static> Watches<S> {
         in_namespace(None).or_else(|| in_namespace(object.namespace.clone())).cloned()
     }
 
-    pub fn find_map<T>(&self, find: impl Fn(&S) -> Option<T>) -> Option<T> {
-        self.0.borrow().values().find_map(|watch| find(&watch.sink))
-    }
-
     pub fn all(&self) -> Vec<Rc<Watch<S>>> {
         self.0.borrow().values().cloned().collect()
     }
@@ -206,7 +204,8 @@ impl<S: Sink> Follower<S> {
             let started = Instant::now();
             self.last_attempt.set(started);
             let result = match &mut version {
-                None => self.list(std::mem::take(&mut is_first)).await.map(|listed| version = Some(listed)),
+                // A list takes far more memory than a watch, and there may be thousands of those.
+                None => Box::pin(self.list(std::mem::take(&mut is_first))).await.map(|listed| version = Some(listed)),
                 Some(version) => self.follow(version).await,
             };
             let Err(error) = result else { continue };
@@ -252,8 +251,13 @@ impl<S: Sink> Follower<S> {
                 return Err(ApiError::new(ApiErrorKind::NotServed, "its definition has changed"));
             }
         }
+        let _turn = self.cluster.turn_to_list(&known.kind).await;
         self.sink.list_started();
-        let version = self.cluster.list_each(&self.collection, |object| self.sink.listed(object)).await?;
+        let take = |object| {
+            self.sink.listed(object);
+            Ok(())
+        };
+        let version = self.cluster.list_each(&self.collection, take).await?;
         self.sink.list_ended(&version);
         self.set_health(true, None);
         Ok(version)
@@ -275,8 +279,9 @@ impl<S: Sink> Follower<S> {
             self.cluster.connection.reconnect();
             ApiError::new(ApiErrorKind::Transient, "the connection went silent")
         };
-        let mut body =
-            timeout(Duration::from_secs(10), self.cluster.connection.open(request)).await.map_err(silent)??.into_body();
+        let client = self.cluster.connection.watch_client();
+        let opening = Box::pin(self.cluster.connection.open_with(&client, request));
+        let mut body = timeout(Duration::from_secs(10), opening).await.map_err(silent)??.into_body();
         self.set_health(false, None);
         let deadline = started + Duration::from_secs(seconds + 5);
         let mut buffer = Vec::new();
@@ -286,10 +291,10 @@ impl<S: Sink> Follower<S> {
             let Ok(data) = frame.map_err(|error| self.cluster.connection.unreachable(&error))?.into_data() else {
                 continue;
             };
-            for piece in data.split_inclusive(|byte| *byte == b'\n') {
+            for piece in data.lines_with_terminator() {
                 buffer.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
-                    self.handle(&std::mem::take(&mut buffer), version)?;
+                    self.handle(std::mem::take(&mut buffer).into(), version)?;
                 }
             }
         }
@@ -299,9 +304,9 @@ impl<S: Sink> Follower<S> {
         Ok(())
     }
 
-    fn handle(&self, line: &[u8], version: &mut String) -> Result<(), ApiError> {
+    fn handle(&self, line: Bytes, version: &mut String) -> Result<(), ApiError> {
         if let Ok(EventHead { r#type: "ADDED" | "MODIFIED", object: EventObject { metadata } }) =
-            serde_json::from_slice(line)
+            serde_json::from_slice(&line)
             && self
                 .sink
                 .take_echo(&ObjectKey::new(metadata.namespace, metadata.name), metadata.resource_version.parse().ok())
@@ -309,15 +314,15 @@ impl<S: Sink> Follower<S> {
             metadata.resource_version.clone_into(version);
             return Ok(());
         }
-        let mut event = decode(line)?;
-        let object = event.get_mut("object").map(Value::take).unwrap_or_default();
-        if event["type"] == "ERROR" {
-            return Err(ApiError::from_status(object["code"].as_u64().map_or(500, |code| code as u16), &object));
+        let event = parse(line)?;
+        let Some(object) = event.get("object").cloned().map(Object) else { return Ok(()) };
+        let sort = event.value_at(&["type"]);
+        if sort == "ERROR" {
+            return Err(ApiError::from_status(object["code"].as_u64().map_or(500, |code| code as u16), object.value()));
         }
-        let object = Object::from(object);
-        object.resource_version().clone_into(version);
-        if event["type"] != "BOOKMARK" {
-            self.sink.changed(object, event["type"] == "DELETED");
+        object.0.value_at(&["metadata", "resourceVersion"]).text("").clone_into(version);
+        if sort != "BOOKMARK" {
+            self.sink.changed(object, sort == "DELETED");
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use minijinja::value::{Enumerator, Object, Serde, merge_maps};
 use serde_json::{Value, json};
 
+use super::data::Data;
 use super::errors::invalid;
 use super::values::Partial;
 
@@ -21,6 +22,11 @@ impl Context {
     /// This context with more variables, which win over those of the same name.
     pub fn with(&self, variables: &Value) -> Self {
         self.merged(Serde(variables).into())
+    }
+
+    /// This context with one more variable.
+    pub fn with_data(&self, name: &str, data: Data) -> Self {
+        self.with_value(name, data.0)
     }
 
     /// This context with more variables, in which whatever is missing reads as [`super::UNKNOWN`].
@@ -85,16 +91,16 @@ impl Default for Context {
 /// Variables that are worked out only when a template reads one of them.
 pub struct LazyVariables {
     names: Vec<String>,
-    make: Box<dyn Fn() -> Value + Send + Sync>,
+    make: Box<dyn Fn() -> Data + Send + Sync>,
     made: OnceLock<minijinja::Value>,
 }
 
 impl LazyVariables {
     /// `make` returns a map with these `names` as its keys.
-    pub fn new(names: &[&str], make: impl Fn() -> Value + Send + Sync + 'static) -> Arc<Self> {
+    pub fn new<T: Into<Data>>(names: &[&str], make: impl Fn() -> T + Send + Sync + 'static) -> Arc<Self> {
         Arc::new(Self {
             names: names.iter().map(ToString::to_string).collect(),
-            make: Box::new(make),
+            make: Box::new(move || make().into()),
             made: OnceLock::new(),
         })
     }
@@ -107,7 +113,7 @@ impl LazyVariables {
 impl Object for LazyVariables {
     fn get_value(self: &Arc<Self>, key: &minijinja::Value) -> Option<minijinja::Value> {
         let name = key.as_str().filter(|name| self.names.iter().any(|known| known == name))?;
-        self.made.get_or_init(|| Serde((self.make)()).into()).get_attr(name).ok()
+        self.made.get_or_init(|| (self.make)().0).get_attr(name).ok()
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {

@@ -2,6 +2,7 @@
 
 mod ansible;
 mod context;
+mod data;
 mod depth;
 mod errors;
 mod expr;
@@ -24,6 +25,7 @@ mod tests;
 mod values;
 
 pub use context::{Context, LazyVariables};
+pub use data::{Data, Hidden};
 pub use expr::Expr;
 pub use files::{BinaryFiles, TemplateFiles, is_helper, is_yaml, may_be_binary};
 pub use references::Reference;

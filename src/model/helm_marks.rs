@@ -31,8 +31,8 @@ pub struct Ownership {
 impl Ownership {
     /// Writes what Helm writes on every object but a hook.
     pub fn write(&self, object: &mut Object) {
-        map_at(object.edit(), &["metadata", "labels"]).insert("app.kubernetes.io/managed-by".into(), "Helm".into());
-        let annotations = map_at(object.edit(), &["metadata", "annotations"]);
+        map_at(&mut object["metadata"], &["labels"]).insert("app.kubernetes.io/managed-by".into(), "Helm".into());
+        let annotations = map_at(&mut object["metadata"], &["annotations"]);
         annotations.insert(RELEASE_NAME.into(), self.name.as_str().into());
         annotations.insert(RELEASE_NAMESPACE.into(), self.namespace.as_str().into());
     }
@@ -40,11 +40,11 @@ impl Ownership {
     /// Writes what the Helm operator's watches go by. `is_owned` says that the object gets an owner reference.
     pub fn write_for_operator(&self, object: &mut Object, parent: &Object, is_owned: bool) {
         let Some(chart) = &self.sole_chart else { return };
-        let labels = map_at(object.edit(), &["metadata", "labels"]);
+        let labels = map_at(&mut object["metadata"], &["labels"]);
         labels.insert(CHART.into(), chart.as_str().into());
         if !is_owned {
             let resource = format!("{}/{}", parent.namespace().unwrap_or_default(), parent.name());
-            let annotations = map_at(object.edit(), &["metadata", "annotations"]);
+            let annotations = map_at(&mut object["metadata"], &["annotations"]);
             annotations.insert(RESOURCE.into(), resource.into());
             annotations.insert(RESOURCE_KIND.into(), parent.kind().qualified().into());
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -209,7 +209,7 @@ impl ObjectRef {
 
 /// Tells the objects of one kind apart, as `namespace/name`. It is small and cheap to clone, for caches and queues.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ObjectKey(Rc<str>);
+pub struct ObjectKey(Arc<str>);
 
 impl ObjectKey {
     pub fn new(namespace: Option<&str>, name: &str) -> Self {

@@ -134,3 +134,26 @@ pub fn missing_paths(sent: &Value, stored: &Value, at: &str) -> Vec<String> {
     places.dedup();
     places
 }
+
+#[cfg(test)]
+pub mod tests {
+    use proptest::prelude::*;
+    use serde_json::Value;
+
+    /// It has few keys, so that two values often share some.
+    pub fn any_json() -> impl Strategy<Value = Value> {
+        let scalar = prop_oneof![
+            Just(Value::Null),
+            any::<bool>().prop_map(Value::from),
+            any::<i64>().prop_map(Value::from),
+            Just(Value::from(0.5)),
+            r#"[a{}\[\],"\\<é]{0,4}"#.prop_map(Value::from),
+        ];
+        scalar.prop_recursive(3, 16, 3, |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
+                prop::collection::btree_map("[a-c]", inner, 0..3).prop_map(Value::from_iter),
+            ]
+        })
+    }
+}

@@ -8,7 +8,8 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::hash::digest;
-use super::json::{JsonExt, as_text, is_within, take};
+use super::json::{JsonExt, as_text, is_within};
+use super::lazy_json::LazyJson;
 use super::object::Object;
 use super::path::{Path, Segment};
 
@@ -208,22 +209,42 @@ pub fn is_being_migrated(object: &Object) -> bool {
 ///
 /// A set of fields becomes text. As a tree of small maps it takes more memory than the rest of its object.
 pub fn slim(object: &mut Object) {
-    let version = object["apiVersion"].clone();
-    let entries = object.edit().pointer_mut("/metadata/managedFields").and_then(Value::as_array_mut);
-    for entry in entries.into_iter().flatten().filter_map(Value::as_object_mut) {
-        let is_status = entry.get("subresource").is_some_and(|subresource| subresource == "status");
-        entry.retain(|key, value| match key.as_str() {
-            "apiVersion" => *value != version,
+    let slimmed = |entry: &LazyJson| {
+        let is_status = entry.value_at(&["subresource"]) == "status";
+        let kept = entry.members().iter().filter(|(key, part)| match key.as_str() {
+            "apiVersion" => *part.value() != object["apiVersion"],
             "fieldsType" => false,
             _ => !is_status || key == "subresource",
         });
-        entry.entry("fieldsV1").and_modify(|set| *set = as_text(set).into());
+        let value = |(key, part): &(String, LazyJson)| match key == "fieldsV1" && part.text().starts_with(b"{") {
+            true => (key.clone(), Value::from(String::from_utf8_lossy(&part.sorted_text()))),
+            false => (key.clone(), part.to_value()),
+        };
+        Value::from_iter(kept.map(value))
+    };
+    let entries = Vec::from_iter(lazy_entries(object).iter().map(slimmed));
+    replace_entries(object, entries);
+}
+
+fn lazy_entries(object: &Object) -> &[LazyJson] {
+    let entries = object.0.get("metadata").and_then(|metadata| metadata.get("managedFields"));
+    entries.map_or(&[], LazyJson::items)
+}
+
+/// The old entries are never decoded.
+fn replace_entries(object: &mut Object, entries: Vec<Value>) {
+    object.0.remove(&["metadata", "managedFields"]);
+    if !entries.is_empty() {
+        object["metadata"]["managedFields"] = entries.into();
     }
 }
 
 /// Drops all of a parent's `managedFields` but the names that [`has_set_status_field`] and [`has_set_condition`] read.
 pub fn slim_parent(parent: &mut Object) {
-    let mut set = status_set(parent).as_object().cloned().unwrap_or_default();
+    let is_our_status =
+        |entry: &&LazyJson| entry.value_at(&["manager"]) == MANAGER && entry.value_at(&["subresource"]) == "status";
+    let set = lazy_entries(parent).iter().find(is_our_status).map(|entry| entry.value_at(&["fieldsV1", "f:status"]));
+    let mut set = set.and_then(Value::as_object).cloned().unwrap_or_default();
     set.retain(|member, _| ![".", "f:observedGeneration", "f:children"].contains(&member.as_str()));
     for (member, inner) in &mut set {
         let mut conditions = inner.as_object().filter(|_| member == "f:conditions").cloned().unwrap_or_default();
@@ -231,11 +252,8 @@ pub fn slim_parent(parent: &mut Object) {
         conditions.values_mut().for_each(|fields| *fields = json!({}));
         *inner = conditions.into();
     }
-    take(parent.edit(), "/metadata", "managedFields");
-    if !set.is_empty() {
-        let entry = json!({"manager": MANAGER, "subresource": "status", "fieldsV1": {"f:status": set}});
-        parent["metadata"]["managedFields"] = json!([entry]);
-    }
+    let entry = json!({"manager": MANAGER, "subresource": "status", "fieldsV1": {"f:status": set}});
+    replace_entries(parent, Vec::from_iter((!set.is_empty()).then_some(entry)));
 }
 
 fn status_set(parent: &Object) -> &Value {

@@ -176,15 +176,15 @@ impl Mark {
     /// Puts this mark on an object, with the owner reference that it calls for.
     pub fn write(&self, object: &mut Object, parent: &Object) {
         let identity = parent.id().qualified();
-        let labels = map_at(object.edit(), &["metadata", "labels"]);
+        let labels = map_at(&mut object["metadata"], &["labels"]);
         labels.insert(PARENT_KIND.into(), kind_label(&parent.kind()).into());
         labels.insert(PARENT_ID.into(), digest(&identity).into());
-        let annotations = map_at(object.edit(), &["metadata", "annotations"]);
+        let annotations = map_at(&mut object["metadata"], &["annotations"]);
         annotations.insert(PARENT.into(), identity.into());
         annotations.insert(CHILD.into(), json!(self).to_string().into());
         let others = object.list("/metadata/ownerReferences").iter().filter(|owner| !refers_to(owner, parent));
         let owners: Vec<Value> = others.cloned().chain(self.owned.then(|| self.owner_reference(parent))).collect();
-        let metadata = map_at(object.edit(), &["metadata"]);
+        let metadata = map_at(&mut object["metadata"], &[]);
         match owners.is_empty() {
             true => metadata.remove("ownerReferences"),
             false => metadata.insert("ownerReferences".into(), owners.into()),
@@ -274,7 +274,7 @@ pub fn kind_label(kind: &Gvk) -> String {
 }
 
 /// Whether an owner reference names this parent, under whichever UID.
-pub fn refers_to(owner: &Value, parent: &Object) -> bool {
+fn refers_to(owner: &Value, parent: &Object) -> bool {
     Gvk::of(owner).same(&parent.kind()) && owner["name"] == parent.name()
 }
 

@@ -1,51 +1,40 @@
 //! A Kubernetes object. Clones share one copy, and JSON is decoded only as far as something reads it.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Index, IndexMut};
-use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use serde::Serialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::identity::{Gvk, ObjectId, ObjectKey, ObjectRef, Scope, group_of};
-use super::json::{JsonExt, encode, map_at, take};
+use super::json::{JsonExt, map_at, take};
+use super::lazy_json::LazyJson;
 
 #[derive(Clone)]
-pub struct Object(Arc<Forms>);
-
-/// The forms of one object. It starts with `json` or `value`, and the others are made from that when they are needed.
-#[derive(Default)]
-struct Forms {
-    json: OnceLock<Bytes>,
-    /// The top-level keys of `json`. Reading `metadata` need not decode a megabyte of `data`.
-    sections: OnceLock<BTreeMap<String, Section>>,
-    value: OnceLock<Value>,
-}
-
-struct Section {
-    json: Bytes,
-    value: OnceLock<Value>,
-}
+pub struct Object(pub LazyJson);
 
 impl From<Value> for Object {
     fn from(value: Value) -> Self {
-        Self(Arc::new(Forms { value: value.into(), ..Forms::default() }))
+        Self(value.into())
     }
 }
 
 impl Object {
     /// `json` must have come from [`Self::json`].
     pub fn from_json(json: Bytes) -> Self {
-        Self(Arc::new(Forms { json: json.into(), ..Forms::default() }))
+        Self(LazyJson::from_text(json))
     }
 
-    /// Compact JSON with sorted keys. Marks hold hashes of this, so its form is fixed.
+    /// For an object that yop has rendered, compact JSON with sorted keys. Marks hold hashes of that, so its form is
+    /// fixed. An object from the server keeps the server's order.
     pub fn json(&self) -> &Bytes {
-        // This copies to a buffer of the exact size. Shrinking the one that grew would leave holes in the heap.
-        self.0.json.get_or_init(|| Bytes::copy_from_slice(&encode(self.value())))
+        self.0.text()
+    }
+
+    /// About how many bytes it takes once all of it is decoded.
+    pub fn weight(&self) -> usize {
+        self.0.weight()
     }
 
     /// The same object with nothing decoded, which is the smallest form to keep for long.
@@ -55,21 +44,16 @@ impl Object {
 
     /// The whole object, decoded. Indexing it by a key decodes less.
     pub fn value(&self) -> &Value {
-        self.0.value.get_or_init(|| decode(self.0.json.get().map_or(&[], |json| json)))
+        self.0.value()
     }
 
-    pub fn into_value(mut self) -> Value {
-        let unshared = Arc::get_mut(&mut self.0).and_then(|forms| forms.value.take());
-        unshared.unwrap_or_else(|| self.0.value.get().cloned().unwrap_or_else(|| decode(self.json())))
+    pub fn into_value(self) -> Value {
+        self.0.into_value()
     }
 
-    /// The object to change. Its clones stay as they are.
+    /// The object to change. Its clones stay as they are. Indexing it by a key decodes less.
     pub fn edit(&mut self) -> &mut Value {
-        let value = std::mem::replace(self, Value::Null.into()).into_value();
-        let forms = Arc::get_mut(&mut self.0).expect("it was just made, so it has no clone");
-        let slot = forms.value.get_mut().expect("it was just made from a value");
-        *slot = value;
-        slot
+        self.0.edit()
     }
 
     pub fn kind(&self) -> Gvk {
@@ -139,7 +123,7 @@ impl Object {
     }
 
     pub fn set_namespace(&mut self, namespace: Option<&str>) {
-        let metadata = map_at(self.edit(), &["metadata"]);
+        let metadata = map_at(&mut self["metadata"], &[]);
         match namespace {
             Some(namespace) => metadata.insert("namespace".into(), namespace.into()),
             None => metadata.remove("namespace"),
@@ -171,7 +155,7 @@ impl Object {
     pub fn as_if_staying(&self) -> Self {
         let mut object = self.clone();
         if object.is_terminating() {
-            take(object.edit(), "/metadata", "deletionTimestamp");
+            take(&mut object["metadata"], "", "deletionTimestamp");
         }
         object
     }
@@ -194,37 +178,18 @@ impl Object {
     }
 }
 
-/// The JSON was written from a value in memory, so its depth is bounded already, though perhaps past serde_json's limit.
-fn decode(json: &[u8]) -> Value {
-    let mut reader = serde_json::Deserializer::from_slice(json);
-    reader.disable_recursion_limit();
-    serde::Deserialize::deserialize(&mut reader).expect("yop wrote this JSON")
-}
-
-fn split(json: &Bytes) -> BTreeMap<String, Section> {
-    let raw: BTreeMap<String, &RawValue> = serde_json::from_slice(json).unwrap_or_default();
-    let section = |raw: &RawValue| Section { json: json.slice_ref(raw.get().as_bytes()), value: OnceLock::new() };
-    raw.into_iter().map(|(key, raw)| (key, section(raw))).collect()
-}
-
 /// A top-level key such as `spec`, or null.
 impl Index<&str> for Object {
     type Output = Value;
 
     fn index(&self, key: &str) -> &Value {
-        if let Some(value) = self.0.value.get() {
-            return &value[key];
-        }
-        match self.0.sections.get_or_init(|| split(self.json())).get(key) {
-            Some(section) => section.value.get_or_init(|| decode(&section.json)),
-            None => &Value::Null,
-        }
+        self.0.value_at(&[key])
     }
 }
 
 impl IndexMut<&str> for Object {
     fn index_mut(&mut self, key: &str) -> &mut Value {
-        &mut self.edit()[key]
+        self.0.edit_member(key)
     }
 }
 
@@ -242,7 +207,7 @@ impl JsonExt for Object {
 
 impl PartialEq for Object {
     fn eq(&self, other: &Self) -> bool {
-        self.value() == other.value()
+        self.0.is_clone_of(&other.0) || self.value() == other.value()
     }
 }
 
@@ -278,40 +243,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-
-    fn stored() -> Object {
-        Object::from(json!({"kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"k": "v"}})).compact()
-    }
-
-    #[test]
-    fn reading_one_section_decodes_no_other() {
-        let object = stored();
-        assert_eq!(object.name(), "a");
-        let sections = object.0.sections.get().unwrap();
-        let decoded = sections.iter().filter(|(_, section)| section.value.get().is_some()).map(|(key, _)| key);
-        assert_eq!(Vec::from_iter(decoded), ["metadata"]);
-        assert!(object.0.value.get().is_none());
-    }
-
-    #[test]
-    fn an_object_survives_its_json_however_deep_it_is() {
-        let deep = (0..2 * crate::model::limits::NESTING).fold(json!(1), |inner, _| json!([inner]));
-        let object = Object::from(json!({"spec": deep})).compact();
-        assert_eq!(object["spec"], deep);
-        assert_eq!(object.value()["spec"], deep);
-    }
-
-    #[test]
-    fn an_edit_shows_in_every_form_and_in_no_clone() {
-        let original = stored();
-        let mut edited = original.clone();
-        assert_eq!(edited.text("/data/k"), "v");
-        edited["data"]["k"] = "w".into();
-        assert_eq!(
-            [&original, &edited, &edited.compact()].map(|object| object.text("/data/k").to_owned()),
-            ["v", "w", "w"]
-        );
-    }
 
     #[test]
     fn lists_are_opened_but_a_kind_that_merely_ends_in_list_is_not() {

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::api_error::{ApiError, ApiErrorKind};
+use super::lazy_json::LazyJson;
 use super::object::Object;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -90,7 +91,14 @@ impl Write {
     pub fn edit(live: &Object, change: impl FnOnce(&mut Object)) -> Option<Self> {
         let mut edited = live.clone();
         change(&mut edited);
-        (edited != *live).then(|| Self::guarded(live, json_patch::diff(live.value(), edited.value()).0))
+        // Most changes are to the metadata, and the rest may be large.
+        let own_part = |one: &Object, other: &Object| {
+            let is_shared = |(key, part): &&(String, LazyJson)| other.0.get(key).is_some_and(|it| it.is_clone_of(part));
+            let members = one.0.members().iter().filter(|member| !is_shared(member));
+            Value::from_iter(members.map(|(key, part)| (key.clone(), part.to_value())))
+        };
+        let Patch(operations) = json_patch::diff(&own_part(live, &edited), &own_part(&edited, live));
+        (!operations.is_empty()).then(|| Self::guarded(live, operations))
     }
 
     /// The patch that removes these entries of `managedFields`, which are in ascending order.

@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::controller::Controller;
-use super::events::Events;
+use super::controller::{Commons, Controller};
 use super::leader::{Election, Leader};
 use super::metrics::METRICS;
 use super::options::OperatorOptions;
@@ -34,7 +34,7 @@ impl Operator {
     }
 
     /// Runs until `stop` resolves, and then lets the reconciles that are under way end.
-    pub async fn run(&self, project: Rc<Project>, stop: impl Future<Output = ()>) -> Result<(), LostLease> {
+    pub async fn run(&self, project: Arc<Project>, stop: impl Future<Output = ()>) -> Result<(), LostLease> {
         let Some(leader) = &self.leader else {
             self.reconcile(project, stop).await;
             return Ok(());
@@ -52,10 +52,10 @@ impl Operator {
         Ok(())
     }
 
-    async fn reconcile(&self, project: Rc<Project>, stop: impl Future<Output = ()>) {
-        let events = Rc::new(Events::new(self.cluster.clone()));
-        let start =
-            |index| Controller::new(self.cluster.clone(), project.clone(), index, &self.options, events.clone());
+    async fn reconcile(&self, project: Arc<Project>, stop: impl Future<Output = ()>) {
+        let commons = Rc::new(Commons::new(self.cluster.clone(), self.options.memory_limit));
+        let events = &commons.events;
+        let start = |index| Controller::new(commons.clone(), project.clone(), index, &self.options);
         let controllers: Vec<_> = (0..project.served_kinds.len()).map(start).collect();
         self.controllers.replace(controllers.clone());
         let working = futures::future::join_all(controllers.iter().map(|controller| controller.run()));

@@ -10,6 +10,8 @@ pub struct OperatorOptions {
     pub partition: Partition,
     pub reconcile_period: Duration,
     pub max_concurrent_reconciles: NonZeroUsize,
+    /// In bytes.
+    pub memory_limit: Option<usize>,
 }
 
 impl Default for OperatorOptions {
@@ -18,6 +20,7 @@ impl Default for OperatorOptions {
             partition: Partition::default(),
             reconcile_period: Duration::from_secs(36_000),
             max_concurrent_reconciles: NonZeroUsize::MIN.saturating_add(15),
+            memory_limit: None,
         }
     }
 }

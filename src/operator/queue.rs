@@ -1,10 +1,14 @@
 //! Which resource is reconciled next. No resource is in two reconciles at once, and no wake-up is lost.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::time::Duration;
 
 use tokio::time::Instant;
 
 use crate::model::identity::ObjectKey;
+
+/// After an edit, more are expected for this long.
+const EDITING: Duration = Duration::from_secs(1);
 
 /// Most urgent first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +40,7 @@ pub struct Queue {
     /// A key that has moved up a lane leaves a stale copy behind, which is skipped.
     lanes: [VecDeque<ObjectKey>; 3],
     timers: BTreeSet<(Instant, ObjectKey)>,
+    last_edit: Option<Instant>,
     pub depth: usize,
     pub adds: u64,
 }
@@ -79,11 +84,17 @@ impl Queue {
         }
     }
 
+    /// If an edit has just been taken up: when the time ends in which more are expected.
+    pub fn calm_at(&self) -> Option<Instant> {
+        self.last_edit.map(|at| at + EDITING).filter(|at| *at > Instant::now())
+    }
+
     /// Starts a reconcile, and says since when the resource has waited for it.
-    pub fn start(&mut self) -> Option<(ObjectKey, Instant)> {
+    pub fn start(&mut self, with_backlog: bool) -> Option<(ObjectKey, Instant)> {
+        let lanes = Lane::Backlog as usize + usize::from(with_backlog);
         loop {
             let (lane, key) =
-                self.lanes.iter_mut().enumerate().find_map(|(lane, keys)| Some((lane, keys.pop_front()?)))?;
+                self.lanes[..lanes].iter_mut().enumerate().find_map(|(lane, keys)| Some((lane, keys.pop_front()?)))?;
             let Some(entry) = self.entries.get_mut(&key) else { continue };
             if let Some((_, since)) = entry.queued.take_if(|(queued, _)| *queued as usize == lane) {
                 entry.running = Some(Running { since: Instant::now(), wakes: Vec::new() });
@@ -91,6 +102,9 @@ impl Queue {
                     self.timers.remove(&(at, key.clone()));
                 }
                 self.depth -= 1;
+                if lane == Lane::Edit as usize {
+                    self.last_edit = Some(Instant::now());
+                }
                 return Some((key, since));
             }
         }
@@ -119,12 +133,10 @@ impl Queue {
 #[cfg(test)]
 mod tests {
 
-    use std::time::Duration;
-
     use super::*;
 
     fn drain(queue: &mut Queue) -> Vec<String> {
-        std::iter::from_fn(|| queue.start()).map(|(key, _)| key.to_string()).collect()
+        std::iter::from_fn(|| queue.start(true)).map(|(key, _)| key.to_string()).collect()
     }
 
     #[test]
@@ -140,14 +152,26 @@ mod tests {
     }
 
     #[test]
+    fn the_backlog_can_be_held_back_after_an_edit() {
+        let mut queue = Queue::default();
+        queue.wake(&"a".into(), Lane::Backlog, None);
+        queue.wake(&"b".into(), Lane::Reaction, None);
+        assert!(queue.start(false).is_some() && queue.last_edit.is_none());
+        queue.wake(&"c".into(), Lane::Edit, None);
+        assert!(queue.start(false).is_some() && queue.last_edit.is_some());
+        assert!(queue.start(false).is_none());
+        assert_eq!(drain(&mut queue), ["a"]);
+    }
+
+    #[test]
     fn a_change_during_a_pass_asks_for_another_unless_the_pass_made_it() {
         let mut queue = Queue::default();
         let key = ObjectKey::from("a");
         for (version, expected) in [(7, None), (8, Some(Lane::Reaction))] {
             queue.wake(&key, Lane::Edit, None);
-            queue.start();
+            queue.start(true);
             queue.wake(&key, Lane::Reaction, Some(version));
-            assert!(queue.start().is_none());
+            assert!(queue.start(true).is_none());
             assert_eq!(queue.finish(&key, &[7]), expected);
         }
     }

@@ -13,12 +13,12 @@ use super::ledger::Ledger;
 use super::release::Deployed;
 use super::render::ResourceVariables;
 use super::rollout::{Pace, Participant};
+use super::setup::Setup;
 use crate::helm::{Capabilities, Certificate};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::ObjectId;
 use crate::model::object::Object;
 use crate::model::write::Verb;
-use crate::project::ServedKind;
 
 pub struct Answers {
     pub parent: Object,
@@ -76,9 +76,9 @@ pub enum ParentState {
 }
 
 impl Answers {
-    pub fn new(served: &ServedKind, parent: Object, ledger: Ledger, now: Timestamp) -> Self {
+    pub fn new(setup: Setup, parent: Object, ledger: Ledger, now: Timestamp) -> Self {
         Self {
-            resource: ResourceVariables::new(served, &parent),
+            resource: ResourceVariables::new(setup, &parent),
             parent,
             parent_state: ParentState::Cached,
             ledger,
@@ -86,7 +86,7 @@ impl Answers {
             now,
             deletion: SeenOfDeletion::default(),
             looping: BTreeMap::new(),
-            inventory: Inventory::new(served.bundle_name.clone()),
+            inventory: Inventory::new(setup.served.bundle_name.clone()),
             is_former: false,
             is_status_unsaved: false,
             signed: BTreeMap::new(),

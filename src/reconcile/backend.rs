@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::authority::SigningRequest;
 use super::release::Deployed;
+use super::setup::Setup;
 use crate::helm::{Capabilities, Certificate, CertificateRequest, Draw, KeyType, placeholder_for};
 use crate::model::api_error::ApiError;
 use crate::model::identity::{Gvk, ObjectRef, Scope};
@@ -14,6 +15,13 @@ use crate::model::write::Write;
 
 /// A cluster as one parent sees it: a real one, a dry run, or memory.
 pub trait Backend {
+    /// Runs the stages. The operator does that on another thread.
+    async fn compute<T: Send + 'static>(&self, setup: Setup<'_>, job: impl FnOnce(Setup) -> T + Send + 'static) -> T {
+        job(setup)
+    }
+    /// Takes note that the reconcile needs so many bytes of memory, beside what the back end has given it.
+    fn reserve(&self, _bytes: usize) {}
+
     async fn scope(&self, kind: &Gvk) -> Result<Scope, ApiError>;
     async fn children(&self, kind: &Gvk, freshness: Freshness) -> Result<Listing, ApiError>;
     async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError>;

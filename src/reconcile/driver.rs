@@ -8,8 +8,9 @@ use super::answers::Answers;
 use super::attempts::{Action, Attempts};
 use super::backend::{Answer, Backend, Needs, Query};
 use super::desire::desire;
+use super::footprint;
 use super::memo::Memo;
-use super::observe::observe;
+use super::observe::{first_queries, observe};
 use super::plan::{Facts, Next, first_wave, plan};
 use super::report::{Report, report};
 use super::setup::Setup;
@@ -25,7 +26,6 @@ const PARALLEL: usize = 8;
 /// What a reconcile ends with. [`super::History`] keeps the parts that the next one needs.
 pub struct Outcome {
     pub report: Report,
-    pub memo: Memo,
     /// The UIDs of the recently deleted children that it has taken account of.
     pub departed: Vec<String>,
     /// The children that it has deleted.
@@ -65,86 +65,114 @@ fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -
     }
 }
 
-/// Takes step after step, until there is a report and its status is written.
-pub async fn reconcile(setup: Setup<'_>, mut start: Start, backend: &impl Backend) -> Outcome {
-    let mut memo = std::mem::take(&mut start.memo);
+/// All that passes from one step to the next.
+struct Progress {
+    answers: Answers,
+    attempts: Attempts,
+    memo: Memo,
+}
+
+/// What has come from the back end since the last step.
+enum News {
+    Answer(Answer),
+    Write(Action, Result<Option<Object>, ApiError>),
+}
+
+impl Progress {
+    fn step(mut self: Box<Self>, setup: Setup, news: Vec<News>) -> (Box<Self>, Step) {
+        let Self { answers, attempts, memo } = &mut *self;
+        for one in news {
+            match one {
+                News::Answer(answer) => {
+                    if let Answer::Object(reference, _) = &answer {
+                        attempts.note_reread(&reference.id());
+                    }
+                    answers.record(answer);
+                }
+                News::Write(action, result) => {
+                    let before = answers.inventory.object(&action.target.id()).cloned();
+                    if let Ok(object) = &result {
+                        answers.record_write(action.target.id(), action.write.verb(), object.clone());
+                    }
+                    attempts.record(action, before, result);
+                }
+            }
+        }
+        let step = step(setup, answers, attempts, memo);
+        (self, step)
+    }
+}
+
+/// Takes step after step, until there is a report and its status is written. `memo` is that of an earlier reconcile
+/// of the same resource, or an empty one.
+pub async fn reconcile(setup: Setup<'_>, start: Start, memo: Memo, backend: &impl Backend) -> (Outcome, Memo) {
     let stored_status = start.stored_status.clone();
-    let mut answers = start.into_answers(setup.served);
-    let mut attempts = Attempts::default();
+    backend.reserve(footprint::of(&start.parent, 0));
+    let news = ask(backend, first_queries(setup, &start.parent, &start.ledger)).await;
+    let first_step = move |setup: Setup| {
+        Box::new(Progress { answers: start.into_answers(setup), attempts: Attempts::default(), memo }).step(setup, news)
+    };
+    let (mut progress, mut step) = backend.compute(setup, first_step).await;
     loop {
-        match step(setup, &answers, &attempts, &mut memo) {
-            Step::Need(queries) => ask(backend, queries, &mut answers, &mut attempts).await,
-            Step::Act(actions) => act(backend, actions, &mut answers, &mut attempts).await,
-            Step::TakeRevision => answers.take_revision(),
+        let Progress { answers, attempts, memo } = &mut *progress;
+        if !matches!(step, Step::Done(_)) {
+            backend.reserve(footprint::of(&answers.parent, memo.weight()));
+        }
+        let news = match step {
+            Step::Need(queries) => ask(backend, queries).await,
+            Step::Act(actions) => act(backend, actions).await,
+            Step::TakeRevision => {
+                answers.take_revision();
+                Vec::new()
+            }
             Step::Done(mut report) => {
                 let written = match setup.served.manages_status() {
-                    true => {
-                        write_status(
-                            backend,
-                            &answers.parent,
-                            stored_status.as_ref(),
-                            &report,
-                            answers.is_status_unsaved,
-                        )
-                        .await
-                    }
+                    true => write_status(backend, answers, stored_status.as_ref(), &report).await,
                     false => Ok(None),
                 };
                 match written {
                     // The stages run once more, and report the refusal without the fields that may have caused it.
                     Err(error) if error.is_about_the_body() && attempts.status_refusal.is_none() => {
                         attempts.status_refusal = Some(error);
+                        Vec::new()
                     }
                     result => {
                         report.note_status_write(result);
-                        let departed = answers.inventory.departed_uids;
-                        return Outcome {
-                            report: *report,
-                            memo,
-                            departed,
-                            deleted: attempts.deleted(),
-                            now: answers.now,
-                        };
+                        let departed = std::mem::take(&mut answers.inventory.departed_uids);
+                        let outcome =
+                            Outcome { report: *report, departed, deleted: attempts.deleted(), now: answers.now };
+                        return (outcome, progress.memo);
                     }
                 }
             }
-        }
+        };
+        (progress, step) = backend.compute(setup, move |setup| progress.step(setup, news)).await;
     }
 }
 
-async fn ask(backend: &impl Backend, mut queries: Vec<Query>, answers: &mut Answers, attempts: &mut Attempts) {
+async fn ask(backend: &impl Backend, mut queries: Vec<Query>) -> Vec<News> {
     queries.sort();
     queries.dedup();
-    let mut results = stream::iter(queries).map(|query| query.ask(backend)).buffered(PARALLEL);
-    while let Some(answer) = results.next().await {
-        if let Answer::Object(reference, _) = &answer {
-            attempts.note_reread(&reference.id());
-        }
-        answers.record(answer);
-    }
+    stream::iter(queries).map(|query| query.ask(backend)).buffered(PARALLEL).map(News::Answer).collect().await
 }
 
-async fn act(backend: &impl Backend, actions: Vec<Action>, answers: &mut Answers, attempts: &mut Attempts) {
-    let write = async |action: Action| (backend.write(&action.target, &action.write).await, action);
-    let mut results = stream::iter(actions).map(write).buffered(PARALLEL);
-    while let Some((result, action)) = results.next().await {
-        let before = answers.inventory.object(&action.target.id()).cloned();
-        if let Ok(object) = &result {
-            answers.record_write(action.target.id(), action.write.verb(), object.clone());
-        }
-        attempts.record(action, before, result);
-    }
+async fn act(backend: &impl Backend, actions: Vec<Action>) -> Vec<News> {
+    let write = async |action: Action| {
+        let result = backend.write(&action.target, &action.write).await;
+        News::Write(action, result)
+    };
+    stream::iter(actions).map(write).buffered(PARALLEL).collect().await
 }
 
 /// Writes the report's status unless the parent has it already, and returns the parent as that left it.
 async fn write_status(
     backend: &impl Backend,
-    parent: &Object,
+    Answers { parent, is_status_unsaved, .. }: &Answers,
     stored: Option<&Value>,
     report: &Report,
-    is_unsaved: bool,
 ) -> Result<Option<Object>, ApiError> {
-    let Some(status) = report.status.as_ref().filter(|status| **status != parent["status"] || is_unsaved) else {
+    let Some(status) = report.status.as_ref().filter(|status| **status != parent["status"] || *is_status_unsaved)
+    else {
         return Ok(None);
     };
     let stored = stored.unwrap_or(&parent["status"]);

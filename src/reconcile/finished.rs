@@ -15,7 +15,7 @@ pub fn is_finished(setup: Setup, context: &Context, resource: &Object) -> Result
     }
     // What was done for an earlier generation stays done.
     let mut timeless = setup.bundle().with_new_names(resource);
-    take(timeless.edit(), "/metadata", "generation");
+    take(&mut timeless["metadata"], "", "generation");
     for rule in rules {
         if !setup.judge(context).holds(rule, &timeless)? {
             return Ok(false);

@@ -160,7 +160,7 @@ impl Fixture {
         let cluster = self.cluster();
         let parent = cluster.resource();
         let ledger = Ledger::in_status_of(&parent);
-        let mut answers = Answers::new(self.setup().served, parent, ledger, Timestamp::UNIX_EPOCH);
+        let mut answers = Answers::new(self.setup(), parent, ledger, Timestamp::UNIX_EPOCH);
         loop {
             let queries = match stages(&answers) {
                 Ok(result) => return result,

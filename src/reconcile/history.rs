@@ -11,7 +11,6 @@ use super::answers::SeenOfDeletion;
 use super::driver::Outcome;
 use super::ledger::Ledger;
 use super::loops::{Prunes, rests_until};
-use super::memo::Memo;
 use super::report::Report;
 use super::start::Start;
 use crate::model::identity::{Gvk, ObjectKey};
@@ -19,11 +18,6 @@ use crate::model::json::encode;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::project::{Bundle, ServedKind, Update};
-
-/// Bytes of memos that one served kind keeps, twice over: for the resources of this round and of the one before.
-const MEMO_BYTES: usize = 1 << 20;
-/// The same where there is a chart, which gives more and takes far longer to render.
-const CHART_MEMO_BYTES: usize = 8 << 20;
 
 /// The history of every resource of one served kind.
 #[derive(Default)]
@@ -39,7 +33,6 @@ pub struct History {
     /// For a kind that others own: the status that each parent would have, as JSON, with the parent's UID.
     unwritten: HashMap<ObjectKey, (String, Box<[u8]>)>,
     prunes: HashMap<ObjectKey, Prunes>,
-    memos: RecentMemos,
 }
 
 /// A status that the server did not store as it was sent.
@@ -62,9 +55,7 @@ impl History {
     pub fn new(bundle: &Bundle) -> Self {
         let recreated =
             bundle.sources.iter().filter(|source| source.policies().any(|policy| policy.update == Update::Recreate));
-        let room = if bundle.charts().next().is_some() { CHART_MEMO_BYTES } else { MEMO_BYTES };
-        let memos = RecentMemos { room, ..RecentMemos::default() };
-        Self { recreated: recreated.map(|source| source.name.clone()).collect(), memos, ..Self::default() }
+        Self { recreated: recreated.map(|source| source.name.clone()).collect(), ..Self::default() }
     }
 
     /// Takes note of a state of a parent that a watch reported.
@@ -100,7 +91,7 @@ impl History {
     }
 
     /// A reconcile goes on from the status that was last sent, so that a CRD which drops some of it causes no loop.
-    pub fn start(&mut self, served: &ServedKind, mut parent: Object, now: Timestamp) -> Start {
+    pub fn start(&self, served: &ServedKind, mut parent: Object, now: Timestamp) -> Start {
         let key = parent.key();
         let unsaved = self.unsaved.get(&key).filter(|unsaved| unsaved.uid == parent.uid());
         let stored_status = unsaved.map(|unsaved| {
@@ -116,7 +107,6 @@ impl History {
             looping: self.prunes.get(&key).map(|prunes| prunes.looping(parent.generation(), now)).unwrap_or_default(),
             stored_status,
             status_unsaved: unsaved.is_some_and(|unsaved| unsaved.failed),
-            memo: self.memos.take(&key),
             ..Start::new(served, parent, now)
         };
         if let Some((_, json)) = unwritten {
@@ -128,9 +118,8 @@ impl History {
 
     /// `parent` is the object that was given to [`Self::start`].
     pub fn finish(&mut self, served: &ServedKind, parent: &Object, outcome: Outcome) -> Report {
-        let Outcome { report, memo, departed: accounted_for, deleted, now } = outcome;
+        let Outcome { report, departed: accounted_for, deleted, now } = outcome;
         let key = parent.key();
-        self.memos.put(key.clone(), memo);
         let mut prunes = self.prunes.remove(&key).unwrap_or_default();
         prunes.note(&deleted, parent.generation(), now);
         if !prunes.is_empty() {
@@ -178,70 +167,10 @@ impl History {
         self.unsaved.remove(parent);
         self.unwritten.remove(parent);
         self.prunes.remove(parent);
-        self.memos.take(parent);
     }
 
     /// Makes every status be written again, after the CRD has changed so that it may now be stored.
     pub fn forget_unsaved_statuses(&mut self) {
         self.unsaved.clear();
-    }
-}
-
-/// The memos of the resources that were reconciled last. When a round is full, the one before it is dropped.
-#[derive(Default)]
-struct RecentMemos {
-    this_round: HashMap<ObjectKey, (Memo, usize)>,
-    last_round: HashMap<ObjectKey, (Memo, usize)>,
-    /// The size of `this_round`, and the most that it may have.
-    bytes: usize,
-    room: usize,
-}
-
-impl RecentMemos {
-    fn take(&mut self, key: &ObjectKey) -> Memo {
-        if let Some((memo, bytes)) = self.this_round.remove(key) {
-            self.bytes -= bytes;
-            return memo;
-        }
-        self.last_round.remove(key).map(|(memo, _)| memo).unwrap_or_default()
-    }
-
-    fn put(&mut self, key: ObjectKey, mut memo: Memo) {
-        let bytes = memo.compact();
-        if bytes == 0 || bytes > self.room {
-            return;
-        }
-        if self.bytes + bytes > self.room {
-            self.last_round = std::mem::take(&mut self.this_round);
-            self.bytes = 0;
-        }
-        self.bytes += bytes;
-        self.this_round.insert(key, (memo, bytes));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::reconcile::fixture::Fixture;
-    use crate::reconcile::fixture::Given::Spec;
-
-    #[test]
-    fn memos_stay_within_their_budget_and_the_latest_are_kept() {
-        let fixture = Fixture::new("", &[Spec("{config: true}")]);
-        let rendered = || {
-            let mut memo = Memo::default();
-            fixture.planned_with(&mut memo, |_, _| ());
-            memo
-        };
-        let in_a_round = MEMO_BYTES / rendered().compact();
-        let mut memos = RecentMemos { room: MEMO_BYTES, ..RecentMemos::default() };
-        let key = |number: usize| ObjectKey::new(None, &number.to_string());
-        for number in 0..2 * in_a_round + 1 {
-            memos.put(key(number), rendered());
-        }
-        let is_kept =
-            |number| memos.this_round.contains_key(&key(number)) || memos.last_round.contains_key(&key(number));
-        assert_eq!([0, in_a_round - 1, in_a_round, 2 * in_a_round].map(is_kept), [false, false, true, true]);
     }
 }

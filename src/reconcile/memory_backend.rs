@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::backend::{Backend, Freshness, Listing, Lookup};
 use super::driver::reconcile;
+use super::memo::Memo;
 use super::mode::Mode;
 use super::render::encode_string_data;
 use super::report::Report;
@@ -77,13 +78,9 @@ impl<'a> MemoryBackend<'a> {
 
     pub fn reconcile(&self, mode: Mode, now: Timestamp) -> Report {
         let setup = Setup::new(self.project, self.served, mode);
-        let outcome = reconcile(
-            setup,
-            Start { is_former: self.is_former.get(), ..Start::new(self.served, self.resource(), now) },
-            self,
-        )
-        .now_or_never();
-        outcome.expect("memory never waits").report
+        let start = Start { is_former: self.is_former.get(), ..Start::new(self.served, self.resource(), now) };
+        let (outcome, _) = reconcile(setup, start, Memo::default(), self).now_or_never().expect("memory never waits");
+        outcome.report
     }
 
     /// Starts the deletion of the resource.

@@ -14,12 +14,14 @@ pub struct Setup<'a> {
     pub served: &'a ServedKind,
     pub mode: Mode,
     pub namespaces: &'a Namespaces,
+    /// The bytes of memory that one reconcile may take.
+    pub room: usize,
 }
 
 impl<'a> Setup<'a> {
-    /// For an operator that serves all namespaces.
+    /// For an operator that serves all namespaces, and has no memory limit.
     pub fn new(project: &'a Project, served: &'a ServedKind, mode: Mode) -> Self {
-        Self { project, served, mode, namespaces: &Namespaces::All }
+        Self { project, served, mode, namespaces: &Namespaces::All, room: usize::MAX }
     }
 
     pub fn bundle(self) -> &'a Bundle {

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::answers::{Answers, ParentState, SeenOfDeletion};
 use super::ledger::Ledger;
-use super::memo::Memo;
 use super::rollout::{Participant, Turn};
+use super::setup::Setup;
 use crate::model::identity::{ObjectId, ObjectRef};
 use crate::model::object::Object;
 use crate::project::ServedKind;
@@ -28,7 +28,6 @@ pub struct Start {
     pub unwritten_status: Value,
     /// The parent is from [`Self::former_parent`].
     pub is_former: bool,
-    pub memo: Memo,
     /// A preview is never held, and leaves this out.
     pub turn: Option<Turn>,
 }
@@ -47,7 +46,6 @@ impl Start {
             status_unsaved: false,
             unwritten_status: Value::Null,
             is_former: false,
-            memo: Memo::default(),
             turn: None,
         }
     }
@@ -70,7 +68,8 @@ impl Start {
         Some(parent)
     }
 
-    pub(super) fn into_answers(self, served: &ServedKind) -> Answers {
+    pub(super) fn into_answers(self, setup: Setup) -> Answers {
+        let served = setup.served;
         let participant = served.rollout.as_ref().map(|rollout| {
             let mut stored = self.parent.clone();
             if let Some(status) = self.stored_status.filter(|_| self.status_unsaved) {
@@ -78,7 +77,7 @@ impl Start {
             }
             Participant::new(rollout, &stored, self.turn)
         });
-        let mut answers = Answers::new(served, self.parent, self.ledger, self.now);
+        let mut answers = Answers::new(setup, self.parent, self.ledger, self.now);
         answers.participant = participant;
         answers.deletion = self.deletion;
         answers.looping = self.looping;

@@ -1,5 +1,6 @@
-//! The controller of one served kind. It shares nothing with another kind's but the connection.
+//! The controller of one served kind. It shares nothing with another kind's but the [`Commons`].
 
+mod admission;
 mod gauges;
 mod rolling;
 mod run;
@@ -7,4 +8,4 @@ mod served;
 mod state;
 mod worker;
 
-pub use state::Controller;
+pub use state::{Commons, Controller};

@@ -24,7 +24,7 @@ impl Controller {
             let orders = self.roster.borrow_mut().advance(rollout, Timestamp::now());
             for (key, event) in &orders.events {
                 if let Some(parent) = self.cache.parent(key) {
-                    self.events.publish(&parent, None, event);
+                    self.commons.events.publish(&parent, None, event);
                 }
             }
             orders.admitted.iter().for_each(|key| self.wake(key, Trigger::Input));

@@ -24,16 +24,22 @@ impl Controller {
         }
     }
 
+    /// While people are editing, the backlog gets only a quarter of the workers, so that the server answers quickly.
     async fn work(&self) {
         let mut reconciles = FuturesUnordered::new();
         while !(self.stopping.get() && reconciles.is_empty()) {
             self.queue.borrow_mut().fire_timers();
-            while reconciles.len() < self.options.max_concurrent_reconciles.get() && !self.stopping.get() {
-                let Some((key, since)) = self.queue.borrow_mut().start() else { break };
+            while !self.stopping.get()
+                && let Ok(worker) = self.workers.try_acquire()
+            {
+                let all = self.options.max_concurrent_reconciles.get();
+                let at_work = all - self.workers.available_permits();
+                let has_room_for_backlog = at_work <= all.div_ceil(4) || self.queue.borrow().calm_at().is_none();
+                let Some((key, since)) = self.queue.borrow_mut().start(has_room_for_backlog) else { break };
                 METRICS.queue_wait.get_or_create(&self.queue_labels).observe(since.elapsed().as_secs_f64());
-                reconciles.push(self.reconcile_one(key));
+                reconciles.push(self.admit(key, worker));
             }
-            let timer = self.queue.borrow().next_timer();
+            let timer = [self.queue.borrow().next_timer(), self.queue.borrow().calm_at()].into_iter().flatten().min();
             tokio::select! {
                 Some(()) = reconciles.next() => {}
                 () = self.bell.notified() => {}

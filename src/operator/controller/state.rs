@@ -3,11 +3,12 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 use tokio::time::Instant;
 
-use crate::cluster::{Cache, Cluster, Labels, Trigger, Waker};
+use crate::cluster::{Cache, Cluster, Demand, Labels, Memory, Shelved, Stages, Supply, Threads, Trigger, Waker};
 use crate::model::identity::ObjectKey;
 use crate::operator::events::Events;
 use crate::operator::metrics::labels;
@@ -16,13 +17,32 @@ use crate::operator::pacing::Pacing;
 use crate::operator::queue::{Lane, Queue};
 use crate::operator::rollout::Roster;
 use crate::project::{Project, ServedKind};
+use crate::reconcile::Memo;
+
+/// What the controllers of all kinds share.
+pub struct Commons {
+    cluster: Rc<Cluster>,
+    pub events: Events,
+    pub(super) memory: Memory,
+    pub(super) supply: Supply,
+    threads: Rc<Threads>,
+}
+
+impl Commons {
+    pub fn new(cluster: Rc<Cluster>, memory_limit: Option<usize>) -> Self {
+        let memory = Memory::new(memory_limit);
+        let threads = Rc::new(Threads::new(memory.slow_steps));
+        Self { events: Events::new(cluster.clone()), supply: Supply::new(&memory), cluster, memory, threads }
+    }
+}
 
 pub struct Controller {
-    pub(super) project: Rc<Project>,
-    index: usize,
+    pub(super) commons: Rc<Commons>,
+    pub(super) stages: Stages,
     pub(super) options: OperatorOptions,
     pub(super) cache: Cache,
-    pub(super) events: Rc<Events>,
+    /// A reconcile holds one while it is at work.
+    pub(super) workers: Semaphore,
     pub(super) queue: RefCell<Queue>,
     pub(super) resources: RefCell<HashMap<ObjectKey, ResourceState>>,
     /// It stays empty unless the kind has a `rollout`.
@@ -48,6 +68,17 @@ pub(super) struct ResourceState {
     pub pacing: Pacing,
     /// For a parent with no status: when an event last told of its fault.
     pub warned_at: Option<Instant>,
+    /// The last reconcile's memo, the memory that it needed, and whether one of its steps was slow.
+    pub memo: Option<Shelved<Memo>>,
+    pub demand: Demand,
+    pub was_slow: bool,
+}
+
+impl ResourceState {
+    /// The last memo, and whether that reconcile was slow.
+    pub fn recall(&mut self) -> (Memo, bool) {
+        (self.memo.take().and_then(Shelved::take).unwrap_or_default(), self.was_slow)
+    }
 }
 
 /// The label `state` of the metric `yop_resources`.
@@ -63,30 +94,32 @@ pub(super) enum Health {
 
 impl Controller {
     /// For the served kind at `index` of the project.
-    pub fn new(
-        cluster: Rc<Cluster>,
-        project: Rc<Project>,
-        index: usize,
-        options: &OperatorOptions,
-        events: Rc<Events>,
-    ) -> Rc<Self> {
+    pub fn new(commons: Rc<Commons>, project: Arc<Project>, index: usize, options: &OperatorOptions) -> Rc<Self> {
         let served = &project.served_kinds[index];
         let bundle = served.bundle_name.as_ref().map(|name| format!("-{name}")).unwrap_or_default();
         let name = format!("{}{bundle}-controller", served.kind.kind.to_lowercase());
         let options = OperatorOptions {
-            partition: options.partition.clone(),
             reconcile_period: served.reconcile_period.unwrap_or(options.reconcile_period),
             max_concurrent_reconciles: served.max_concurrent_reconciles.unwrap_or(options.max_concurrent_reconciles),
+            ..options.clone()
         };
+        let Commons { cluster, memory, threads, .. } = &*commons;
+        let namespaces = Arc::new(options.partition.namespaces.clone());
         Rc::new_cyclic(|this: &Weak<Self>| Self {
-            cache: Cache::new(cluster, served, options.partition.clone(), Rc::new(this.clone())),
+            cache: Cache::new(
+                cluster.clone(),
+                served,
+                options.partition.clone(),
+                Rc::new(this.clone()),
+                memory.bulk.clone(),
+            ),
             absence: RefCell::new(Some(format!("{}: starting", served.kind))),
             controller_labels: labels([("controller", &name)]),
             queue_labels: labels([("controller", &name), ("name", &name)]),
-            project: project.clone(),
-            index,
+            stages: Stages { threads: threads.clone(), project: project.clone(), index, namespaces },
+            commons: commons.clone(),
+            workers: Semaphore::new(options.max_concurrent_reconciles.get().min(Semaphore::MAX_PERMITS)),
             options,
-            events,
             queue: RefCell::default(),
             resources: RefCell::default(),
             roster: RefCell::default(),
@@ -98,7 +131,7 @@ impl Controller {
     }
 
     pub(super) fn served(&self) -> &ServedKind {
-        &self.project.served_kinds[self.index]
+        &self.stages.project.served_kinds[self.stages.index]
     }
 
     pub(super) fn wake(&self, key: &ObjectKey, trigger: Trigger) {

@@ -1,5 +1,6 @@
 //! Reconciles one resource, and turns the report into events, metrics, logs and the time of the next reconcile.
 
+use std::cell::RefMut;
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
@@ -9,7 +10,8 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::state::{Controller, Health, ResourceState};
-use crate::cluster::{LiveBackend, Trace, Trigger};
+use crate::cluster::{Claim, LiveBackend, Memory, Shelved, Trace, Trigger};
+use crate::model::api_error::ApiErrorKind;
 use crate::model::identity::ObjectKey;
 use crate::model::json::{JsonExt, missing_paths};
 use crate::model::marks;
@@ -17,7 +19,7 @@ use crate::model::object::Object;
 use crate::operator::metrics::{METRICS, labels};
 use crate::operator::pacing::Pacing;
 use crate::operator::queue::Lane;
-use crate::reconcile::{Blocker, Event, EventReason, Mode, Reason, Report, Retry, Setup, Start, reconcile};
+use crate::reconcile::{Blocker, Event, EventReason, Memo, Mode, Reason, Report, Retry, Setup, Start, reconcile};
 
 /// With `watchDependentResources: false`, how often a resource that is not ready looks at the cache.
 const POLL: Duration = Duration::from_secs(2);
@@ -26,53 +28,92 @@ const POLL: Duration = Duration::from_secs(2);
 const REMINDER: Duration = Duration::from_mins(30);
 
 impl Controller {
-    pub(super) async fn reconcile_one(&self, key: ObjectKey) {
-        let cached = self.cache.parent(&key);
-        let is_former = cached.is_none();
-        let found = if is_former { self.cache.former_parent(self.served(), &key).await } else { Ok(cached) };
-        let parent = match found {
-            Ok(Some(parent)) => parent,
-            Ok(None) => {
-                self.cache.forget(&key);
-                self.resources.borrow_mut().remove(&key);
-                if self.roster.borrow_mut().forget(&key) {
-                    self.roster_changed.notify_one();
-                }
-                return self.requeue(&key, &[], None);
-            }
-            Err(error) => {
-                tracing::warn!("cannot tell whether {} {key} is gone: {error}", self.served().kind.kind);
-                let wait = self.resources.borrow_mut().entry(key.clone()).or_default().pacing.retry(Retry::Soon);
-                return self.requeue(&key, &[], wait);
-            }
-        };
+    /// It is dropped if `claim` is refused, and then starts over.
+    pub(super) async fn reconcile_one(&self, key: &ObjectKey, claim: &Claim) {
+        let Some((parent, is_former)) = self.find_parent(key).await else { return };
         let started = Instant::now();
         let namespace = parent.namespace().unwrap_or_default();
         let span = tracing::error_span!("reconcile", kind = parent.field("kind"), namespace, name = parent.name());
         let setup = Setup {
             namespaces: &self.options.partition.namespaces,
-            ..Setup::new(&self.project, self.served(), Mode::LIVE)
+            room: self.commons.memory.room,
+            ..Setup::new(&self.stages.project, self.served(), Mode::LIVE)
         };
         let rollout = self.served().rollout.as_ref();
         let turn = rollout.map(|rollout| self.roster.borrow().turn(rollout, &parent));
         let start =
             Start { is_former, turn, ..self.cache.history().start(self.served(), parent.clone(), Timestamp::now()) };
-        let backend = LiveBackend::new(&self.cache, self.served(), &start);
+        let (memo, was_slow) = self.state_of(key, &parent).recall();
+        let backend = LiveBackend::new(&self.cache, &self.stages, claim, &start, was_slow);
         // A bug that one resource sets off must not stop the others.
-        let outcome = AssertUnwindSafe(reconcile(setup, start, &backend).instrument(span.clone())).catch_unwind().await;
+        let work = reconcile(setup, start, memo, &backend).instrument(span.clone());
+        let (outcome, memo) = AssertUnwindSafe(work).catch_unwind().await.ok().unzip();
         let trace = backend.finish();
-        let report = outcome.ok().map(|outcome| self.cache.history().finish(self.served(), &parent, outcome));
+        let mut state = self.state_of(key, &parent);
+        state.memo = memo.and_then(|memo| self.shelve(memo));
+        state.demand = claim.needed();
+        state.was_slow = trace.was_slow;
+        drop(state);
+
+        let report = outcome.map(|outcome| self.cache.history().finish(self.served(), &parent, outcome));
         if rollout.is_some_and(|rollout| self.roster.borrow_mut().note(rollout, &parent, report.as_ref())) {
             self.roster_changed.notify_one();
         }
-        let wait = span.in_scope(|| self.take_in(&key, &parent, report.as_ref(), &trace));
+        let wait = span.in_scope(|| self.take_in(key, &parent, report.as_ref(), &trace));
         METRICS.reconcile_time.get_or_create(&self.controller_labels).observe(started.elapsed().as_secs_f64());
         METRICS.queue_work.get_or_create(&self.queue_labels).observe(started.elapsed().as_secs_f64());
-        self.requeue(&key, &trace.versions, wait);
+        self.requeue(key, &trace.versions, wait);
         // The answer to the status write went into the cache. If it brought an edit along, no watch will report that.
         if report.and_then(|report| report.stored).is_some_and(|after| was_edited(&parent, &after)) {
-            self.wake(&key, Trigger::Parent(None));
+            self.wake(key, Trigger::Parent(None));
         }
+    }
+
+    /// The parent, and whether it is a former one. If there is none to reconcile, this ends the resource's turn.
+    async fn find_parent(&self, key: &ObjectKey) -> Option<(Object, bool)> {
+        let mut found = self.cache.whole_parent(key).await;
+        let is_former = matches!(found, Ok(None));
+        if is_former {
+            found = self.cache.former_parent(self.served(), key).await;
+        }
+        let wait = match found {
+            Ok(Some(parent)) => return Some((parent, is_former)),
+            Ok(None) => {
+                self.cache.forget(key);
+                self.resources.borrow_mut().remove(key);
+                if self.roster.borrow_mut().forget(key) {
+                    self.roster_changed.notify_one();
+                }
+                None
+            }
+            Err(error) => {
+                if error.kind != ApiErrorKind::Stale {
+                    tracing::warn!("cannot tell whether {} {key} is gone: {error}", self.served().kind.kind);
+                }
+                self.resources.borrow_mut().entry(key.clone()).or_default().pacing.retry(Retry::Soon)
+            }
+        };
+        self.requeue(key, &[], wait);
+        None
+    }
+
+    fn state_of(&self, key: &ObjectKey, parent: &Object) -> RefMut<'_, ResourceState> {
+        let mut state = RefMut::map(self.resources.borrow_mut(), |all| all.entry(key.clone()).or_default());
+        if state.uid != parent.uid() {
+            *state = ResourceState { uid: parent.uid().to_owned(), ..ResourceState::default() };
+        }
+        state
+    }
+
+    fn shelve(&self, mut memo: Memo) -> Option<Shelved<Memo>> {
+        let Memory { bulk, chart_memos, template_memos, .. } = &self.commons.memory;
+        let bytes = memo.compact();
+        let shelf = match self.served().bundle.charts().next() {
+            _ if memo.has_many_objects() => bulk,
+            Some(_) => chart_memos,
+            None => template_memos,
+        };
+        shelf.put(memo, bytes)
     }
 
     fn requeue(&self, key: &ObjectKey, own_versions: &[u64], wait: Option<Duration>) {
@@ -89,12 +130,8 @@ impl Controller {
 
     /// Returns the wait before the next reconcile. There is no report after a panic.
     fn take_in(&self, key: &ObjectKey, parent: &Object, report: Option<&Report>, trace: &Trace) -> Option<Duration> {
-        let mut resources = self.resources.borrow_mut();
-        let state = resources.entry(key.clone()).or_default();
-        if state.uid != parent.uid() {
-            *state = ResourceState { uid: parent.uid().to_owned(), ..ResourceState::default() };
-        }
-        let ResourceState { health, pacing, warned_at, .. } = state;
+        let mut state = self.state_of(key, parent);
+        let ResourceState { health, pacing, warned_at, .. } = &mut *state;
         let Some(report) = report else {
             tracing::error!("the reconcile panicked; this is a bug in yop");
             return pacing.retry(Retry::Rarely);
@@ -135,7 +172,7 @@ impl Controller {
     }
 
     fn publish(&self, parent: &Object, event: &Event) {
-        self.events.publish(parent, self.served().bundle_name.as_deref(), event);
+        self.commons.events.publish(parent, self.served().bundle_name.as_deref(), event);
     }
 
     fn publish_events(&self, parent: &Object, report: &Report, trace: &Trace, pacing: &mut Pacing) {

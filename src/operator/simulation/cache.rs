@@ -10,13 +10,14 @@ use crate::model::json::JsonExt;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::project::Bundle;
-use crate::reconcile::History;
+use crate::reconcile::{History, Memo};
 
 #[derive(Default)]
 pub struct LaggingCache {
     /// By kind.
     stores: BTreeMap<String, Store>,
     pub history: History,
+    pub memos: BTreeMap<ObjectKey, Memo>,
     /// How many of the server's events the first list covered, and each kind's watch since.
     listed: usize,
     seen: BTreeMap<String, usize>,
@@ -69,6 +70,11 @@ impl LaggingCache {
             }
             self.stores.entry(kind.to_owned()).or_default().changed(parent.filter(|_| !went), object);
         }
+    }
+
+    pub fn keep_memo(&mut self, parent: ObjectKey, mut memo: Memo) {
+        memo.compact();
+        self.memos.insert(parent, memo);
     }
 
     pub fn written(&mut self, object: &Object) {

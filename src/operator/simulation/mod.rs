@@ -335,10 +335,12 @@ fn reconcile_once(cell: &RefCell<Simulation>, releases: &[Project]) {
         (&releases[simulation.release], parent, start)
     };
     let setup = Setup::new(project, &project.served_kinds[0], Mode::LIVE);
+    let memo = cell.borrow_mut().cache.memos.remove(&parent.key()).unwrap_or_default();
     let outcome =
-        reconcile(setup, start, &SimulatedBackend { simulation: cell, parent: parent.clone() }).now_or_never();
+        reconcile(setup, start, memo, &SimulatedBackend { simulation: cell, parent: parent.clone() }).now_or_never();
     let simulation = &mut *cell.borrow_mut();
-    let Some(outcome) = outcome else { return simulation.restart(releases) };
+    let Some((outcome, memo)) = outcome else { return simulation.restart(releases) };
+    simulation.cache.keep_memo(parent.key(), memo);
     let report = simulation.cache.history.finish(setup.served, &parent, outcome);
     simulation.tell(|| format!("  blockers: {:?}", Vec::from_iter(report.blockers.iter().map(|one| &one.message))));
     invariants::assert_no_secret(&format!("{:?} {:?} {:?}", report.events, report.blockers, report.status_failure));

@@ -195,10 +195,12 @@ fn reconcile_one(cell: &RefCell<World>, releases: &[Project], name: &str) {
         let start = Start { turn, ..world.cache.history.start(served, parent.clone(), world.server.now) };
         (parent, start)
     };
+    let memo = cell.borrow_mut().cache.memos.remove(&key).unwrap_or_default();
     let operator = Operator { world: cell, parent: key };
-    let outcome = reconcile(Setup::new(project, served, Mode::LIVE), start, &operator).now_or_never();
+    let outcome = reconcile(Setup::new(project, served, Mode::LIVE), start, memo, &operator).now_or_never();
     let world = &mut *cell.borrow_mut();
-    let Some(outcome) = outcome else { return world.restart(releases) };
+    let Some((outcome, memo)) = outcome else { return world.restart(releases) };
+    world.cache.keep_memo(parent.key(), memo);
     let report = world.cache.history.finish(served, &parent, outcome);
     world.roster.note(rollout, &parent, Some(&report));
     if names().all(|name| world.roster.has(&ObjectKey::new(Some("n"), name))) {

@@ -51,7 +51,7 @@ pub fn render<'a>(
             continue;
         }
         let (rendering, asked) =
-            memo.render(setup.served, source, world.as_ref(), &observed.variables, children, *visibility);
+            memo.render((setup, observed.parent), source, world.as_ref(), &observed.variables, children, *visibility);
         match world.as_ref().map_or(Ok(Vec::new()), |world| charts::open_queries(world, asked)) {
             Ok(open) if open.is_empty() => {}
             Ok(open) => {
@@ -126,6 +126,9 @@ fn certain_failure(setup: Setup, observed: &Observed, source: &Source, children:
 
 /// The children that are no longer rendered only because an input has found them. Pruning one would bring it back.
 pub fn feeding_back(setup: Setup, observed: &Observed, all: &Drafts) -> BTreeSet<ObjectId> {
+    if observed.inventory.children().all(|child| all.drafts.contains_key(child.id)) {
+        return BTreeSet::new();
+    }
     let found = observed.inputs.values.values().flat_map(InputValue::objects).map(Object::id);
     let mut suspects: BTreeSet<ObjectId> =
         found.filter(|id| observed.inventory.child(id).is_some() && !all.drafts.contains_key(id)).collect();

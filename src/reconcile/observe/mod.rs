@@ -15,17 +15,17 @@ mod stores;
 mod tests;
 
 use super::answers::{Answers, ParentState};
-use super::backend::Needs;
+use super::backend::{Freshness, Needs, Query};
+use super::blocker::Blocker;
+use super::finished::is_finished;
+use super::ledger::Ledger;
 use super::render::Variables;
 use super::setup::Setup;
+use crate::jinja::Context;
 use crate::model::json::JsonExt;
 use crate::model::marks;
 use crate::model::object::Object;
 use crate::project::Source;
-
-use super::blocker::Blocker;
-use super::finished::is_finished;
-use crate::jinja::Context;
 use charts::Charts;
 use inputs::Inputs;
 use lack::Lack;
@@ -37,6 +37,14 @@ pub use results::NoResult;
 pub use rotation::last_rotation;
 pub use secrets::SecretStore;
 pub use stores::{stored_renewal, teach_stored};
+
+/// What [`observe`] is sure to ask first, if that can be told without evaluating anything. It saves a step.
+pub fn first_queries(setup: Setup, parent: &Object, ledger: &Ledger) -> Vec<Query> {
+    if parent.is_terminating() || !setup.bundle().finished.is_empty() {
+        return Vec::new();
+    }
+    children::kinds(setup, ledger, false).into_iter().map(|kind| Query::Children(kind, Freshness::Cached)).collect()
+}
 
 pub fn observe<'a>(setup: Setup, answers: &'a Answers) -> Result<Observed<'a>, Needs> {
     let bundle = setup.bundle();

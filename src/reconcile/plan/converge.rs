@@ -72,7 +72,7 @@ fn forget_approval(plan: &mut Plan) -> Flow {
     let observed = plan.facts.observed;
     if observed.participant.is_some_and(|one| one.pace == Pace::Current) && is_approved(observed.parent) {
         request_parent_edit(plan, &format!("remove the annotation {}", marks::ROLLOUT), Vec::new(), |parent| {
-            take(parent.edit(), "/metadata/annotations", marks::ROLLOUT);
+            take(&mut parent["metadata"], "/annotations", marks::ROLLOUT);
         })?;
     }
     Continue(())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::jinja::LazyVariables;
+use crate::jinja::{Data, Hidden, LazyVariables};
 use crate::model::identity::ObjectId;
 use crate::model::json::take;
 use crate::model::marks;
@@ -47,23 +47,28 @@ impl InputValue {
 pub fn input_variables(inputs: &BTreeMap<String, InputValue>, view: fn(&Object) -> Object) -> Arc<LazyVariables> {
     let inputs = inputs.clone();
     LazyVariables::new(&["inputs"], move || {
-        let shown = |object: &Object| steady(view(object).into_value());
+        let shown = |object: &Object| Data::view(&view(object).0, UNSTEADY);
         let value = |input: &InputValue| match input {
-            InputValue::Absent | InputValue::Missing => Value::Null,
+            InputValue::Absent | InputValue::Missing => Value::Null.into(),
             InputValue::One(object) => shown(object),
             InputValue::Many(objects) => objects.iter().map(shown).collect(),
         };
-        let values = Value::from_iter(inputs.iter().map(|(name, input)| (name.clone(), value(input))));
-        Value::from_iter([("inputs", values)])
+        Data::from_iter([("inputs", inputs.iter().map(|(name, input)| (name.as_str(), value(input))).collect())])
     })
 }
 
-/// The object without the fields that every write changes. A template that used them would never settle.
+/// What templates do not see of an object. Every write changes the first two, so a template that used them would never
+/// settle. The last holds the keys of the resource's authorities.
+pub(super) const UNSTEADY: &[Hidden] = &[
+    Hidden("metadata", &[Hidden("resourceVersion", &[]), Hidden("managedFields", &[])]),
+    Hidden("data", &[Hidden(marks::CERTIFICATES_KEY, &[])]),
+];
+
+/// The object without what is [`UNSTEADY`].
 pub(super) fn steady(mut object: Value) -> Value {
-    take(&mut object, "/metadata", "resourceVersion");
-    take(&mut object, "/metadata", "managedFields");
-    // It holds the keys of the resource's authorities.
-    take(&mut object, "/data", marks::CERTIFICATES_KEY);
+    for Hidden(section, keys) in UNSTEADY {
+        keys.iter().for_each(|Hidden(key, _)| drop(take(&mut object, &format!("/{section}"), key)));
+    }
     object
 }
 
@@ -71,11 +76,10 @@ pub(super) fn steady(mut object: Value) -> Value {
 pub fn without_secret_data(object: &Object) -> Object {
     let mut object = object.clone();
     if object.is_secret() {
-        let secret = object.edit();
         // `kubectl apply` copies the data into an annotation, and a mark's hash would let a reader test guesses.
-        take(secret, "/metadata", "annotations");
-        take(secret, "", "data");
-        take(secret, "", "stringData");
+        for path in [&["metadata", "annotations"][..], &["data"], &["stringData"]] {
+            object.0.remove(path);
+        }
     }
     object
 }

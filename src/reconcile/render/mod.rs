@@ -8,6 +8,7 @@ mod lets;
 mod lookups;
 mod rendered;
 mod source;
+mod spec;
 mod tidy;
 mod upcoming;
 mod variables;

@@ -5,18 +5,22 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::inputs::{InputValue, steady};
+use super::inputs::{InputValue, UNSTEADY, steady};
 use super::lets::Known;
+use super::spec::spec_variable;
 use crate::helm::Capabilities;
-use crate::jinja::{Context, LazyVariables};
+use crate::jinja::{Context, Data, LazyVariables};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::hash::digest;
-use crate::model::json::{JsonExt, encode, merge, take};
+use crate::model::json::{encode, take};
+use crate::model::json_size::Shape;
+use crate::model::lazy_json::LazyJson;
 use crate::model::object::Object;
 use crate::model::redact::quoted;
-use crate::model::schema::fill_defaults;
 use crate::model::{limits, marks};
-use crate::project::{Bundle, ServedKind};
+use crate::project::Bundle;
+use crate::reconcile::footprint;
+use crate::reconcile::setup::Setup;
 
 /// `name`, `metadata`, `spec`, `vars`, `object`, and the names in `let` that follow from those.
 #[derive(Default)]
@@ -29,21 +33,23 @@ pub struct ResourceVariables {
 }
 
 impl ResourceVariables {
-    pub fn new(served: &ServedKind, resource: &Object) -> Self {
-        resource_variables(served, resource)
-            .unwrap_or_else(|problem| Self { problem: Some(problem), ..Self::default() })
+    pub fn new(setup: Setup, resource: &Object) -> Self {
+        resource_variables(setup, resource).unwrap_or_else(|problem| Self { problem: Some(problem), ..Self::default() })
     }
 }
 
-fn resource_variables(served: &ServedKind, resource: &Object) -> Result<ResourceVariables, Diagnostic> {
-    if depth(&resource["spec"]) > limits::NESTING {
+fn resource_variables(Setup { served, room, .. }: Setup, resource: &Object) -> Result<ResourceVariables, Diagnostic> {
+    let spec = resource.0.get("spec");
+    let shape = spec.map(|spec| Shape::of(spec.text())).unwrap_or_default();
+    if shape.depth > limits::NESTING {
         let message = format!("the spec is nested deeper than {} levels", limits::NESTING);
         return Err(Diagnostic::new(Code::LimitExceeded, resource.id().to_string(), message).help("flatten it"));
     }
-    if collections(&resource["spec"]) > limits::COLLECTIONS {
+    if shape.collections > limits::COLLECTIONS {
         let message = format!("the spec has more than {} maps and lists", limits::COLLECTIONS);
         return Err(Diagnostic::new(Code::LimitExceeded, resource.id().to_string(), message).help("split the resource"));
     }
+    footprint::check(resource, 0, room)?;
     // Its delete hooks must run all the same.
     if let Some(violation) = served.hidden_by_old_names(resource).first().filter(|_| !resource.is_terminating()) {
         let problem = Diagnostic::new(violation.code(), resource.id().to_string(), quoted(violation));
@@ -63,44 +69,19 @@ fn resource_variables(served: &ServedKind, resource: &Object) -> Result<Resource
             take(&mut variables, "/metadata", "annotations");
         }
     }
-    variables["spec"] = effective_spec(served, resource);
+    let mut context = Context::new(&variables).with_data("spec", spec_variable(served, resource));
+    let mut content = spec.map(LazyJson::digest);
     let bundle = &served.bundle;
     if !served.manages_status() && !bundle.has_let("object") {
-        variables["object"] = steady(bundle.with_new_names(resource).into_value());
+        context = context.with_data("object", Data::view(&bundle.with_new_names(resource).0, UNSTEADY));
+        content = Some(resource.0.digest());
     }
-    let mut known = Known::of_resource(bundle, Context::new(&variables));
+    let mut known = Known::of_resource(bundle, context);
     if let Some(problem) = known.problem.take() {
         return Err(problem);
     }
     let context = known.strict(bundle, "is made from inputs or `cluster`, which this setting cannot read");
-    Ok(ResourceVariables { context, known, problem: None, digest: digest(encode(&variables)) })
-}
-
-/// values.yaml, under the resource's spec with its defaults, under `overrideValues`.
-pub fn effective_spec(served: &ServedKind, resource: &Object) -> Value {
-    let mut own = Some(&resource["spec"]).filter(|spec| spec.is_object()).cloned().unwrap_or_else(|| json!({}));
-    served.bundle.fold(&mut own);
-    if let Some(schema) = &served.bundle.spec {
-        fill_defaults(schema, &mut own);
-    }
-    // A chart lays the spec over its defaults itself, and needs the nulls for that.
-    let mut spec = own;
-    if served.bundle.sole_chart().is_none() {
-        let own = std::mem::replace(&mut spec, served.bundle.values.clone());
-        merge(&mut spec, &own);
-    }
-    merge(&mut spec, &served.overrides);
-    spec
-}
-
-fn collections(value: &Value) -> usize {
-    let inner = value.as_object().into_iter().flat_map(Map::values).chain(value.list(""));
-    usize::from(value.is_object() || value.is_array()) + inner.map(collections).sum::<usize>()
-}
-
-fn depth(value: &Value) -> usize {
-    let inner = value.as_object().into_iter().flat_map(Map::values).chain(value.list(""));
-    inner.map(|inner| 1 + depth(inner)).max().unwrap_or(0)
+    Ok(ResourceVariables { context, known, problem: None, digest: digest(encode(&(variables, content))) })
 }
 
 /// The resource's variables with `inputs`, `cluster`, and the values that yop generates.
@@ -123,8 +104,7 @@ impl Variables {
     ) -> Self {
         let input_digests = Vec::from_iter(inputs.values().map(|input| match input {
             InputValue::Absent | InputValue::Missing => None,
-            InputValue::One(object) => Some(vec![digest(object.json())]),
-            InputValue::Many(objects) => Some(digests(objects)),
+            InputValue::One(_) | InputValue::Many(_) => Some(digest_of_all(input.objects())),
         }));
         let cluster = capabilities.filter(|_| bundle.reads_cluster);
         let cluster = cluster.map(|all| (&all.kube_version, &all.api_versions, &all.undiscovered));
@@ -150,9 +130,21 @@ impl ChildVariables {
     pub fn lazy(&self) -> Arc<LazyVariables> {
         let children = self.clone();
         let names = ["children", "childLists"].into_iter().chain(self.results.as_ref().map(|_| "results"));
-        LazyVariables::new(&Vec::from_iter(names), move || children.to_json())
+        LazyVariables::new(&Vec::from_iter(names), move || children.to_data())
     }
 
+    fn to_data(&self) -> Data {
+        let shown = |object: &Object| Data::view(&object.0, UNSTEADY);
+        let by_source = |value: &dyn Fn(&[Object]) -> Data| {
+            Data::from_iter(self.objects.iter().map(|(name, objects)| (name.as_str(), value(objects))))
+        };
+        let firsts = by_source(&|objects| objects.first().map_or(Value::Null.into(), shown));
+        let lists = by_source(&|objects| objects.iter().map(shown).collect());
+        let results = self.results.clone().map(|results| ("results", Value::from(results).into()));
+        Data::from_iter([("children", firsts), ("childLists", lists)].into_iter().chain(results))
+    }
+
+    /// The same, all decoded.
     pub fn to_json(&self) -> Value {
         let mut firsts = Map::new();
         let mut lists = Map::new();
@@ -166,10 +158,10 @@ impl ChildVariables {
     }
 
     pub fn digest(&self) -> String {
-        digest(encode(&(Vec::from_iter(self.objects.values().map(|objects| digests(objects))), &self.results)))
+        digest(encode(&(Vec::from_iter(self.objects.values().map(|objects| digest_of_all(objects))), &self.results)))
     }
 }
 
-fn digests(objects: &[Object]) -> Vec<String> {
-    objects.iter().map(|object| digest(object.json())).collect()
+fn digest_of_all(objects: &[Object]) -> String {
+    digest(Vec::from_iter(objects.iter().map(|object| *object.0.digest())).as_flattened())
 }

@@ -6,7 +6,6 @@ use super::conditions::Outputs;
 use super::helm_operator;
 use super::{blockers, children, conditions, foreign, outputs, redaction, rollout, size};
 use crate::model::api_error::ApiErrorKind;
-use crate::model::json::encode;
 use crate::model::limits;
 use crate::model::redact::{Redactor, quoted};
 use crate::model::wording::shorten;
@@ -73,7 +72,10 @@ pub fn status(plan: &Plan, redactor: &Redactor) -> (Value, Vec<Blocker>) {
 
 /// How many bytes `status.children` may take.
 fn room(Facts { observed, attempts, .. }: Facts) -> usize {
-    let others = ["metadata", "spec"].map(|key| encode(&observed.parent[key]).len()).iter().sum::<usize>();
+    let others = ["metadata", "spec"]
+        .map(|key| observed.parent.0.get(key).map_or(0, |part| part.text().len()))
+        .iter()
+        .sum::<usize>();
     // A resource that is larger than etcd's default by itself comes from a cluster whose limit has been raised.
     let limit = if others > limits::ETCD_BYTES { usize::MAX } else { limits::RESOURCE_BYTES };
     let room = limit.saturating_sub(others + CONDITION_BYTES);

@@ -1,0 +1,319 @@
+//! JSON that is decoded only as far as something reads it. Clones share one copy, and all that was decoded of it.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+
+use super::json::encode;
+use super::{json_size, limits};
+
+/// Up to this size, a text may be decoded as a whole without a second thought.
+pub const SMALL_BYTES: usize = 16 << 10;
+/// The server stores objects that nest deep enough to overflow the stack. What lies deeper than this reads as null.
+pub const LEVELS: usize = limits::VALUE_DEPTH + 20;
+
+#[derive(Clone)]
+pub struct LazyJson(Arc<Forms>);
+
+/// It starts with one of `text`, `parts` and `value`. The rest is made from that when it is needed.
+#[derive(Default)]
+struct Forms {
+    text: OnceLock<Bytes>,
+    parts: OnceLock<Parts>,
+    value: OnceLock<Value>,
+    digest: OnceLock<[u8; 16]>,
+    weight: OnceLock<usize>,
+}
+
+/// What is directly inside.
+#[derive(Clone)]
+pub enum Parts {
+    /// Sorted by key.
+    Map(Vec<(String, LazyJson)>),
+    List(Vec<LazyJson>),
+    Scalar,
+}
+
+impl From<Value> for LazyJson {
+    fn from(value: Value) -> Self {
+        Self(Arc::new(Forms { value: value.into(), ..Forms::default() }))
+    }
+}
+
+/// A map. The keys must come in order.
+impl FromIterator<(String, LazyJson)> for LazyJson {
+    fn from_iter<T: IntoIterator<Item = (String, LazyJson)>>(members: T) -> Self {
+        Self(Arc::new(Forms { parts: Parts::Map(members.into_iter().collect()).into(), ..Forms::default() }))
+    }
+}
+
+impl LazyJson {
+    /// `text` must be JSON, with no space around it. [`Self::parse_map`] checks that.
+    pub fn from_text(text: Bytes) -> Self {
+        Self(Arc::new(Forms { text: text.into(), ..Forms::default() }))
+    }
+
+    pub fn parse_map(text: Bytes) -> serde_json::Result<Self> {
+        let text = text.slice_ref(text.trim_ascii());
+        Ok(Self(Arc::new(Forms { parts: split_map(&text)?.into(), text: text.into(), ..Forms::default() })))
+    }
+
+    /// What was given as text stays as it was given. The rest is compact, with sorted keys.
+    pub fn text(&self) -> &Bytes {
+        // This copies to a buffer of the exact size. Shrinking the one that grew would leave holes in the heap.
+        self.0.text.get_or_init(|| match self.0.parts.get() {
+            Some(parts @ Parts::Map(_)) => Bytes::copy_from_slice(&join(parts, |part| part.text()[..].into())),
+            _ => Bytes::copy_from_slice(&encode(self.value())),
+        })
+    }
+
+    /// Compact, with sorted keys. Only a small piece is decoded at a time.
+    pub fn sorted_text(&self) -> Vec<u8> {
+        fn sorted(text: &Bytes, levels: usize) -> Vec<u8> {
+            match (text.len() > SMALL_BYTES && levels > 0).then(|| split(text)) {
+                None | Some(Parts::Scalar) => encode(&decode(text)),
+                Some(parts) => join(&parts, |part| sorted(part.text(), levels - 1).into()),
+            }
+        }
+        sorted(self.text(), LEVELS)
+    }
+
+    /// A hash of [`Self::text`].
+    pub fn digest(&self) -> &[u8; 16] {
+        self.0.digest.get_or_init(|| *Sha256::digest(self.text()).first_chunk().expect("SHA-256 is longer"))
+    }
+
+    /// About how many bytes it takes once all of it is decoded.
+    pub fn weight(&self) -> usize {
+        *self.0.weight.get_or_init(|| match self.0.value.get().filter(|_| self.0.text.get().is_none()) {
+            Some(value) => json_size::weight_of_value(value),
+            None => json_size::weight(self.text()),
+        })
+    }
+
+    pub fn parts(&self) -> &Parts {
+        self.0.parts.get_or_init(|| split(self.text()))
+    }
+
+    /// Those of a map.
+    pub fn members(&self) -> &[(String, Self)] {
+        if let Parts::Map(members) = self.parts() { members } else { &[] }
+    }
+
+    /// Those of a list.
+    pub fn items(&self) -> &[Self] {
+        if let Parts::List(items) = self.parts() { items } else { &[] }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        let members = self.members();
+        Some(&members[position(members, key).ok()?].1)
+    }
+
+    /// The decoded value at a path of keys, or null. Nothing beside it is decoded.
+    pub fn value_at(&self, keys: &[&str]) -> &Value {
+        match (self.0.value.get(), keys) {
+            (Some(value), _) => keys.iter().fold(value, |value, key| &value[key]),
+            (None, []) => self.value(),
+            (None, [key, rest @ ..]) => self.get(key).map_or(&Value::Null, |inner| inner.value_at(rest)),
+        }
+    }
+
+    pub fn value(&self) -> &Value {
+        self.0.value.get_or_init(|| self.to_value())
+    }
+
+    /// A decoded copy, which this does not keep.
+    pub fn to_value(&self) -> Value {
+        match (self.0.value.get(), self.0.text.get()) {
+            (Some(value), _) => value.clone(),
+            (None, Some(text)) => decode(text),
+            (None, None) => self.members().iter().map(|(key, inner)| (key.clone(), inner.to_value())).collect(),
+        }
+    }
+
+    pub fn into_value(mut self) -> Value {
+        Arc::get_mut(&mut self.0).and_then(|forms| forms.value.take()).unwrap_or_else(|| self.to_value())
+    }
+
+    /// Whether the two are clones, so that they are equal without a look at them.
+    pub fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The value to change. Clones stay as they are.
+    pub fn edit(&mut self) -> &mut Value {
+        let value = self.take_forms(|forms| forms.value.take()).unwrap_or_else(|| self.to_value());
+        self.reset(Forms { value: value.into(), ..Forms::default() }).value.get_mut().expect("it was just set")
+    }
+
+    /// One member of a map to change, which is null if it was missing. The others are not decoded for that.
+    pub fn edit_member(&mut self, key: &str) -> &mut Value {
+        if self.0.text.get().is_none() && self.0.parts.get().is_none() {
+            return &mut self.edit()[key];
+        }
+        self.member_mut(key).edit()
+    }
+
+    /// The same, to replace it or to go further in.
+    pub fn member_mut(&mut self, key: &str) -> &mut Self {
+        let members = self.members_mut();
+        let at = position(members, key).unwrap_or_else(|at| {
+            members.insert(at, (key.to_owned(), Value::Null.into()));
+            at
+        });
+        &mut members[at].1
+    }
+
+    /// Removes the member at a path of keys, if there is one.
+    pub fn remove(&mut self, keys: &[&str]) {
+        match keys {
+            _ if keys.iter().try_fold(&*self, |json, key| json.get(key)).is_none() => {}
+            [] => {}
+            [key] => self.members_mut().retain(|(other, _)| other != key),
+            [key, rest @ ..] => self.member_mut(key).remove(rest),
+        }
+    }
+
+    fn members_mut(&mut self) -> &mut Vec<(String, Self)> {
+        let members = match self.take_forms(|forms| forms.parts.take()) {
+            Some(Parts::Map(members)) => members,
+            _ => self.members().to_vec(),
+        };
+        match self.reset(Forms { parts: Parts::Map(members).into(), ..Forms::default() }).parts.get_mut() {
+            Some(Parts::Map(members)) => members,
+            _ => unreachable!("it was just made a map"),
+        }
+    }
+
+    /// What no clone shares need not be copied.
+    fn take_forms<T>(&mut self, take: impl FnOnce(&mut Forms) -> Option<T>) -> Option<T> {
+        Arc::get_mut(&mut self.0).and_then(take)
+    }
+
+    fn reset(&mut self, forms: Forms) -> &mut Forms {
+        self.0 = Arc::new(forms);
+        Arc::get_mut(&mut self.0).expect("it was just made, so it has no clone")
+    }
+}
+
+fn position(members: &[(String, LazyJson)], key: &str) -> Result<usize, usize> {
+    members.binary_search_by(|(other, _)| other.as_str().cmp(key))
+}
+
+fn part_of(text: &Bytes, part: &RawValue) -> LazyJson {
+    LazyJson::from_text(text.slice_ref(part.get().as_bytes()))
+}
+
+fn split_map(text: &Bytes) -> serde_json::Result<Parts> {
+    let members: BTreeMap<String, &RawValue> = serde_json::from_slice(text)?;
+    Ok(Parts::Map(members.into_iter().map(|(key, part)| (key, part_of(text, part))).collect()))
+}
+
+fn split(text: &Bytes) -> Parts {
+    let list = |items: Vec<&RawValue>| Parts::List(items.into_iter().map(|item| part_of(text, item)).collect());
+    match text.first() {
+        Some(b'{') => split_map(text).unwrap_or(Parts::Scalar),
+        Some(b'[') => serde_json::from_slice(text).map_or(Parts::Scalar, list),
+        _ => Parts::Scalar,
+    }
+}
+
+fn join<'a>(parts: &'a Parts, text_of: impl Fn(&'a LazyJson) -> Cow<'a, [u8]>) -> Vec<u8> {
+    let (brackets, inner): (_, Vec<_>) = match parts {
+        Parts::Map(members) => (b"{}", members.iter().map(|(key, part)| (Some(key), text_of(part))).collect()),
+        Parts::List(items) => (b"[]", items.iter().map(|item| (None, text_of(item))).collect()),
+        Parts::Scalar => return Vec::new(),
+    };
+    let mut text = Vec::with_capacity(inner.iter().map(|(_, part)| part.len() + 32).sum());
+    text.push(brackets[0]);
+    for (at, (key, part)) in inner.iter().enumerate() {
+        text.extend((at > 0).then_some(b','));
+        if let Some(key) = key {
+            serde_json::to_writer(&mut text, key).expect("a string always serializes");
+            text.push(b':');
+        }
+        text.extend_from_slice(part);
+    }
+    text.push(brackets[1]);
+    text
+}
+
+/// serde_json refuses what nests deeper than 128 levels, so such a text is taken apart level by level.
+fn decode(text: &Bytes) -> Value {
+    fn by_levels(text: &Bytes, levels: usize) -> Value {
+        let inner = |part: &LazyJson| by_levels(part.text(), levels - 1);
+        match split(text) {
+            _ if levels == 0 => Value::Null,
+            Parts::Map(members) => members.iter().map(|(key, part)| (key.clone(), inner(part))).collect(),
+            Parts::List(items) => items.iter().map(inner).collect(),
+            Parts::Scalar => serde_json::from_slice(text).unwrap_or_default(),
+        }
+    }
+    Value::deserialize(&mut serde_json::Deserializer::from_slice(text)).unwrap_or_else(|_| by_levels(text, LEVELS))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::json::tests::any_json;
+
+    fn from_text(value: &Value) -> LazyJson {
+        LazyJson::from_text(encode(value).into())
+    }
+
+    #[test]
+    fn reading_or_changing_one_member_decodes_no_other() {
+        let mut json = from_text(&json!({"kind": "A", "metadata": {"name": "a"}, "data": {"k": "v"}}));
+        assert_eq!(json.value_at(&["kind"]), "A");
+        json.edit_member("metadata")["name"] = "b".into();
+        assert_eq!(json.text(), r#"{"data":{"k":"v"},"kind":"A","metadata":{"name":"b"}}"#);
+        assert!(json.0.value.get().is_none() && json.get("data").unwrap().0.value.get().is_none());
+    }
+
+    #[test]
+    fn what_lies_too_deep_reads_as_null() {
+        let nested = |levels| LazyJson::from_text(("[".repeat(levels) + "1" + &"]".repeat(levels)).into());
+        let innermost = |json: LazyJson| std::iter::successors(Some(json.value()), |one| one.get(0)).last().cloned();
+        assert_eq!(innermost(nested(limits::VALUE_DEPTH)), Some(json!(1)));
+        assert_eq!(innermost(nested(5_000)), Some(Value::Null));
+    }
+
+    #[test]
+    fn a_large_text_is_sorted_as_a_small_one_is() {
+        let members = Vec::from_iter((0..3_000).rev().map(|n| format!(r#""k\u003c{n}": [{{"b": 1, "a": {{}}}}]"#)));
+        let json = LazyJson::from_text(format!(r#"{{"z": [{{{}}}], "a": 1.0}}"#, members.join(",")).into());
+        assert!(json.text().len() > SMALL_BYTES);
+        assert_eq!(json.sorted_text(), encode(json.value()));
+    }
+
+    proptest! {
+        #[test]
+        fn an_edit_shows_in_every_form_and_in_no_clone(
+            members in prop::collection::btree_map("[a-c\"]", any_json(), 0..4),
+            key in "[a-d]",
+            new in any_json(),
+            is_text: bool,
+        ) {
+            let before = Value::from_iter(members);
+            let original = if is_text { from_text(&before) } else { before.clone().into() };
+            let (mut edited, mut after) = (original.clone(), before.clone());
+            *edited.edit_member(&key) = new.clone();
+            after[&key] = new;
+            edited.remove(&["a", "a"]);
+            crate::model::json::take(&mut after, "/a", "a");
+            prop_assert_eq!(&edited.text()[..], encode(&after));
+            prop_assert_eq!(edited.value(), &after);
+            prop_assert_eq!(original.value(), &before);
+        }
+    }
+}
