@@ -10,8 +10,8 @@ use crate::support::operator::Operator;
 use crate::support::{text, until};
 use crate::{Column, millis, print_table};
 
-/// Resources that are edited, and that are quick to render.
-const NEIGHBOURS: usize = 20;
+/// Resources that are quick to render. They drift in turn, and so seldom each that it counts as no fight.
+const NEIGHBOURS: usize = 150;
 /// More than there are reconciles at once.
 const KEYS: usize = 20;
 const RENEWAL: Duration = Duration::from_millis(200);

@@ -242,7 +242,7 @@ async fn with_status(cluster: &Cluster, setup: Setup<'_>, mut resource: Object) 
     if !setup.served.manages_status() {
         let start = Start::new(setup.served, resource.clone(), jiff::Timestamp::now());
         let (report, changes) = rehearse(cluster, None, setup, start).await;
-        resource["status"] = report.status.filter(|_| changes.is_empty()).unwrap_or_default();
+        resource.replace_status(report.status.filter(|_| changes.is_empty()).unwrap_or_default());
         resource["metadata"]["generation"] = resource["status"]["observedGeneration"].clone();
     }
     resource

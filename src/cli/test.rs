@@ -52,15 +52,15 @@ pub fn run(project: &ProjectArgs, args: &Args) -> CommandResult {
             }
             let own = (!case.env.is_empty()).then(|| load(&case.env)).transpose()?;
             let project = own.as_ref().unwrap_or(&project);
-            let mut trial = cases::run(project, &project.served_kinds[*index], suite, case);
-            if let Some(text) = &trial.snapshot {
-                trial.misses.extend(compare_snapshot(&disk, suite, case, text, args.update)?);
+            let mut outcome = cases::run(project, &project.served_kinds[*index], suite, case);
+            if let Some(text) = &outcome.snapshot {
+                outcome.misses.extend(compare_snapshot(&disk, suite, case, text, args.update)?);
             }
             let (count, color, word) =
-                if trial.misses.is_empty() { (&mut passed, GREEN, "ok  ") } else { (&mut failed, RED, "FAIL") };
+                if outcome.misses.is_empty() { (&mut passed, GREEN, "ok  ") } else { (&mut failed, RED, "FAIL") };
             *count += 1;
             print(&format!("{} {title}\n", palette.paint(color, word)))?;
-            for Miss { problem, diff } in &trial.misses {
+            for Miss { problem, diff } in &outcome.misses {
                 let diff = if diff.is_empty() {
                     String::new()
                 } else {

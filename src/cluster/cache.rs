@@ -19,6 +19,7 @@ use super::trigger::{Trigger, Waker};
 use super::watch::{Sink, Watch, Watches};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::{GroupKind, Gvk, ObjectKey, ObjectRef};
+use crate::model::json::JsonExt;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::selector::Selector;
@@ -310,9 +311,13 @@ impl Cache {
     /// Stores the answer to a write, which loses what nothing reads.
     pub(super) fn written(&self, target: &ObjectRef, is_parent: bool, object: &mut Object) {
         let watches = if is_parent { &self.parents } else { &self.children };
-        if let Some(watch) = watches.covering(target)
-            && let Some(parent) = watch.sink.admit(object)
-        {
+        let Some(watch) = watches.covering(target) else { return };
+        // The watch is often quicker than the answer, and then the work is done.
+        let version = object.0.value_at(&["metadata", "resourceVersion"]).text("");
+        let known = watch.sink.store.borrow().at_version(&target.key(), version);
+        if let Some(Cached::Whole(known)) = known {
+            *object = known;
+        } else if let Some(parent) = watch.sink.admit(object) {
             watch.sink.store.borrow_mut().written(parent, object);
         }
     }

@@ -161,9 +161,9 @@ mod tests {
 
     use super::*;
 
-    /// It has 100 MiB to share, and 240 MiB for one reconcile.
+    /// It has 100 MiB to share, and 720 MiB for one reconcile.
     fn supply() -> Supply {
-        Supply::new(&Memory::new(Some(400 << 20)))
+        Supply::new(&Memory::new(Some(1_200 << 20)))
     }
 
     fn claim_of(supply: &Supply, bytes: usize) -> Claim {
@@ -192,8 +192,8 @@ mod tests {
     fn what_one_reconcile_may_never_have_is_an_error_and_no_reason_to_wait() {
         let supply = supply();
         let claim = claim_of(&supply, 100 << 20);
-        assert_eq!(claim.add_loaded(141 << 20).unwrap_err().kind, ApiErrorKind::TooLarge);
-        assert!(claim.add_loaded(140 << 20).is_ok());
+        assert_eq!(claim.add_loaded(621 << 20).unwrap_err().kind, ApiErrorKind::TooLarge);
+        assert!(claim.add_loaded(620 << 20).is_ok());
     }
 
     #[test]

@@ -39,9 +39,10 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(65);
 const TIMEOUT: Duration = Duration::from_secs(35);
 /// A request that would have to wait longer than this fails at once, so that it holds no worker.
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-/// The first so many watches have a connection each, which costs the server least. Later ones share a connection by as
-/// many, through HTTP/2. Every server allows 100.
-const WATCHES_OF_A_CLIENT: usize = 64;
+/// So many watches have a connection each, which costs the server least.
+const PLAIN_WATCHES: usize = 32;
+/// Further watches share a connection by so many, through HTTP/2. Every server allows 100.
+const SHARED_WATCHES: usize = 96;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -216,7 +217,10 @@ impl Connection {
     pub(super) fn watch_client(&self) -> Rc<Client> {
         self.take_renewed_credentials();
         let mut clients = self.watch_clients.borrow_mut();
-        if let Some(client) = clients.iter().find(|client| Rc::strong_count(client) <= WATCHES_OF_A_CLIENT) {
+        let most_watches = std::iter::once(PLAIN_WATCHES).chain(std::iter::repeat(SHARED_WATCHES));
+        if let Some((client, _)) =
+            clients.iter().zip(most_watches).find(|(client, most)| Rc::strong_count(client) <= *most)
+        {
             return client.clone();
         }
         let client = Rc::new(match clients.is_empty() {

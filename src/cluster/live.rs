@@ -15,6 +15,7 @@ use crate::helm::{Capabilities, Certificate, CertificateRequest, Draw};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::hash::digest;
 use crate::model::identity::{Gvk, Namespaces, ObjectId, ObjectKey, ObjectRef, Scope};
+use crate::model::json::JsonExt;
 use crate::model::object::Object;
 use crate::model::write::{Verb, Write};
 use crate::model::{managed_fields, marks};
@@ -62,8 +63,7 @@ pub struct LiveBackend<'a> {
 pub(super) fn only_namespace(served: &ServedKind, parent: &Object, ledger: &Ledger) -> Option<String> {
     let may_cross = served.bundle.sources.iter().any(|source| source.policies().any(|policy| policy.cross_namespace));
     // With no stored ledger, it is not known where an earlier release has put some.
-    let has_crossed =
-        !served.manages_status() || ledger.entries().any(|(id, _)| id.namespace.as_deref() != parent.namespace());
+    let has_crossed = !served.manages_status() || ledger.entries().any(|(id, _)| id.namespace() != parent.namespace());
     parent.namespace().filter(|_| !may_cross && !has_crossed).map(str::to_owned)
 }
 
@@ -96,7 +96,7 @@ impl<'a> LiveBackend<'a> {
         let served = &stages.project.served_kinds[stages.index];
         let only_namespace = only_namespace(served, parent, ledger);
         let is_edited =
-            !served.manages_status() || parent["status"]["observedGeneration"].as_i64() != parent.generation();
+            !served.manages_status() || parent.at("/status/observedGeneration").as_i64() != parent.generation();
         Self {
             cache,
             stages,

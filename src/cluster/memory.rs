@@ -28,9 +28,9 @@ impl Memory {
         let total = limit.unwrap_or(USUAL_LIMIT);
         Self {
             room: limit.map_or(usize::MAX, |limit| limit / 5 * 3),
-            shared_room: total / 4,
+            shared_room: total / 12,
             slow_steps: (total / (256 << 20)).clamp(1, 4),
-            bulk: Shelf::new(total / 12),
+            bulk: Shelf::new(total / 16),
             template_memos: Shelf::new(total / 512),
             chart_memos: Shelf::new(total / 32),
         }

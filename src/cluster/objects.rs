@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::{Method, Request, header};
-use json_patch::Patch;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -50,7 +49,7 @@ impl Collection {
     /// etcd may still hold objects from an earlier CRD that had another scope. A list shows them, but nothing can
     /// read, change or delete them.
     fn can_reach(&self, object: &Object) -> bool {
-        !object.0.value_at(&["metadata", "namespace"]).text("").is_empty() == (self.resource.scope == Scope::Namespaced)
+        object.0.value_at(&["metadata", "namespace"]).text("").is_empty() == (self.resource.scope == Scope::Cluster)
     }
 
     /// A list, or with a `watch` parameter a watch.
@@ -266,9 +265,8 @@ impl Cluster {
         let apply = async |body: &Object| {
             self.send(Method::PATCH, &format!("{path}?{query}&force=true"), APPLY, as_yaml(body)).await
         };
-        let patch = async |path: &str, operations: &Patch| {
-            self.send(Method::PATCH, &format!("{path}?{query}"), "application/json-patch+json", encode(operations))
-                .await
+        let patch = async |path: &str, operations: Vec<u8>| {
+            self.send(Method::PATCH, &format!("{path}?{query}"), "application/json-patch+json", operations).await
         };
         let answer = match write {
             Write::Create(object) => {
@@ -278,10 +276,10 @@ impl Cluster {
                 apply(&object).await?
             }
             Write::Apply(object) => apply(object).await?,
-            Write::Patch(operations) => patch(&path, operations).await?,
-            Write::Trial(operations) => return patch(&path, operations).await.map(|_| None),
+            Write::Patch(operations) => patch(&path, encode(operations)).await?,
+            Write::Trial(operations) => return patch(&path, encode(operations)).await.map(|_| None),
             Write::Status { uid, resource_version, stored, status } => {
-                patch(&format!("{path}/status"), &status_patch(uid, resource_version, stored, status)).await?
+                patch(&format!("{path}/status"), status_patch(uid, resource_version, stored, status)).await?
             }
             Write::Probe(object) => {
                 // The server validates before it finds that the name is taken.

@@ -78,7 +78,7 @@ impl Packer {
             return Packed { compressed: whole, bulk: None, decoded: RefCell::default() };
         };
         let bulk = Bulk { whole: shelf.put(whole, size), digest: *object.0.digest(), weight: object.weight() };
-        let compressed = self.compress(outline(object).text());
+        let compressed = self.compress(outline(object).bytes());
         Packed { compressed, bulk: Some(Box::new(bulk)), decoded: RefCell::default() }
     }
 
@@ -129,7 +129,7 @@ fn outline(object: &Object) -> LazyJson {
     const MEMBERS: usize = 64;
     const PART_BYTES: usize = 512;
     fn small_parts((key, json): &(String, LazyJson), levels: usize) -> Option<(String, LazyJson)> {
-        if json.text().len() <= PART_BYTES {
+        if json.bytes().len() <= PART_BYTES {
             return Some((key.clone(), json.clone()));
         }
         let members = (levels > 0).then(|| json.members()).filter(|members| !members.is_empty())?;

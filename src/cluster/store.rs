@@ -54,6 +54,13 @@ impl Store {
         entries.iter().map(|entry| self.packer.unpack(&entry.object, entries.len() >= MANY_OBJECTS)).collect()
     }
 
+    /// An object, if it is stored at this very version.
+    pub(super) fn at_version(&self, key: &ObjectKey, version: &str) -> Option<Cached> {
+        let version = version.parse().ok()?;
+        let entry = self.entries.get(key).filter(|entry| entry.version == Some(version) && !entry.is_gone)?;
+        Some(self.packer.unpack(&entry.object, false))
+    }
+
     pub fn parents(&self) -> Vec<ObjectKey> {
         let mut parents: Vec<ObjectKey> = self.by_parent.iter().map(|(parent, _)| parent.clone()).collect();
         parents.dedup();

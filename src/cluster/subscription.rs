@@ -18,7 +18,7 @@ const SMALL_BYTES: usize = 4 << 10;
 #[derive(Clone, Default)]
 pub struct Found {
     pub objects: Rc<BTreeMap<ObjectKey, Object>>,
-    /// The sum of their weights.
+    /// The memory that a reader must claim for them.
     pub weight: usize,
 }
 
@@ -91,7 +91,8 @@ impl Subscription {
     pub fn known(&self) -> Option<(Found, Vec<ObjectKey>)> {
         let found = match self.kept.as_ref()? {
             Kept::Small(objects) => Found::new(objects.iter().map(|(key, one)| (key.clone(), one.compact())).collect()),
-            Kept::Shared(shelved) => shelved.get()?,
+            // The shelf has made room for these already.
+            Kept::Shared(shelved) => Found { weight: 0, ..shelved.get()? },
             Kept::Compact(shelved) => shelved.get()?.compact(),
         };
         Some((found, self.changed.keys().cloned().collect()))
@@ -108,7 +109,7 @@ impl Subscription {
         let bytes = found.objects.values().map(|object| object.json().len()).sum();
         self.kept = if bytes <= SMALL_BYTES {
             Some(Kept::Small(found.objects.iter().map(|(key, one)| (key.clone(), one.compact())).collect()))
-        } else if self.readers.len() > 1 && found.weight <= shelf.capacity() / 2 {
+        } else if self.readers.len() > 1 && found.weight <= shelf.capacity() {
             shelf.put(found.clone(), found.weight).map(Kept::Shared)
         } else {
             shelf.put(found.compact(), bytes).map(Kept::Compact)

@@ -11,7 +11,8 @@ pub fn agent(url: &str) -> ureq::Agent {
     let config = configure(RootCerts::PlatformVerifier)
         .proxy(ureq::Proxy::try_from_env().filter(|_| !is_loopback(url)))
         .timeout_connect(Some(Duration::from_secs(30)))
-        .timeout_recv_response(Some(Duration::from_secs(300)));
+        .timeout_recv_response(Some(Duration::from_secs(300)))
+        .timeout_recv_body(Some(Duration::from_hours(1)));
     config.build().into()
 }
 

@@ -72,7 +72,7 @@ pub struct GroupKind(String);
 
 impl GroupKind {
     fn new(group: &str, kind: &str) -> Self {
-        Self(if group.is_empty() { kind.to_owned() } else { format!("{kind}.{group}") })
+        Self(if group.is_empty() { kind.to_owned() } else { [kind, group].join(".") })
     }
 
     /// Stands for the claims that a StatefulSet makes. They are not children, so no kind of this name is ever listed.
@@ -106,27 +106,46 @@ impl Namespaces {
 }
 
 /// What makes an object the same object: no API version and no UID.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+///
+/// It is the key of most maps, so it is one shared text, which is cheap to clone and to compare.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId {
-    pub group: String,
-    pub kind: String,
-    /// `None` for a cluster-scoped object.
-    pub namespace: Option<String>,
-    pub name: String,
+    /// The group, the kind, the namespace and the name, with zeros between them. So it sorts by those in turn.
+    text: Arc<str>,
+    /// Where the last three begin.
+    starts: [usize; 3],
 }
 
 impl ObjectId {
     pub fn new(kind: &Gvk, namespace: Option<&str>, name: &str) -> Self {
-        Self {
-            group: kind.group().into(),
-            kind: kind.kind.clone(),
-            namespace: namespace.map(str::to_owned),
-            name: name.into(),
-        }
+        Self::of(kind.group(), &kind.kind, namespace, name)
+    }
+
+    pub(super) fn of(group: &str, kind: &str, namespace: Option<&str>, name: &str) -> Self {
+        let namespace = namespace.unwrap_or_default();
+        let starts = [group.len() + 1, group.len() + kind.len() + 2, group.len() + kind.len() + namespace.len() + 3];
+        Self { text: [group, kind, namespace, name].join("\0").into(), starts }
+    }
+
+    pub fn group(&self) -> &str {
+        &self.text[..self.starts[0] - 1]
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.text[self.starts[0]..self.starts[1] - 1]
+    }
+
+    /// `None` for a cluster-scoped object.
+    pub fn namespace(&self) -> Option<&str> {
+        Some(&self.text[self.starts[1]..self.starts[2] - 1]).filter(|namespace| !namespace.is_empty())
+    }
+
+    pub fn name(&self) -> &str {
+        &self.text[self.starts[2]..]
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
-        self.kind == kind && self.group == group
+        self.kind() == kind && self.group() == group
     }
 
     pub fn is_of(&self, kind: &Gvk) -> bool {
@@ -155,27 +174,33 @@ impl ObjectId {
     }
 
     pub fn group_kind(&self) -> GroupKind {
-        GroupKind::new(&self.group, &self.kind)
+        GroupKind::new(self.group(), self.kind())
     }
 
     /// Whether this is the Namespace that `other` is in.
     pub fn contains(&self, other: &Self) -> bool {
-        self.is_namespace() && other.namespace.as_ref() == Some(&self.name)
+        self.is_namespace() && other.namespace() == Some(self.name())
     }
 
     /// `WebApp.apps.example.com/team-a/shop`. Marks on children hold this, so its form is fixed.
     pub fn qualified(&self) -> String {
         let GroupKind(kind) = self.group_kind();
-        match &self.namespace {
-            Some(namespace) => format!("{kind}/{namespace}/{}", self.name),
-            None => format!("{kind}/{}", self.name),
+        match self.namespace() {
+            Some(namespace) => [&kind, namespace, self.name()].join("/"),
+            None => [&kind, self.name()].join("/"),
         }
     }
 }
 
 impl fmt::Display for ObjectId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind, self.name)
+        write!(f, "{}/{}", self.kind(), self.name())
+    }
+}
+
+impl fmt::Debug for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.qualified().fmt(f)
     }
 }
 
@@ -214,7 +239,7 @@ pub struct ObjectKey(Arc<str>);
 impl ObjectKey {
     pub fn new(namespace: Option<&str>, name: &str) -> Self {
         match namespace {
-            Some(namespace) => Self(format!("{namespace}/{name}").into()),
+            Some(namespace) => Self([namespace, name].join("/").into()),
             None => Self(name.into()),
         }
     }

@@ -74,6 +74,11 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("JSON data always serializes")
 }
 
+/// The JSON of a list, from that of its items.
+pub fn list_of(items: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
+    [b"[", &bstr::join(",", items)[..], b"]"].concat()
+}
+
 /// The same JSON text, with these characters written as `\u` escapes. They must occur only inside strings.
 pub fn escaped(json: &str, is_escaped: impl Fn(char) -> bool) -> String {
     let mut text = String::with_capacity(json.len());

@@ -1,7 +1,9 @@
 //! JSON that is decoded only as far as something reads it. Clones share one copy, and all that was decoded of it.
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
@@ -10,7 +12,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::json::encode;
+use super::json::{JsonExt, encode};
 use super::{json_size, limits};
 
 /// Up to this size, a text may be decoded as a whole without a second thought.
@@ -27,8 +29,13 @@ struct Forms {
     text: OnceLock<Bytes>,
     parts: OnceLock<Parts>,
     value: OnceLock<Value>,
-    digest: OnceLock<[u8; 16]>,
-    weight: OnceLock<usize>,
+    derived: OnceLock<Box<Derived>>,
+}
+
+/// One result of [`LazyJson::derived`], and the way to the others.
+struct Derived {
+    result: Box<dyn Any + Send + Sync>,
+    next: OnceLock<Box<Derived>>,
 }
 
 /// What is directly inside.
@@ -65,12 +72,17 @@ impl LazyJson {
     }
 
     /// What was given as text stays as it was given. The rest is compact, with sorted keys.
-    pub fn text(&self) -> &Bytes {
+    pub fn bytes(&self) -> &Bytes {
         // This copies to a buffer of the exact size. Shrinking the one that grew would leave holes in the heap.
         self.0.text.get_or_init(|| match self.0.parts.get() {
-            Some(parts @ Parts::Map(_)) => Bytes::copy_from_slice(&join(parts, |part| part.text()[..].into())),
+            Some(parts @ Parts::Map(_)) => Bytes::copy_from_slice(&join(parts, |part| part.bytes()[..].into())),
             _ => Bytes::copy_from_slice(&encode(self.value())),
         })
+    }
+
+    /// The same with nothing decoded, and apart from any longer text that it is a part of.
+    pub fn compact(&self) -> Self {
+        Self::from_text(Bytes::copy_from_slice(self.bytes()))
     }
 
     /// Compact, with sorted keys. Only a small piece is decoded at a time.
@@ -78,27 +90,49 @@ impl LazyJson {
         fn sorted(text: &Bytes, levels: usize) -> Vec<u8> {
             match (text.len() > SMALL_BYTES && levels > 0).then(|| split(text)) {
                 None | Some(Parts::Scalar) => encode(&decode(text)),
-                Some(parts) => join(&parts, |part| sorted(part.text(), levels - 1).into()),
+                Some(parts) => join(&parts, |part| sorted(part.bytes(), levels - 1).into()),
             }
         }
-        sorted(self.text(), LEVELS)
+        sorted(self.bytes(), LEVELS)
     }
 
-    /// A hash of [`Self::text`].
+    /// Something that follows from this JSON alone, and so is worked out only once. Each use has a type of its own.
+    pub fn derived<T: Any + Send + Sync>(&self, make: impl Fn() -> T) -> &T {
+        let mut slot = &self.0.derived;
+        loop {
+            // `make` may derive something else, so it must not run inside `get_or_init`.
+            let Some(Derived { result, next }) = slot.get().map(|one| &**one) else {
+                let result = Box::new(make());
+                let last = std::iter::successors(Some(slot), |slot| Some(&slot.get()?.next)).last().unwrap_or(slot);
+                // If another thread has just taken the place, the loop comes to a later one.
+                _ = last.set(Box::new(Derived { result, next: OnceLock::new() }));
+                continue;
+            };
+            match result.downcast_ref() {
+                Some(result) => return result,
+                None => slot = next,
+            }
+        }
+    }
+
+    /// A hash of [`Self::bytes`].
     pub fn digest(&self) -> &[u8; 16] {
-        self.0.digest.get_or_init(|| *Sha256::digest(self.text()).first_chunk().expect("SHA-256 is longer"))
+        struct Hash([u8; 16]);
+        &self.derived(|| Hash(*Sha256::digest(self.bytes()).first_chunk().expect("SHA-256 is longer"))).0
     }
 
     /// About how many bytes it takes once all of it is decoded.
     pub fn weight(&self) -> usize {
-        *self.0.weight.get_or_init(|| match self.0.value.get().filter(|_| self.0.text.get().is_none()) {
+        struct Weight(usize);
+        let weigh = || match self.0.value.get().filter(|_| self.0.text.get().is_none()) {
             Some(value) => json_size::weight_of_value(value),
-            None => json_size::weight(self.text()),
-        })
+            None => json_size::weight(self.bytes()),
+        };
+        self.derived(|| Weight(weigh())).0
     }
 
     pub fn parts(&self) -> &Parts {
-        self.0.parts.get_or_init(|| split(self.text()))
+        self.0.parts.get_or_init(|| split(self.bytes()))
     }
 
     /// Those of a map.
@@ -127,6 +161,10 @@ impl LazyJson {
 
     pub fn value(&self) -> &Value {
         self.0.value.get_or_init(|| self.to_value())
+    }
+
+    pub fn is_decoded(&self) -> bool {
+        self.0.value.get().is_some()
     }
 
     /// A decoded copy, which this does not keep.
@@ -192,6 +230,10 @@ impl LazyJson {
         }
     }
 
+    fn is_large_text(&self) -> bool {
+        !self.is_decoded() && self.bytes().len() > SMALL_BYTES
+    }
+
     /// What no clone shares need not be copied.
     fn take_forms<T>(&mut self, take: impl FnOnce(&mut Forms) -> Option<T>) -> Option<T> {
         Arc::get_mut(&mut self.0).and_then(take)
@@ -200,6 +242,55 @@ impl LazyJson {
     fn reset(&mut self, forms: Forms) -> &mut Forms {
         self.0 = Arc::new(forms);
         Arc::get_mut(&mut self.0).expect("it was just made, so it has no clone")
+    }
+}
+
+impl Default for LazyJson {
+    fn default() -> Self {
+        Value::Null.into()
+    }
+}
+
+/// Of a large map, only the member that is asked for is decoded.
+impl JsonExt for LazyJson {
+    fn at(&self, pointer: &str) -> &Value {
+        match pointer.split('/').nth(1).filter(|_| self.is_large_text()) {
+            Some(key) => self.get(key).map_or(&Value::Null, |inner| inner.at(&pointer[1 + key.len()..])),
+            None => self.value().at(pointer),
+        }
+    }
+
+    fn field(&self, key: &str) -> &str {
+        self.value_at(&[key]).as_str().unwrap_or_default()
+    }
+}
+
+/// Large texts are compared part by part, and only those parts are decoded that are not written alike.
+impl PartialEq for LazyJson {
+    fn eq(&self, other: &Self) -> bool {
+        fn equal(one: &LazyJson, other: &LazyJson, levels: usize) -> bool {
+            if one.is_clone_of(other) || one.bytes() == other.bytes() {
+                return true;
+            }
+            let is_large = levels > 0 && (one.is_large_text() || other.is_large_text());
+            let inner = |one, other| equal(one, other, levels - 1);
+            match is_large.then(|| (one.parts(), other.parts())) {
+                Some((Parts::Map(ours), Parts::Map(theirs))) => {
+                    ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.0 == b.0 && inner(&a.1, &b.1))
+                }
+                Some((Parts::List(ours), Parts::List(theirs))) => {
+                    ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| inner(a, b))
+                }
+                _ => one.value() == other.value(),
+            }
+        }
+        equal(self, other, LEVELS)
+    }
+}
+
+impl fmt::Debug for LazyJson {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.value().fmt(f)
     }
 }
 
@@ -248,7 +339,7 @@ fn join<'a>(parts: &'a Parts, text_of: impl Fn(&'a LazyJson) -> Cow<'a, [u8]>) -
 /// serde_json refuses what nests deeper than 128 levels, so such a text is taken apart level by level.
 fn decode(text: &Bytes) -> Value {
     fn by_levels(text: &Bytes, levels: usize) -> Value {
-        let inner = |part: &LazyJson| by_levels(part.text(), levels - 1);
+        let inner = |part: &LazyJson| by_levels(part.bytes(), levels - 1);
         match split(text) {
             _ if levels == 0 => Value::Null,
             Parts::Map(members) => members.iter().map(|(key, part)| (key.clone(), inner(part))).collect(),
@@ -276,7 +367,7 @@ mod tests {
         let mut json = from_text(&json!({"kind": "A", "metadata": {"name": "a"}, "data": {"k": "v"}}));
         assert_eq!(json.value_at(&["kind"]), "A");
         json.edit_member("metadata")["name"] = "b".into();
-        assert_eq!(json.text(), r#"{"data":{"k":"v"},"kind":"A","metadata":{"name":"b"}}"#);
+        assert_eq!(json.bytes(), r#"{"data":{"k":"v"},"kind":"A","metadata":{"name":"b"}}"#);
         assert!(json.0.value.get().is_none() && json.get("data").unwrap().0.value.get().is_none());
     }
 
@@ -292,8 +383,25 @@ mod tests {
     fn a_large_text_is_sorted_as_a_small_one_is() {
         let members = Vec::from_iter((0..3_000).rev().map(|n| format!(r#""k\u003c{n}": [{{"b": 1, "a": {{}}}}]"#)));
         let json = LazyJson::from_text(format!(r#"{{"z": [{{{}}}], "a": 1.0}}"#, members.join(",")).into());
-        assert!(json.text().len() > SMALL_BYTES);
+        assert!(json.bytes().len() > SMALL_BYTES);
         assert_eq!(json.sorted_text(), encode(json.value()));
+    }
+
+    #[test]
+    fn large_texts_are_equal_if_their_values_are() {
+        let list = |last: &str| LazyJson::from_text(format!(r#"{{"a":[{}{last}]}}"#, "0,".repeat(SMALL_BYTES)).into());
+        assert_eq!(list(r#"{"b":"<","c":1}"#), list(r#"{"c":1,"b":"\u003c"}"#));
+        assert_ne!(list("1"), list("2"));
+        assert_ne!(list("1"), list("1,1"));
+    }
+
+    #[test]
+    fn what_is_derived_is_made_once_for_all_clones_and_anew_after_an_edit() {
+        let mut json = LazyJson::from(json!({"a": 1}));
+        assert_eq!(*json.derived(|| json.derived(|| 1_u8).to_string()), "1");
+        assert_eq!((*json.clone().derived(|| 2_u8), json.derived(String::new).as_str()), (1, "1"));
+        *json.edit_member("a") = 2.into();
+        assert_eq!(*json.derived(|| 2_u8), 2);
     }
 
     proptest! {
@@ -311,7 +419,7 @@ mod tests {
             after[&key] = new;
             edited.remove(&["a", "a"]);
             crate::model::json::take(&mut after, "/a", "a");
-            prop_assert_eq!(&edited.text()[..], encode(&after));
+            prop_assert_eq!(&edited.bytes()[..], encode(&after));
             prop_assert_eq!(edited.value(), &after);
             prop_assert_eq!(original.value(), &before);
         }

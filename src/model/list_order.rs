@@ -1,7 +1,7 @@
 //! The order of the named items in lists. `managedFields` do not record it, but it matters: a variable in `env` can
 //! refer only to those before it.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::hash::digest;
 use super::json::encode;
@@ -15,10 +15,43 @@ const IN_POD_SPECS: [&str; 2] = ["env", "initContainers"];
 pub fn hash(rendered: &Object, live: &Object) -> Option<String> {
     let mut reordered = Vec::new();
     // A PodTemplate has no spec of its own.
-    for key in ["spec", "template"] {
-        compare(&rendered[key], &live[key], "", kinds::is_builtin(&rendered.kind()), &mut reordered);
+    let OrderedParts(parts) =
+        rendered.0.derived(|| OrderedParts(["spec", "template"].map(|key| ordered_part(&rendered[key]))));
+    for (key, part) in ["spec", "template"].into_iter().zip(parts) {
+        if let Some(part) = part {
+            compare(part, &live[key], "", kinds::is_builtin(&rendered.kind()), &mut reordered);
+        }
     }
     (!reordered.is_empty()).then(|| digest(encode(&reordered)))
+}
+
+struct OrderedParts([Option<Value>; 2]);
+
+/// A value with nothing but its lists of several named items, and the way to those. Most values have none.
+fn ordered_part(value: &Value) -> Option<Value> {
+    match value {
+        Value::Object(map) => {
+            let parts = Map::from_iter(
+                map.iter()
+                    .filter_map(|(key, inner)| Some((key, ordered_part(inner)?)))
+                    .map(|(key, part)| (key.clone(), part)),
+            );
+            (!parts.is_empty()).then(|| parts.into())
+        }
+        Value::Array(items) => {
+            let named = Vec::from_iter(
+                items.iter().filter(|item| item["name"].is_string()).map(|item| (item, ordered_part(item))),
+            );
+            let matters = named.len() > 1 || named.iter().any(|(_, part)| part.is_some());
+            let with_name = |(item, part): (&Value, Option<Value>)| {
+                let mut part = part.unwrap_or_default();
+                part["name"] = item["name"].clone();
+                part
+            };
+            matters.then(|| named.into_iter().map(with_name).collect())
+        }
+        _ => None,
+    }
 }
 
 fn compare<'a>(rendered: &'a Value, live: &'a Value, key: &str, all_count: bool, reordered: &mut Vec<Vec<&'a str>>) {

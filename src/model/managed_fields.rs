@@ -89,7 +89,8 @@ pub(super) fn step_to(member: &str, value: &Value) -> Option<Segment> {
 /// A hash of which fields yop owns. It holds no values, so it is safe in status.
 pub fn fingerprint(object: &Object, ignore: &[Path]) -> String {
     if ignore.is_empty() {
-        return digest(as_text(&our_entry(object)["fieldsV1"]));
+        struct OfAllFields(String);
+        return object.0.derived(|| OfAllFields(digest(as_text(&our_entry(object)["fieldsV1"])))).0.clone();
     }
     digest(
         owned(&field_set(our_entry(object)), object, ignore)
@@ -216,7 +217,7 @@ pub fn slim(object: &mut Object) {
             "fieldsType" => false,
             _ => !is_status || key == "subresource",
         });
-        let value = |(key, part): &(String, LazyJson)| match key == "fieldsV1" && part.text().starts_with(b"{") {
+        let value = |(key, part): &(String, LazyJson)| match key == "fieldsV1" && part.bytes().starts_with(b"{") {
             true => (key.clone(), Value::from(String::from_utf8_lossy(&part.sorted_text()))),
             false => (key.clone(), part.to_value()),
         };

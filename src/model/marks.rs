@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::hash::digest;
 use super::helm_marks;
-use super::identity::{GroupKind, Gvk, ObjectId};
-use super::json::{JsonExt, map_at, take};
+use super::identity::{GroupKind, Gvk, ObjectId, group_of};
+use super::json::{JsonExt, encode, map_at, take};
 use super::names::dns_name;
 use super::object::Object;
 
@@ -153,7 +153,7 @@ impl Mark {
     /// To a release of yop that knows no `bundle`, a mark with one does not fit, so it leaves that child alone.
     pub fn id_for(parent: &str, bundle: Option<&str>, child: &ObjectId) -> String {
         let bundle = bundle.map(|name| format!("\n{name}")).unwrap_or_default();
-        digest(format!("{parent}\n{}{bundle}", child.qualified()))
+        digest([parent, "\n", &child.qualified(), &bundle].concat())
     }
 
     /// The `run` of a hook's objects.
@@ -163,9 +163,12 @@ impl Mark {
 
     /// The parent's identity and the mark, if yop wrote them for this very object.
     pub fn read(object: &Object) -> Option<(&str, Mark)> {
-        let parent = object.annotation(PARENT)?;
-        let mark = serde_json::from_str::<Mark>(object.annotation(CHILD)?).ok()?;
-        (mark.id == Self::id_for(parent, mark.bundle.as_deref(), &object.id())).then_some((parent, mark))
+        let read = || {
+            let parent = object.annotation(PARENT)?;
+            let mark = serde_json::from_str::<Mark>(object.annotation(CHILD)?).ok()?;
+            (mark.id == Self::id_for(parent, mark.bundle.as_deref(), &object.id())).then(|| (parent.to_owned(), mark))
+        };
+        object.0.derived(read).as_ref().map(|(parent, mark)| (parent.as_str(), mark.clone()))
     }
 
     /// The mark, if it makes `object` a child of `parent`.
@@ -181,7 +184,7 @@ impl Mark {
         labels.insert(PARENT_ID.into(), digest(&identity).into());
         let annotations = map_at(&mut object["metadata"], &["annotations"]);
         annotations.insert(PARENT.into(), identity.into());
-        annotations.insert(CHILD.into(), json!(self).to_string().into());
+        annotations.insert(CHILD.into(), String::from_utf8_lossy(&encode(&json!(self))).into());
         let others = object.list("/metadata/ownerReferences").iter().filter(|owner| !refers_to(owner, parent));
         let owners: Vec<Value> = others.cloned().chain(self.owned.then(|| self.owner_reference(parent))).collect();
         let metadata = map_at(&mut object["metadata"], &[]);
@@ -275,7 +278,8 @@ pub fn kind_label(kind: &Gvk) -> String {
 
 /// Whether an owner reference names this parent, under whichever UID.
 fn refers_to(owner: &Value, parent: &Object) -> bool {
-    Gvk::of(owner).same(&parent.kind()) && owner["name"] == parent.name()
+    let id = parent.id();
+    id.is(group_of(owner.field("apiVersion")), owner.field("kind")) && owner["name"] == id.name()
 }
 
 /// The UIDs under which an object's owner references name this parent.

@@ -29,7 +29,7 @@ impl Object {
     /// For an object that yop has rendered, compact JSON with sorted keys. Marks hold hashes of that, so its form is
     /// fixed. An object from the server keeps the server's order.
     pub fn json(&self) -> &Bytes {
-        self.0.text()
+        self.0.bytes()
     }
 
     /// About how many bytes it takes once all of it is decoded.
@@ -93,12 +93,9 @@ impl Object {
     }
 
     pub fn id(&self) -> ObjectId {
-        ObjectId {
-            group: group_of(self.field("apiVersion")).to_owned(),
-            kind: self.field("kind").to_owned(),
-            namespace: self.namespace().map(str::to_owned),
-            name: self.name().to_owned(),
-        }
+        let make =
+            || ObjectId::of(group_of(self.field("apiVersion")), self.field("kind"), self.namespace(), self.name());
+        self.0.derived(make).clone()
     }
 
     pub fn reference(&self) -> ObjectRef {
@@ -172,6 +169,16 @@ impl Object {
         self.list("/metadata/finalizers").iter().any(|finalizer| finalizer == name)
     }
 
+    /// Null if it has none.
+    pub fn status(&self) -> LazyJson {
+        self.0.get("status").cloned().unwrap_or_default()
+    }
+
+    /// Returns the status that it had.
+    pub fn replace_status(&mut self, status: LazyJson) -> LazyJson {
+        std::mem::replace(self.0.member_mut("status"), status)
+    }
+
     /// The entry of `status.conditions` with this type, or null.
     pub fn condition(&self, name: &str) -> &Value {
         self.list("/status/conditions").iter().find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
@@ -195,9 +202,12 @@ impl IndexMut<&str> for Object {
 
 impl JsonExt for Object {
     fn at(&self, pointer: &str) -> &Value {
-        let mut keys = pointer.split('/').skip(1);
-        let section = keys.next().map_or_else(|| self.value(), |key| &self[key]);
-        keys.fold(section, |value, key| &value[key])
+        match pointer.split('/').nth(1) {
+            Some(key) if !self.0.is_decoded() => {
+                self.0.get(key).map_or(&Value::Null, |section| section.at(&pointer[1 + key.len()..]))
+            }
+            _ => self.value().at(pointer),
+        }
     }
 
     fn field(&self, key: &str) -> &str {

@@ -5,59 +5,63 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::identity::{Gvk, ObjectRef};
-use super::json::JsonExt;
+use super::lazy_json::LazyJson;
 use super::object::Object;
 
 /// It holds two things: what yop reports about a child, and the child's entry in the ledger.
+///
+/// The fields are in the order in which the server gives them back, so that a status can be compared as text.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Record {
-    #[serde(rename = "template")]
-    pub source: String,
     pub api_version: String,
-    pub kind: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub namespace: Option<String>,
-    pub name: String,
-    pub ready: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub message: Option<String>,
-    /// It is no longer rendered, so it has no part in Ready.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub leftover: bool,
-    /// It is no child of this resource, which only needs it to exist.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub shared: bool,
-    /// Which fields yop owned after its last apply, hashed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fields: Option<String>,
     /// The run of an `update: once` child that succeeded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub done: Option<String>,
-    /// The termination message of that run, if the child has `result`.
+    /// Which fields yop owned after its last apply, hashed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub result: Option<String>,
-    /// That run has no usable result, and is made again once somebody deletes it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub repeatable: bool,
-    /// On a secret store: the rotation after which every `update: once` child has last succeeded.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub switched: Option<String>,
-    /// The order of its lists, hashed, if the server did not keep the rendering's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub order: Option<String>,
-    /// While a workload rolls: the names of the other children that its old pods may use, if that is known.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub uses: Option<BTreeSet<String>>,
+    pub fields: Option<String>,
     /// The templates that have not rendered because this child is not ready, each with those that it waits for.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub holds_back: BTreeMap<String, Vec<String>>,
+    pub kind: String,
+    /// It is no longer rendered, so it has no part in Ready.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub leftover: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// The order of its lists, hashed, if the server did not keep the rendering's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<String>,
+    pub ready: bool,
+    /// That run has no usable result, and is made again once somebody deletes it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub repeatable: bool,
+    /// The termination message of that run, if the child has `result`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<String>,
+    /// It is no child of this resource, which only needs it to exist.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
+    /// On a secret store: the rotation after which every `update: once` child has last succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub switched: Option<String>,
+    #[serde(rename = "template")]
+    pub source: String,
+    /// While a workload rolls: the names of the other children that its old pods may use, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uses: Option<BTreeSet<String>>,
 }
 
 impl Record {
     /// The records in a resource's status. One that is not whole is passed over.
     pub fn all(resource: &Object) -> impl Iterator<Item = Self> {
-        let records = resource.list("/status/children").iter().filter_map(|record| Self::deserialize(record).ok());
+        let listed =
+            resource.0.get("status").and_then(|status| status.get("children")).map_or(&[][..], LazyJson::items);
+        let records = listed.iter().filter_map(|record| serde_json::from_slice::<Self>(record.bytes()).ok());
         records.filter(|record| ![&record.api_version, &record.kind, &record.name].iter().any(|text| text.is_empty()))
     }
 

@@ -140,6 +140,9 @@ impl Redactor {
     }
 
     fn mask(&self, text: &str, is_quoted: bool) -> String {
+        if self.values.is_empty() {
+            return text.to_owned();
+        }
         let mut hidden = vec![false; text.len()];
         for (start, _) in text.char_indices() {
             for value in self.values_at_start_of(&text[start..]) {

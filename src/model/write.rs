@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::api_error::{ApiError, ApiErrorKind};
-use super::lazy_json::LazyJson;
+use super::json::list_of;
+use super::lazy_json::{LazyJson, Parts};
 use super::object::Object;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -30,8 +31,8 @@ pub enum Write {
     Status {
         uid: String,
         resource_version: String,
-        stored: Value,
-        status: Value,
+        stored: LazyJson,
+        status: LazyJson,
     },
 }
 
@@ -117,23 +118,27 @@ impl Write {
 
 /// The patch for [`Write::Status`]. It touches only the keys that change, so that another writer's keys are safe. That
 /// writer may share the list of conditions, so a change to that asks for the resource to be still as it was seen.
-pub fn status_patch(uid: &str, resource_version: &str, stored: &Value, status: &Value) -> Patch {
-    let guard = |key: &str, value: &str| json!({"op": "replace", "path": format!("/metadata/{key}"), "value": value});
+pub fn status_patch(uid: &str, resource_version: &str, stored: &LazyJson, status: &LazyJson) -> Vec<u8> {
+    let operation = |op: &str, path: String, value: Option<&LazyJson>| {
+        let head = [("op", op), ("path", &path)].map(|(key, text)| (key.to_owned(), Value::from(text).into()));
+        LazyJson::from_iter(head.into_iter().chain(value.map(|value| ("value".to_owned(), value.clone()))))
+    };
+    let guard =
+        |key: &str, text: &str| operation("replace", format!("/metadata/{key}"), Some(&Value::from(text).into()));
     let mut operations = vec![guard("uid", uid)];
-    if stored["conditions"] != status["conditions"] {
+    if stored.get("conditions") != status.get("conditions") {
         operations.push(guard("resourceVersion", resource_version));
     }
     let path = |key: &str| format!("/status/{}", key.replace('~', "~0").replace('/', "~1"));
-    match stored.as_object().zip(status.as_object()) {
-        None => operations.push(json!({"op": "add", "path": "/status", "value": status})),
-        Some((old, new)) => {
-            let dropped = old.keys().filter(|key| !new.contains_key(*key));
-            operations.extend(dropped.map(|key| json!({"op": "remove", "path": path(key)})));
-            let changed = new.iter().filter(|(key, value)| old.get(*key) != Some(value));
-            operations.extend(changed.map(|(key, value)| json!({"op": "add", "path": path(key), "value": value})));
-        }
+    if let (Parts::Map(old), Parts::Map(new)) = (stored.parts(), status.parts()) {
+        let dropped = old.iter().filter(|(key, _)| status.get(key).is_none());
+        operations.extend(dropped.map(|(key, _)| operation("remove", path(key), None)));
+        let changed = new.iter().filter(|(key, value)| stored.get(key) != Some(value));
+        operations.extend(changed.map(|(key, value)| operation("add", path(key), Some(value))));
+    } else {
+        operations.push(operation("add", "/status".to_owned(), Some(status)));
     }
-    Patch(operations.into_iter().map(operation).collect())
+    list_of(operations.iter().map(LazyJson::bytes))
 }
 
 fn operation(written: Value) -> PatchOperation {

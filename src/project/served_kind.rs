@@ -92,7 +92,7 @@ impl ServedKind {
     pub fn ignored_key_notes(&self) -> impl Iterator<Item = String> {
         self.ignored_keys
             .iter()
-            .map(|problem| format!("{}; it is passed over, as in the Helm operator", unquoted(&problem.for_status())))
+            .map(|problem| format!("{} (it is passed over, as in the Helm operator)", unquoted(&problem.for_status())))
     }
 
     /// Whether `allowedNamespaces` leaves none out.

@@ -156,7 +156,7 @@ impl Answers {
             _ if verb.is_question() => {}
             Some(mut parent) if id == self.parent.id() => {
                 // The status that this reconcile began with may be newer than the server's.
-                parent["status"] = self.parent["status"].clone();
+                parent.replace_status(self.parent.status());
                 self.parent = parent;
                 self.parent_state = ParentState::Confirmed;
             }

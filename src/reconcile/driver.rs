@@ -2,7 +2,6 @@
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::answers::Answers;
 use super::attempts::{Action, Attempts};
@@ -17,6 +16,7 @@ use super::setup::Setup;
 use super::start::Start;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::ObjectId;
+use crate::model::lazy_json::LazyJson;
 use crate::model::object::Object;
 use crate::model::write::Write;
 
@@ -75,7 +75,7 @@ struct Progress {
 /// What has come from the back end since the last step.
 enum News {
     Answer(Answer),
-    Write(Action, Result<Option<Object>, ApiError>),
+    Write(Box<Action>, Result<Option<Object>, ApiError>),
 }
 
 impl Progress {
@@ -94,7 +94,7 @@ impl Progress {
                     if let Ok(object) = &result {
                         answers.record_write(action.target.id(), action.write.verb(), object.clone());
                     }
-                    attempts.record(action, before, result);
+                    attempts.record(*action, before, result);
                 }
             }
         }
@@ -159,7 +159,7 @@ async fn ask(backend: &impl Backend, mut queries: Vec<Query>) -> Vec<News> {
 async fn act(backend: &impl Backend, actions: Vec<Action>) -> Vec<News> {
     let write = async |action: Action| {
         let result = backend.write(&action.target, &action.write).await;
-        News::Write(action, result)
+        News::Write(Box::new(action), result)
     };
     stream::iter(actions).map(write).buffered(PARALLEL).collect().await
 }
@@ -168,14 +168,13 @@ async fn act(backend: &impl Backend, actions: Vec<Action>) -> Vec<News> {
 async fn write_status(
     backend: &impl Backend,
     Answers { parent, is_status_unsaved, .. }: &Answers,
-    stored: Option<&Value>,
+    stored: Option<&LazyJson>,
     report: &Report,
 ) -> Result<Option<Object>, ApiError> {
-    let Some(status) = report.status.as_ref().filter(|status| **status != parent["status"] || *is_status_unsaved)
-    else {
+    let Some(status) = report.status.as_ref().filter(|status| **status != parent.status() || *is_status_unsaved) else {
         return Ok(None);
     };
-    let stored = stored.unwrap_or(&parent["status"]);
+    let stored = stored.cloned().unwrap_or_else(|| parent.status());
     let target = parent.reference();
     let write_over = async |seen: &Object| {
         let (uid, resource_version) = (parent.uid().to_owned(), seen.resource_version().to_owned());
@@ -186,7 +185,7 @@ async fn write_status(
     match write_over(parent).await {
         // An edit of the rest of the resource is no obstacle. Otherwise one that is edited often would get no status.
         Err(error) if error.kind == ApiErrorKind::Stale => match backend.get(&target).await {
-            Ok(Some(current)) if current.uid() == parent.uid() && current["status"] == *stored => {
+            Ok(Some(current)) if current.uid() == parent.uid() && current.status() == stored => {
                 write_over(&current).await
             }
             _ => Err(error),

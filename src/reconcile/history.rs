@@ -2,10 +2,10 @@
 //!
 //! It lives in memory, so everything must stay safe when a restart loses it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+use bytes::Bytes;
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use super::answers::SeenOfDeletion;
 use super::driver::Outcome;
@@ -14,7 +14,7 @@ use super::loops::{Prunes, rests_until};
 use super::report::Report;
 use super::start::Start;
 use crate::model::identity::{Gvk, ObjectKey};
-use crate::model::json::encode;
+use crate::model::lazy_json::LazyJson;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::project::{Bundle, ServedKind, Update};
@@ -31,24 +31,30 @@ pub struct History {
     deletions: HashMap<ObjectKey, (String, SeenOfDeletion)>,
     unsaved: HashMap<ObjectKey, UnsavedStatus>,
     /// For a kind that others own: the status that each parent would have, as JSON, with the parent's UID.
-    unwritten: HashMap<ObjectKey, (String, Box<[u8]>)>,
+    unwritten: HashMap<ObjectKey, (String, Bytes)>,
     prunes: HashMap<ObjectKey, Prunes>,
 }
 
 /// A status that the server did not store as it was sent.
 struct UnsavedStatus {
     uid: String,
-    sent: Value,
+    sent: LazyJson,
     /// What the server holds in its place.
-    stored: Value,
+    stored: LazyJson,
     /// The write failed, so it is to be made again. Otherwise the CRD dropped a part, and would do so again.
     failed: bool,
 }
 
 /// The keys of `ours`, except those that are to be as in `theirs`.
-fn mixed(ours: &Value, theirs: &Value, is_theirs: impl Fn(&str) -> bool) -> Value {
-    let keys = [ours, theirs].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys());
-    keys.filter_map(|key| Some((key, if is_theirs(key) { theirs } else { ours }.get(key)?.clone()))).collect()
+fn mixed(ours: &LazyJson, theirs: &LazyJson, is_theirs: impl Fn(&str) -> bool) -> LazyJson {
+    let keys = BTreeSet::from_iter(ours.members().iter().chain(theirs.members()).map(|(key, _)| key));
+    let member = |key: &String| Some((key.clone(), if is_theirs(key) { theirs } else { ours }.get(key)?.clone()));
+    keys.into_iter().filter_map(member).collect()
+}
+
+/// Whether a key is the same in both, where null is as good as none.
+fn agree_on(key: &str, one: &LazyJson, other: &LazyJson) -> bool {
+    one.get(key).cloned().unwrap_or_default() == other.get(key).cloned().unwrap_or_default()
 }
 
 impl History {
@@ -95,9 +101,8 @@ impl History {
         let key = parent.key();
         let unsaved = self.unsaved.get(&key).filter(|unsaved| unsaved.uid == parent.uid());
         let stored_status = unsaved.map(|unsaved| {
-            let current = &parent["status"];
-            let status = mixed(&unsaved.sent, current, |key| unsaved.stored[key] != current[key]);
-            std::mem::replace(&mut parent["status"], status)
+            let current = parent.status();
+            parent.replace_status(mixed(&unsaved.sent, &current, |key| !agree_on(key, &unsaved.stored, &current)))
         });
         // A parent that is gone has no UID.
         let deletion = self.deletions.get(&key).filter(|(uid, _)| uid == parent.uid() || parent.uid().is_empty());
@@ -110,8 +115,11 @@ impl History {
             ..Start::new(served, parent, now)
         };
         if let Some((_, json)) = unwritten {
-            start.unwritten_status = serde_json::from_slice(json).unwrap_or_default();
-            start.ledger = Ledger::in_status_of(&json!({"status": start.unwritten_status}).into());
+            start.unwritten_status = LazyJson::from_text(json.clone());
+            start.ledger = Ledger::in_status_of(&Object(LazyJson::from_iter([(
+                "status".to_owned(),
+                start.unwritten_status.clone(),
+            )])));
         }
         start
     }
@@ -132,7 +140,7 @@ impl History {
         if served.manages_status() {
             self.note_what_is_stored(parent, sent, &report);
         } else {
-            self.unwritten.insert(key.clone(), (parent.uid().to_owned(), encode(sent).as_slice().into()));
+            self.unwritten.insert(key.clone(), (parent.uid().to_owned(), sent.bytes().clone()));
         }
         let mut departed = self.departed.remove(&key).unwrap_or_default();
         departed
@@ -143,17 +151,17 @@ impl History {
         report
     }
 
-    fn note_what_is_stored(&mut self, parent: &Object, sent: &Value, report: &Report) {
-        let stored = &report.stored.as_ref().unwrap_or(parent)["status"];
+    fn note_what_is_stored(&mut self, parent: &Object, sent: &LazyJson, report: &Report) {
+        let stored = report.stored.as_ref().unwrap_or(parent).status();
         // The write left out the keys that did not change, and another writer may have changed those meanwhile.
-        let sent = mixed(sent, stored, |key| sent[key] == parent["status"][key]);
-        if sent == *stored || (stored.is_null() && sent == json!({})) {
+        let sent = mixed(sent, &stored, |key| agree_on(key, sent, &parent.status()));
+        if sent == stored || (sent.members().is_empty() && stored.value().is_null()) {
             self.unsaved.remove(&parent.key());
         } else {
             let unsaved = UnsavedStatus {
                 uid: parent.uid().to_owned(),
-                sent,
-                stored: stored.clone(),
+                sent: sent.compact(),
+                stored: stored.compact(),
                 failed: report.is_status_unsaved,
             };
             self.unsaved.insert(parent.key(), unsaved);

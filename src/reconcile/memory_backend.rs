@@ -158,7 +158,7 @@ impl Backend for MemoryBackend<'_> {
                 self.give_result(&mut object);
             }
             Write::Patch(patch) => object = patched(object, patch)?,
-            Write::Status { status, .. } => object["status"] = status.clone(),
+            Write::Status { status, .. } => object["status"] = status.to_value(),
             Write::Probe(_) | Write::Trial(_) => return Ok(None),
             Write::Delete { .. } => {
                 self.objects.borrow_mut().remove(&target.id());

@@ -21,11 +21,11 @@ pub struct Policies<'a, 'c> {
 
 impl<'a> Policies<'a, '_> {
     pub fn picks(self, filter: &ObjectFilter, id: &ObjectId) -> Result<bool, Diagnostic> {
-        if filter.kind.as_ref().is_some_and(|kind| *kind != id.kind) {
+        if filter.kind.as_ref().is_some_and(|kind| *kind != id.kind()) {
             return Ok(false);
         }
         let name = evaluate_text(self.bundle, filter.name.as_ref(), self.context)?;
-        Ok(filter.name.is_none() || name.as_ref() == Some(&id.name))
+        Ok(filter.name.is_none() || name.as_deref() == Some(id.name()))
     }
 
     /// The policy that the bundle gives an object of the source of this name.

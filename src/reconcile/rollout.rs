@@ -58,7 +58,7 @@ impl Participant {
         let was_down = !was_ready && (before.excused || (!is_current && before.held.is_none()));
         let is_first_sight = before.held.as_ref().is_none_or(|held| held.target != rollout.revision);
         // A hand-written CRD may drop either.
-        let observed = ready["observedGeneration"].as_i64().or(resource["status"]["observedGeneration"].as_i64());
+        let observed = ready["observedGeneration"].as_i64().or(resource.at("/status/observedGeneration").as_i64());
         let is_edited = observed.is_some() && observed != resource.generation();
         let is_new = resource.list("/status/children").is_empty();
         let shortcuts = [

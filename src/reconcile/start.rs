@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::answers::{Answers, ParentState, SeenOfDeletion};
 use super::ledger::Ledger;
 use super::rollout::{Participant, Turn};
 use super::setup::Setup;
 use crate::model::identity::{ObjectId, ObjectRef};
+use crate::model::lazy_json::LazyJson;
 use crate::model::object::Object;
 use crate::project::ServedKind;
 
@@ -21,11 +22,11 @@ pub struct Start {
     /// The children that are not to be pruned before these times, as they are in a loop.
     pub looping: BTreeMap<ObjectId, Timestamp>,
     /// The status that the server holds, if `parent` has one in its place that an earlier reconcile could not store.
-    pub stored_status: Option<Value>,
+    pub stored_status: Option<LazyJson>,
     /// The write of that status failed, so it is to be made again.
     pub status_unsaved: bool,
     /// For a parent of another's kind: the status that the last reconcile came to, which is written nowhere.
-    pub unwritten_status: Value,
+    pub unwritten_status: LazyJson,
     /// The parent is from [`Self::former_parent`].
     pub is_former: bool,
     /// A preview is never held, and leaves this out.
@@ -44,7 +45,7 @@ impl Start {
             looping: BTreeMap::new(),
             stored_status: None,
             status_unsaved: false,
-            unwritten_status: Value::Null,
+            unwritten_status: LazyJson::default(),
             is_former: false,
             turn: None,
         }
@@ -73,7 +74,7 @@ impl Start {
         let participant = served.rollout.as_ref().map(|rollout| {
             let mut stored = self.parent.clone();
             if let Some(status) = self.stored_status.filter(|_| self.status_unsaved) {
-                stored["status"] = status;
+                stored.replace_status(status);
             }
             Participant::new(rollout, &stored, self.turn)
         });
@@ -88,7 +89,7 @@ impl Start {
         }
         // Templates have the real status in `object`. To the stages, a status is always yop's own.
         if !served.manages_status() {
-            answers.parent["status"] = self.unwritten_status;
+            answers.parent.replace_status(self.unwritten_status);
         }
         answers
     }

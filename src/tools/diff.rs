@@ -69,9 +69,9 @@ impl Change {
     /// What is the same for changes that differ only in their parent's name and namespace.
     pub fn likeness(&self, parent: &ObjectId) -> String {
         let changed = self.diff.lines().filter(|line| line.starts_with(['+', '-']));
-        let text: Vec<&str> = [self.child.kind.as_str(), &self.child.name].into_iter().chain(changed).collect();
+        let text: Vec<&str> = [self.child.kind(), self.child.name()].into_iter().chain(changed).collect();
         let text = without_identity(&text.join("\n"), parent);
-        format!("{:?} {} {text}", self.kind, parent.kind)
+        format!("{:?} {} {text}", self.kind, parent.kind())
     }
 }
 
@@ -123,7 +123,7 @@ fn mask(mut before: Option<&mut Value>, mut after: Option<&mut Value>, is_secret
 
 /// A text with an object's name and namespace blanked out, so that it can be compared with one about another object.
 pub(super) fn without_identity(text: &str, id: &ObjectId) -> String {
-    replace_word(&replace_word(text, &id.name), id.namespace.as_deref().unwrap_or_default())
+    replace_word(&replace_word(text, id.name()), id.namespace().unwrap_or_default())
 }
 
 /// Puts a NUL wherever `word` stands by itself.

@@ -131,7 +131,7 @@ impl Entry {
     }
 
     fn key(&self) -> String {
-        ObjectKey::new(self.id.namespace.as_deref(), &self.id.name).to_string()
+        ObjectKey::new(self.id.namespace(), self.id.name()).to_string()
     }
 }
 

@@ -153,7 +153,7 @@ impl<'a> Preview<'a> {
 
     /// The status that `run` would write, without the hashes that only a server can give.
     pub fn status(&self) -> Value {
-        let mut status = self.run(self.resource, Mode::LIVE).status.unwrap_or_default();
+        let mut status = self.run(self.resource, Mode::LIVE).status.unwrap_or_default().into_value();
         for record in status.get_mut("children").and_then(Value::as_array_mut).into_iter().flatten() {
             take(record, "", "fields");
             take(record, "", standing::KEY);

@@ -39,6 +39,7 @@ mod scope;
 mod secrets;
 mod settled;
 mod shared;
+mod sizes;
 mod takeover;
 mod templates;
 mod unmanaged;

@@ -80,7 +80,7 @@ impl Summary {
 }
 
 pub fn place(id: &ObjectId) -> String {
-    match &id.namespace {
+    match id.namespace() {
         Some(namespace) => format!("{id} in {namespace}"),
         None => id.to_string(),
     }

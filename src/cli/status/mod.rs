@@ -11,7 +11,7 @@ use crate::cli::flags::{ClusterArgs, Format, dns_label};
 use crate::cli::outcome::{CommandError, CommandResult, print};
 use crate::cluster::block_on;
 use crate::host::terminal;
-use crate::model::identity::ObjectRef;
+use crate::model::identity::{ObjectRef, Scope};
 use crate::model::kinds;
 use crate::model::names::check_name;
 pub use tree::tree;
@@ -67,8 +67,10 @@ pub fn run(args: &Args) -> CommandResult {
         let mut bundles = Bundles::default();
         loop {
             let Some(resource) = cluster.get(&target).await? else {
-                let missing =
-                    format!("there is no {} in the namespace {namespace}\n  help: name another with -n", target.id());
+                let mut missing = format!("there is no {}", target.id());
+                if cluster.discovery.resource(&target.kind).await?.scope == Scope::Namespaced {
+                    missing += &format!(" in the namespace {namespace}\n  help: name another with -n");
+                }
                 return if shown.is_empty() {
                     Err(CommandError::new(missing))
                 } else {

@@ -119,7 +119,7 @@ async fn branches(
             (_, _, true) => (RED, "✗"),
             _ => (YELLOW, "…"),
         };
-        let elsewhere = id.namespace.as_deref().filter(|namespace| parent.namespace() != Some(namespace));
+        let elsewhere = id.namespace().filter(|namespace| parent.namespace() != Some(namespace));
         let place = elsewhere.map(|namespace| format!(" in {namespace}")).unwrap_or_default();
         let message =
             record.message.as_ref().map(|message| format!("  {}", palette.paint(color, message))).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! One rendering of a chart, from values to objects.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -98,11 +99,11 @@ impl Chart {
 }
 
 /// What a cluster serves once it has the definitions of `crds/`.
-fn with_definitions(capabilities: &Capabilities, definitions: &[ChartObject]) -> Capabilities {
-    let mut all = capabilities.clone();
-    if !all.is_of_cluster {
-        return all;
+fn with_definitions<'a>(capabilities: &'a Capabilities, definitions: &[ChartObject]) -> Cow<'a, Capabilities> {
+    if !capabilities.is_of_cluster || definitions.is_empty() {
+        return Cow::Borrowed(capabilities);
     }
+    let mut all = capabilities.clone();
     for ChartObject { object: crd, .. } in definitions.iter().filter(|one| one.object.is_crd()) {
         for version in crd.list("/spec/versions").iter().filter(|version| version["served"] == true) {
             let api = format!("{}/{}", crd.text("/spec/group"), version.field("name"));
@@ -111,7 +112,7 @@ fn with_definitions(capabilities: &Capabilities, definitions: &[ChartObject]) ->
     }
     all.api_versions.sort();
     all.api_versions.dedup();
-    all
+    Cow::Owned(all)
 }
 
 /// `prefix` leads from the top of the release's values to the member's.

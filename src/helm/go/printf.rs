@@ -49,7 +49,6 @@ pub fn printf(format: &[u8], arguments: &[Value]) -> Result<Output> {
 impl Formatter<'_> {
     /// What follows a `%`.
     fn verb(&mut self) -> Result<()> {
-        self.has_picked = false;
         self.has_bad_index = false;
         let flags = &self.rest[..self.rest.find_not_byteset("-0+ #").unwrap_or(self.rest.len())];
         self.rest = &self.rest[flags.len()..];

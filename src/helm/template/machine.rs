@@ -76,7 +76,7 @@ impl<'a> Machine<'a> {
 
     /// Adds a template. It replaces an earlier one of the same name, unless the new one is blank.
     pub fn define(&mut self, name: &Text, template: &Arc<Template>) {
-        if self.find(name).is_err() || !template.is_blank() {
+        if !template.is_blank() || self.find(name).is_err() {
             self.scopes.last_mut().expect("the chart's scope stays").insert(name.clone(), template.clone());
         }
     }

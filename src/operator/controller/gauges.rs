@@ -55,7 +55,7 @@ impl Controller {
         let keys = if fields.is_empty() { Vec::new() } else { self.cache.parent_keys() };
         for parent in keys.iter().filter_map(|key| self.cache.parent(key)) {
             for field in &fields {
-                let value = &parent["status"][&field.name];
+                let value = parent.0.value_at(&["status", &field.name]);
                 let Some(number) = value.as_f64().or(value.as_bool().map(f64::from)) else { continue };
                 let labels = labels([
                     ("kind", &self.served().kind.kind),

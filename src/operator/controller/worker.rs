@@ -208,7 +208,11 @@ impl Controller {
         if trace.lacks_status {
             return Some(format!("{crd} has no status subresource; add one, or use `yopctl generate crds`"));
         }
-        let dropped = missing_paths(report.status.as_ref()?, &report.stored.as_ref()?["status"], "status");
+        let (sent, stored) = (report.status.as_ref()?, report.stored.as_ref()?.status());
+        if *sent == stored {
+            return None;
+        }
+        let dropped = missing_paths(sent.value(), stored.value(), "status");
         let loss = format!("{crd} drops {}; add that to its schema, or use `yopctl generate crds`", dropped.join(", "));
         if !dropped.is_empty() && !self.warned_of_status.replace(true) {
             tracing::warn!("{loss}");

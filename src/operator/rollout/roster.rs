@@ -60,7 +60,7 @@ impl Roster {
         }
         let mut resource = parent.clone();
         if let Some(status) = status {
-            resource["status"] = status.clone();
+            resource.replace_status(status.clone());
         }
         let mut member = Member::of(rollout, &resource);
         if report.is_some_and(|report| report.is_finished) {

@@ -102,12 +102,12 @@ impl Referee {
             write.verb()
         );
         match write {
-            Write::Delete { .. } if id.name.ends_with("-archive") => {
+            Write::Delete { .. } if id.name().ends_with("-archive") => {
                 let is_kept = before.is_some_and(|before| mark(before).keep)
                     || (!parent.uid().is_empty() && self.policies.iter().all(|keep| *keep == Some(true)));
                 assert!(!is_kept, "{id} is kept by the input, and was deleted");
             }
-            Write::Create(_) if id.name.ends_with("-hook") => drop(self.hooked.insert(parent.uid().into())),
+            Write::Create(_) if id.name().ends_with("-hook") => drop(self.hooked.insert(parent.uid().into())),
             Write::Patch(_)
                 if server.objects.get(id).is_some_and(|after| after.annotation(marks::HOOKS_DONE).is_some()) =>
             {
@@ -118,18 +118,19 @@ impl Referee {
                 assert!(!mark(before).keep, "{id} is kept, and was deleted");
                 // An edit that lands while the reconcile runs cannot be known to it, so any state of that time may justify it.
                 let lets_go = |state: &Object| {
-                    let is_predecessors = id.kind == "Job" && marks::is_of_predecessor(before, state);
-                    let is_replaced = ["Job", "Service"].contains(&id.kind.as_str())
-                        && (is_predecessors || !is_as_asked(before, state));
-                    let is_unwanted = !wanted(release, state).contains(&id.name) && id.kind != "PersistentVolumeClaim";
-                    let is_kept = id.kind == "PersistentVolumeClaim" && state["spec"]["keep"] == true;
+                    let is_predecessors = id.kind() == "Job" && marks::is_of_predecessor(before, state);
+                    let is_replaced =
+                        ["Job", "Service"].contains(&id.kind()) && (is_predecessors || !is_as_asked(before, state));
+                    let is_unwanted =
+                        !wanted(release, state).contains(id.name()) && id.kind() != "PersistentVolumeClaim";
+                    let is_kept = id.kind() == "PersistentVolumeClaim" && state["spec"]["keep"] == true;
                     !is_kept && (state.is_terminating() || state.label(OUTSIDE).is_some() || is_unwanted || is_replaced)
                 };
                 let is_gone = release == UNMANAGED && self.states.contains(&None);
                 assert!(is_gone || self.states.iter().flatten().any(lets_go), "{id} is wanted, and was deleted");
             }
             Write::Status { uid, status, .. } => {
-                assert_no_secret(&status.to_string());
+                assert_no_secret(&status.value().to_string());
                 let done = status.list("/children").iter().find(|record| record["template"] == "migrate");
                 let is_done = done.is_some_and(|record| record["done"].is_string());
                 assert!(!is_done || self.migrated.contains(uid), "a run is recorded that this resource has never had");
@@ -141,7 +142,7 @@ impl Referee {
                 }
             }
             // Only the last run is remembered, so going back to an earlier rendering does run it again.
-            Write::Create(job) if id.name.ends_with("-migrate") => {
+            Write::Create(job) if id.name().ends_with("-migrate") => {
                 let run = Value::from(mark(job).run);
                 let is_repeat = self.started_runs.insert(parent.uid().into(), run.clone()) == Some(run.clone());
                 let is_recorded = self.recorded_runs.get(parent.uid()) == Some(&run);

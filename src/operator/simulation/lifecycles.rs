@@ -41,7 +41,7 @@ impl LifecycleReferee {
             parent.is_terminating() || !is_finished(release, parent),
             "the resource is finished, and {id} got a {verb}"
         );
-        assert!(id.name != "common" || verb == Verb::Create, "{id} is shared, and got a {verb}");
+        assert!(id.name() != "common" || verb == Verb::Create, "{id} is shared, and got a {verb}");
         if let Some(before) = before {
             check_rotation(before, object);
         }

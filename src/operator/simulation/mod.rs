@@ -372,7 +372,7 @@ fn play(seed: u64, releases: &[Project], verbose: bool) {
         }
         // Only status remembers a kind that a release drops. A child that it never listed stays until its owner goes.
         let is_listed = simulation.resource().iter().flat_map(Record::all).any(|record| record.kind == "Service");
-        let has_service = simulation.server.objects.keys().any(|id| id.kind == "Service" && id.name != POLICY);
+        let has_service = simulation.server.objects.keys().any(|id| id.kind() == "Service" && id.name() != POLICY);
         if simulation.release != UNMANAGED && simulation.one_in(6) && (is_listed || !has_service) {
             simulation.release = simulation.rng.usize(..UNMANAGED);
             simulation.restart(releases);

@@ -103,7 +103,8 @@ impl Server {
                 if after["spec"]["clusterIP"] == live["spec"]["clusterIP"] { Ok(None) } else { Err(immutable()) }
             }
             Write::Status { uid, resource_version, stored, status } => {
-                let after = patched(live.clone(), &status_patch(uid, resource_version, stored, status))?;
+                let patch = serde_json::from_slice(&status_patch(uid, resource_version, stored, status)).unwrap();
+                let after = patched(live.clone(), &patch)?;
                 require(after.uid(), after.resource_version()).map(|()| self.store(after))
             }
             Write::Delete { uid, resource_version, .. } => require(uid, resource_version).map(|()| self.delete(id)),

@@ -34,7 +34,7 @@ fn key(event: HookEvent, hook: &Draft) -> String {
 
 impl<'a, 'b> Hooks<'a, 'b> {
     pub fn new(setup: Setup<'b>, observed: &'b Observed, ordinary: &'b [Draft<'a>], mut all: Vec<Draft<'a>>) -> Self {
-        all.sort_by_cached_key(|draft| (draft.chart_hook().map(|hook| hook.weight), draft.id.name.clone()));
+        all.sort_by_cached_key(|draft| (draft.chart_hook().map(|hook| hook.weight), draft.id.name().to_owned()));
         for draft in &mut all {
             if is_awaited_hook(&draft.id) || draft.chart_hook().is_some_and(|hook| hook.goes_after_success) {
                 draft.keep = None;

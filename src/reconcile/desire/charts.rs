@@ -35,7 +35,7 @@ pub fn world<'a>(
     let of_others = earlier.drafts.values().filter(|draft| draft.source != source.name && draft.chart_hook().is_none());
     let mut others = Vec::from_iter(of_others.map(|draft| draft.object.clone()));
     for (id, store) in observed.secrets.stores.iter().filter(|(_, store)| store.has_unsaved_value) {
-        let metadata = json!({"namespace": id.namespace, "name": id.name});
+        let metadata = json!({"namespace": id.namespace(), "name": id.name()});
         others.push(Object::from(
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": store.data}),
         ));

@@ -64,7 +64,7 @@ impl<'a> Draft<'a> {
     /// Whether its place and its policy allow an owner reference to the parent.
     pub fn may_be_owned(&self, parent: &Object) -> bool {
         let is_unowned = self.policy.is_unowned || self.store.as_ref().is_some_and(|store| store.is_unowned);
-        !is_unowned && (parent.namespace().is_none() || parent.namespace() == self.id.namespace.as_deref())
+        !is_unowned && (parent.namespace().is_none() || parent.namespace() == self.id.namespace())
     }
 
     /// An object that comes after nothing, and whose settings have no expression.

@@ -137,7 +137,7 @@ impl Placing<'_> {
             Err(error) => return Err(Blocker::forbidden(problem(Code::NamespaceNotAllowed, &error))),
         };
         let id = ObjectId::new(&object.kind, namespace.as_deref(), &object.name);
-        if id.is_namespace() && !setup.served.allows_namespace(&id.name) {
+        if id.is_namespace() && !setup.served.allows_namespace(id.name()) {
             let why = "is not allowed by `allowedNamespaces` in watches.yaml";
             return Err(Blocker::forbidden(problem(Code::NamespaceNotAllowed, &why)));
         }

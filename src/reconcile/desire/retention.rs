@@ -83,8 +83,8 @@ pub fn settle<'a>(
     let all_sources_rendered =
         setup.bundle().sources.iter().all(|source| source.is_hook() || rendered.contains_key(&*source.name));
     let kept = inventory.children().filter(|child| is_kept(keeps, *child).unwrap_or(true));
-    let kept_namespaces: BTreeSet<&String> = kept.flat_map(|child| &child.id.namespace).collect();
-    let holds_kept_child = |id: &ObjectId| id.is_namespace() && kept_namespaces.contains(&id.name);
+    let kept_namespaces: BTreeSet<&str> = kept.flat_map(|child| child.id.namespace()).collect();
+    let holds_kept_child = |id: &ObjectId| id.is_namespace() && kept_namespaces.contains(id.name());
     for draft in drafts.values_mut().filter(|draft| holds_kept_child(&draft.id)) {
         draft.keep = Some(true);
     }

@@ -90,7 +90,7 @@ fn unrendered<'a>(
         return None;
     }
     let mut secret =
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": id.namespace, "name": id.name}});
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": id.namespace(), "name": id.name()}});
     let Some(live) = of_waiting_source else {
         return Some(Draft::new(secret.into(), OWN_SOURCE, Cow::Borrowed(&bundle.default_policy)));
     };

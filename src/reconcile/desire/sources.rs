@@ -152,7 +152,7 @@ pub fn feeding_back(setup: Setup, observed: &Observed, all: &Drafts) -> BTreeSet
                 .rendering;
         would_render.extend(rendering.objects().iter().map(|rendered| rendered.reference.clone()));
     }
-    suspects.retain(|id| would_render.iter().any(|object| id.is_of(&object.kind) && id.name == object.name));
+    suspects.retain(|id| would_render.iter().any(|object| id.is_of(&object.kind) && id.name() == object.name));
     suspects
 }
 
@@ -187,7 +187,7 @@ fn duplicate(bundle: &Bundle, id: &ObjectId, first: &str, source: &Source, objec
         _ if bundle.source(first).and_then(Source::chart).is_some() => format!("the chart {first}"),
         _ => format!("the template {first}"),
     };
-    let place = origins.last().map_or_else(|| bundle.place_of(source, &id.kind), |last| last.place_of_kind(&id.kind));
+    let place = origins.last().map_or_else(|| bundle.place_of(source, id.kind()), |last| last.place_of_kind(id.kind()));
     let message = format!("{id} is rendered twice, first by {first}");
     place.problem(Code::Duplicate, message).help("give each object its own name")
 }

@@ -16,9 +16,9 @@ use crate::reconcile::memo::Memo;
 fn retentions(fixture: &Fixture) -> String {
     fixture.planned(|plan, _| {
         let Desired { objects, unwanted, .. } = plan.facts.desired;
-        let wanted = objects.values().map(|object| format!("{} {:?}", object.id.name, object.retention));
+        let wanted = objects.values().map(|object| format!("{} {:?}", object.id.name(), object.retention));
         let unwanted = unwanted.iter().map(|Unwanted { child, retention, new_mark, .. }| {
-            format!("({} {retention:?}{})", child.id.name, if new_mark.is_some() { "*" } else { "" })
+            format!("({} {retention:?}{})", child.id.name(), if new_mark.is_some() { "*" } else { "" })
         });
         Vec::from_iter(wanted.chain(unwanted)).join(", ")
     })
@@ -177,7 +177,7 @@ fn a_source_gives_all_of_its_objects_or_fails() {
         ("children: {job: {hook: delete}}", &[Spec("{config: true, job: true}"), Deleted], "home/job"),
     ];
     let describe = |Desired { objects, failures, .. }: &Desired| {
-        let objects = objects.keys().map(|id| format!("{}/{}", id.namespace.as_deref().unwrap_or_default(), id.name));
+        let objects = objects.keys().map(|id| format!("{}/{}", id.namespace().unwrap_or_default(), id.name()));
         let failures = failures.iter().map(|(source, blocker)| format!("{source}: {}", blocker.reason));
         Vec::from_iter(objects.chain(failures)).join(", ")
     };
@@ -191,7 +191,7 @@ inputs: {site: {apiVersion: v1, kind: Service, name: site, optional: true}}
 children: {reader: {after: [config]}, login: {after: [config]}}";
     const ALL: Given = Spec("{config: true, reader: true, login: true}");
     let rendered = |history: &[Given], memo: &mut Memo| {
-        let json = |(id, object): (&ObjectId, &DesiredObject)| (id.name.clone(), object.rendered.json().clone());
+        let json = |(id, object): (&ObjectId, &DesiredObject)| (id.name().to_owned(), object.rendered.json().clone());
         let objects = Fixture::new(BUNDLE, history)
             .planned_with(memo, |plan, _| BTreeMap::from_iter(plan.facts.desired.objects.iter().map(json)));
         memo.compact();
@@ -260,7 +260,7 @@ fn a_charts_hook_is_wanted_once_for_each_change_and_only_in_its_turn() {
     check(rows, |fixture| {
         fixture.planned(|plan, _| {
             let Desired { objects, releases, .. } = plan.facts.desired;
-            let hook = if objects.keys().any(|id| id.name == "hook") { " hook" } else { "" };
+            let hook = if objects.keys().any(|id| id.name() == "hook") { " hook" } else { "" };
             releases["c"].record.as_ref().map_or("no record".to_owned(), |record| format!("{:?}{hook}", record.owed))
         })
     });

@@ -41,7 +41,7 @@ pub fn list(setup: Setup, answers: &Answers, kinds: &[Gvk]) -> Result<Vec<Blocke
     }
     Needs::check(queries)?;
     for (id, _) in answers.ledger.entries().filter(|(_, entry)| entry.existed) {
-        if let Err(error) = check_watched(setup, id.namespace.as_deref()) {
+        if let Err(error) = check_watched(setup, id.namespace()) {
             blockers.push(Blocker::stalled(Reason::Forbidden, format!("{id} {error}")));
         }
     }

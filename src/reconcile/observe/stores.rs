@@ -31,7 +31,11 @@ pub fn known_store<'a>(answers: &'a Answers, id: &ObjectId) -> Result<Option<&'a
     if let Some(store) = answers.inventory.object(id) {
         return Ok(Some(store));
     }
-    let lookup = Lookup { kind: Gvk::secret(), namespace: id.namespace.clone(), pick: Pick::Name(id.name.clone()) };
+    let lookup = Lookup {
+        kind: Gvk::secret(),
+        namespace: id.namespace().map(str::to_owned),
+        pick: Pick::Name(id.name().to_owned()),
+    };
     match answers.inputs.get(&lookup) {
         None => Err(Lack::Ask(Query::Input(lookup))),
         Some(Err(error)) => Err(Lack::unreadable(&format!("read {id}"), error)),
@@ -104,8 +108,8 @@ pub fn stored_renewal(bundle: &Bundle, inventory: &Inventory, records: &[Record]
 
 /// The command that puts a value under a key of a store, whether or not that is `live`.
 pub fn command_to_supply(parent: &Object, store: &ObjectId, key: &str, value: &str, live: Option<&Object>) -> String {
-    let name = &store.name;
-    let kubectl = format!("kubectl -n {}", store.namespace.as_deref().unwrap_or_default());
+    let name = store.name();
+    let kubectl = format!("kubectl -n {}", store.namespace().unwrap_or_default());
     match live {
         Some(_) => format!(r#"{kubectl} patch secret {name} -p '{{"stringData":{{"{key}":"{value}"}}}}'"#),
         None => format!(

@@ -63,7 +63,7 @@ impl<'a> Facts<'a> {
 
     /// The order that the child's lists had after yop's last apply, if that was not the rendering's.
     pub fn order(self, id: &ObjectId) -> Option<String> {
-        match self.attempts.applied(id).zip(self.desired.objects.get(id)) {
+        match self.attempts.applied(id).and_then(|applied| Some((applied, self.desired.objects.get(id)?))) {
             Some((applied, desired)) => list_order::hash(&desired.rendered, applied),
             None => self.observed.ledger.get(id)?.order.clone(),
         }

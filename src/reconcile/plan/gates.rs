@@ -95,7 +95,7 @@ pub fn hold_in_install_order(plan: &mut Plan) {
     let mut held = Vec::new();
     for (source, release) in &plan.facts.desired.releases {
         let mut children = Vec::from_iter(plan.children_of(source).into_iter().flatten());
-        children.sort_by_key(|child| install_rank(&child.desired.id.kind));
+        children.sort_by_key(|child| install_rank(child.desired.id.kind()));
         let has_role = |child: &PlannedChild, role| child.desired.role() == Some(&role);
         let definition = children.iter().find(|child| has_role(child, Role::Definition) && !child.state.is_ready());
         // A kind that is not served holds nothing back, as what serves it may come later in the order.
@@ -108,7 +108,7 @@ pub fn hold_in_install_order(plan: &mut Plan) {
             let id = &child.desired.id;
             let is_ordinary = has_role(child, Role::Ordinary);
             let earlier = first.filter(|first| {
-                is_ordinary && first.desired.id.kind != id.kind && matches!(child.state, ChildState::Pending(_))
+                is_ordinary && first.desired.id.kind() != id.kind() && matches!(child.state, ChildState::Pending(_))
             });
             match (
                 definition.or(earlier),

@@ -23,7 +23,8 @@ pub fn find<'a>(plan: &Plan<'a>) -> BTreeMap<&'a ObjectId, Hold> {
     let users = users(plan);
     for Unwanted { child, .. } in &facts.desired.unwanted {
         let uses_it = |(user, names): &&(&ObjectId, Option<BTreeSet<String>>)| {
-            user.namespace == child.id.namespace && names.as_ref().is_none_or(|names| names.contains(&child.id.name))
+            user.namespace() == child.id.namespace()
+                && names.as_ref().is_none_or(|names| names.contains(child.id.name()))
         };
         if let Some(until) = facts.observed.looping.get(child.id) {
             held.insert(child.id, Hold::Looping(*until));

@@ -233,7 +233,7 @@ pub fn old_self<'a>(facts: Facts<'a>, desired: &DesiredObject, error: &ApiError)
     let mut alike = facts.desired.unwanted.iter().filter(|old| old.child.id.group_kind() == desired.id.group_kind());
     let old = alike.find(|old| match &error.kind {
         ApiErrorKind::Invalid(fields) => fields.iter().any(|field| shares(old.child.object, field)),
-        ApiErrorKind::OverQuota { .. } => old.child.id.namespace == desired.id.namespace,
+        ApiErrorKind::OverQuota { .. } => old.child.id.namespace() == desired.id.namespace(),
         ApiErrorKind::Denied => old.child.mark.source == desired.mark.source,
         _ => false,
     });

@@ -12,7 +12,7 @@ fn next(fixture: &Fixture) -> String {
         if parts.is_empty() {
             parts.extend(plan.blockers.iter().map(|blocker| blocker.reason.to_string()));
             parts.extend(plan.in_order().filter_map(|child| match &child.state {
-                ChildState::Waiting(wait) => Some(format!("{} {wait}", child.desired.id.name)),
+                ChildState::Waiting(wait) => Some(format!("{} {wait}", child.desired.id.name())),
                 _ => None,
             }));
         }

@@ -18,7 +18,7 @@ pub fn effective_spec(served: &ServedKind, resource: &Object) -> Value {
 /// The same for templates. Of a large spec, only those keys are decoded that something reads.
 pub fn spec_variable(served: &ServedKind, resource: &Object) -> Data {
     // A rename can move a value from one key to another.
-    match resource.0.get("spec").filter(|own| own.text().len() > SMALL_BYTES && served.bundle.renames.is_empty()) {
+    match resource.0.get("spec").filter(|own| own.bytes().len() > SMALL_BYTES && served.bundle.renames.is_empty()) {
         Some(own) => key_by_key(layers(served), own.clone()),
         None => effective_spec(served, resource).into(),
     }
@@ -66,7 +66,7 @@ fn laid_over(base: Value, over: Value) -> Value {
 /// No layer makes one key depend on another.
 fn key_by_key(layers: Layers, own: LazyJson) -> Data {
     // Which keys there are depends only on which are null.
-    let stand_in = |(key, part): &(String, LazyJson)| (key.clone(), json!((part.text() != "null").then_some(true)));
+    let stand_in = |(key, part): &(String, LazyJson)| (key.clone(), json!((part.bytes() != "null").then_some(true)));
     let outline = layers.around(Value::Object(own.members().iter().map(stand_in).collect()));
     let keys = outline.as_object().into_iter().flat_map(|map| map.keys().cloned()).collect();
     let (values, schema, overrides) = (layers.values.cloned(), layers.schema.cloned(), layers.overrides.clone());

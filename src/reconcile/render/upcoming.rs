@@ -38,7 +38,10 @@ impl Basis<'_> {
     /// The identity of a rendered Secret.
     pub fn secret_id(self, rendered: &Rendered) -> Option<ObjectId> {
         let namespace = rendered.reference.namespace.clone().unwrap_or_else(|| self.ownership.namespace.clone());
-        rendered.object.is_secret().then(|| ObjectId { namespace: Some(namespace), ..rendered.reference.id() })
+        rendered
+            .object
+            .is_secret()
+            .then(|| ObjectId::new(&rendered.reference.kind, Some(&namespace), &rendered.reference.name))
     }
 
     /// A rendered Secret with the copy's value for each key that the live one has lost.
@@ -92,7 +95,7 @@ impl Upcoming {
         self.objects.iter().filter(move |one| {
             let stays = helm_marks::asks_to_be_kept(&one.object) || one.role().hook().is_some();
             stays
-                && absent.iter().any(|id| id.is_of(&one.reference.kind) && id.name == one.reference.name)
+                && absent.iter().any(|id| id.is_of(&one.reference.kind) && id.name() == one.reference.name)
                 && !next.iter().any(|other| other.reference == one.reference)
         })
     }

@@ -40,7 +40,7 @@ impl ResourceVariables {
 
 fn resource_variables(Setup { served, room, .. }: Setup, resource: &Object) -> Result<ResourceVariables, Diagnostic> {
     let spec = resource.0.get("spec");
-    let shape = spec.map(|spec| Shape::of(spec.text())).unwrap_or_default();
+    let shape = spec.map(|spec| Shape::of(spec.bytes())).unwrap_or_default();
     if shape.depth > limits::NESTING {
         let message = format!("the spec is nested deeper than {} levels", limits::NESTING);
         return Err(Diagnostic::new(Code::LimitExceeded, resource.id().to_string(), message).help("flatten it"));

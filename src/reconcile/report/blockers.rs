@@ -31,8 +31,7 @@ pub fn list(plan: &Plan) -> Vec<Blocker> {
             continue;
         }
         // Its namesakes elsewhere may be the very objects that must stay.
-        let elsewhere =
-            child.desired.id.namespace.as_deref().filter(|own| plan.facts.observed.parent.home() != Some(own));
+        let elsewhere = child.desired.id.namespace().filter(|own| plan.facts.observed.parent.home() != Some(own));
         if let Some(namespace) = elsewhere.filter(|_| blocker.reason == Reason::OwnershipConflict) {
             blocker.message = format!("in the namespace {namespace}, {}", blocker.message);
         }

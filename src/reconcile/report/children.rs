@@ -141,8 +141,8 @@ fn remembered(plan: &Plan) -> Vec<Record> {
         let policy = &plan.facts.recorded_policy(id, &old.source);
         let entry = ledger_entry(plan.facts, old.child.clone(), &old.source, policy);
         let has_run = entry.done.is_some();
-        let is_out_of_sight = !observed.inventory.is_fully_listed(&id.group_kind())
-            || check_watched(setup, id.namespace.as_deref()).is_err();
+        let is_out_of_sight =
+            !observed.inventory.is_fully_listed(&id.group_kind()) || check_watched(setup, id.namespace()).is_err();
         let is_due_hook = policy.hook.is_some() && observed.parent.is_terminating();
         let may_be_wanted_again = !has_rendered(plan, &old.source) && (has_run || is_due_hook);
         if has_run && plan.sources.get(&*old.source).is_some_and(|objects| objects.is_empty()) {

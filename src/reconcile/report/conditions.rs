@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use crate::model::json::JsonExt;
+use crate::model::lazy_json::LazyJson;
 use crate::model::marks;
 use crate::model::object::Object;
 use crate::reconcile::blocker::{Blocker, Reason};
@@ -95,7 +96,7 @@ pub fn in_stored_order(resource: &Object, conditions: Vec<Value>) -> Value {
 
 /// The event for a parent that has no status of yop's, and so no other way to say how it fares. After a restart, when
 /// its earlier state is not known, only a fault or a write is news.
-pub fn news(parent: &Object, status: &Value, blockers: &[Blocker], has_written: bool) -> Option<Event> {
+pub fn news(parent: &Object, status: &LazyJson, blockers: &[Blocker], has_written: bool) -> Option<Event> {
     let before = parent.condition("Ready");
     let ready = status.list("/conditions").iter().find(|condition| condition["type"] == "Ready")?;
     let has_changed = if before.is_null() { has_written } else { before["reason"] != ready["reason"] };
@@ -111,7 +112,7 @@ pub fn news(parent: &Object, status: &Value, blockers: &[Blocker], has_written: 
 }
 
 /// The event for a resource that has become ready or has stalled with this `status`.
-pub fn transition(resource: &Object, status: &Value, blockers: &[Blocker]) -> Option<Event> {
+pub fn transition(resource: &Object, status: &LazyJson, blockers: &[Blocker]) -> Option<Event> {
     let (reason, is_news) = match Blocker::foremost(blockers) {
         None => (EventReason::Ready, resource.condition("Ready")["status"] != "True"),
         Some(blocker) if blocker.is_stalled() => {

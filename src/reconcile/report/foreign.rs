@@ -37,8 +37,13 @@ pub fn fields(served: &ServedKind, parent: &Object) -> Map<String, Value> {
             || bundle.status.iter().any(|field| field.name == name)
             || managed_fields::has_set_status_field(parent, name)
     };
-    let all = parent["status"].as_object().into_iter().flatten();
-    all.filter(|(name, _)| !is_ours(name)).map(|(name, value)| (name.clone(), value.clone())).collect()
+    let status = parent.status();
+    status
+        .members()
+        .iter()
+        .filter(|(name, _)| !is_ours(name))
+        .map(|(name, part)| (name.clone(), part.to_value()))
+        .collect()
 }
 
 /// They are to stand before yop's own.

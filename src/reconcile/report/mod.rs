@@ -20,8 +20,8 @@ use super::finished::is_finished;
 use super::observe::{Deletion, Phase};
 use super::plan::{Facts, Plan, surprises};
 use crate::model::api_error::ApiErrorKind;
+use crate::model::lazy_json::LazyJson;
 use crate::model::write::Verb;
-use serde_json::Value;
 use std::time::Duration;
 
 pub use reported::Report;
@@ -41,7 +41,7 @@ pub fn report(plan: &Plan) -> Report {
         }
         Phase::Finished => {
             report.is_finished = true;
-            report.status = Some(observed.parent["status"].clone());
+            report.status = Some(observed.parent.status());
             report.status_failure = plan.blockers.first().cloned();
             report.retry = plan.blockers.first().map_or(Retry::Never, |blocker| blocker.retry);
             report.wake_after = observed.is_status_unsaved.then_some(Duration::ZERO);
@@ -78,13 +78,13 @@ pub fn report(plan: &Plan) -> Report {
 }
 
 /// Whether the next step can be taken as soon as this status is stored. No watch reports yop's own writes.
-fn leads_on(plan: &Plan, status: &Value) -> bool {
+fn leads_on(plan: &Plan, status: &LazyJson) -> bool {
     let Facts { setup, observed, .. } = plan.facts;
     let finishes = || {
         let mut after = observed.parent.clone();
-        after["status"] = status.clone();
+        after.replace_status(status.clone());
         !after.is_terminating() && is_finished(setup, &observed.resource.context, &after) == Ok(true)
     };
     let may_rotate = !observed.secrets.waiting.is_empty() && plan.has_switched_over();
-    *status != observed.parent["status"] && (may_rotate || (!setup.bundle().finished.is_empty() && finishes()))
+    (may_rotate || (!setup.bundle().finished.is_empty() && finishes())) && *status != observed.parent.status()
 }

@@ -94,8 +94,8 @@ fn picked(plan: &Plan, source: &str, filter: &ObjectFilter) -> Result<Option<Sou
     let Some(source) = setup.bundle().source(source).filter(|_| !filter.picks_all()) else { return Ok(None) };
     let name = evaluate_text(setup.bundle(), filter.name.as_ref(), &observed.resource.context)?;
     let picks = |id: &ObjectId| {
-        filter.kind.as_ref().is_none_or(|kind| *kind == id.kind)
-            && (filter.name.is_none() || name.as_ref() == Some(&id.name))
+        filter.kind.as_ref().is_none_or(|kind| *kind == id.kind())
+            && (filter.name.is_none() || name.as_deref() == Some(id.name()))
     };
     let mut state = source_state(plan, source, &picks);
     if state.is_applied && state.objects.is_empty() && !state.is_spent {
@@ -187,7 +187,7 @@ fn evaluate_with(plan: &Plan, judge: Judge, sources: &BTreeMap<&str, SourceState
         let state = |name: &str| part.as_ref().or(sources.get(name));
         let reads_spent = wanted.reads.sources.iter().any(|name| state(name).is_some_and(|source| source.is_spent));
         let is_valid = |stored: &&Value| schema::validate(&wanted.schema, stored, &[]).is_empty();
-        let kept = parent["status"].get(&wanted.name).filter(|_| reads_spent).filter(is_valid).cloned();
+        let kept = reads_spent.then(|| parent["status"].get(&wanted.name)).flatten().filter(is_valid).cloned();
         // A field that tells of the resource's readiness must follow that, whatever else it reads.
         let value = match kept {
             Some(kept) if !wanted.reads.verdict => Some(kept),

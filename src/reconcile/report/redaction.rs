@@ -49,7 +49,7 @@ pub fn redact_fields(plan: &Plan, fields: &mut Map<String, Value>) {
     let may_miss_a_secret = !plan.all_sources_are_applied();
     for field in setup.bundle().status.iter().filter(|field| field.reads.other_objects) {
         let Some(value) = fields.get_mut(&field.name) else { continue };
-        let before = &observed.parent["status"][&field.name];
+        let before = observed.parent.0.value_at(&["status", &field.name]);
         if may_miss_a_secret && Redactor::has_masked(before) {
             *value = before.clone();
         } else if field.reads.inputs {
@@ -91,7 +91,7 @@ fn redactor<'a>(plan: &Plan, objects: impl Iterator<Item = &'a Object>) -> Redac
         redactor.add_secret(object);
     }
     // Status lists these names in any case.
-    let child_names = plan.children.keys().map(|id| id.name.as_str());
+    let child_names = plan.children.keys().map(|id| id.name());
     for name in child_names.chain([observed.parent.name()]).chain(observed.parent.namespace()) {
         redactor.allow(name);
     }

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde_json::Value;
-
 use crate::model::api_error::{ApiError, ApiErrorKind};
+use crate::model::lazy_json::LazyJson;
 use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::redact::Redactor;
@@ -17,7 +16,7 @@ use crate::reconcile::event::Event;
 /// All text in it is redacted, except in `objects` and `charts`.
 pub struct Report {
     /// `None` if the reconcile came to no conclusion about the resource.
-    pub status: Option<Value>,
+    pub status: Option<LazyJson>,
     /// The resource as the write of its status left it, if there was such a write and it worked.
     pub stored: Option<Object>,
     /// Why the status is not stored, or why there is none.

@@ -1,11 +1,13 @@
 //! Puts the resource's status together.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::conditions::Outputs;
 use super::helm_operator;
 use super::{blockers, children, conditions, foreign, outputs, redaction, rollout, size};
 use crate::model::api_error::ApiErrorKind;
+use crate::model::json::{JsonExt, encode, list_of};
+use crate::model::lazy_json::LazyJson;
 use crate::model::limits;
 use crate::model::redact::{Redactor, quoted};
 use crate::model::wording::shorten;
@@ -18,7 +20,7 @@ const SCANT_ROOM: usize = 64 << 10;
 const CONDITION_BYTES: usize = 8 << 10;
 
 /// The status, and the blockers behind it. All text in both is redacted.
-pub fn status(plan: &Plan, redactor: &Redactor) -> (Value, Vec<Blocker>) {
+pub fn status(plan: &Plan, redactor: &Redactor) -> (LazyJson, Vec<Blocker>) {
     let Facts { setup, observed, attempts, .. } = plan.facts;
     let parent = observed.parent;
     let mut blockers = blockers::list(plan);
@@ -63,17 +65,21 @@ pub fn status(plan: &Plan, redactor: &Redactor) -> (Value, Vec<Blocker>) {
     status.insert("observedGeneration".into(), conditions::generation(parent).into());
     let conditions = foreign::conditions(setup.served, parent).into_iter().chain(conditions).collect();
     status.insert("conditions".into(), conditions::in_stored_order(parent, conditions));
-    status.insert("children".into(), json!(records));
+    // The first record also holds the standing. The others may be thousands, and go straight to text.
+    status.insert("children".into(), json!(Vec::from_iter(records.first())));
     if let Some(standing) = standing {
         standing.write(&mut status);
     }
-    (status.into(), blockers)
+    let children = list_of(status["children"].list("").iter().map(encode).chain(records.iter().skip(1).map(encode)));
+    let mut status = LazyJson::from_iter(status.into_iter().map(|(key, value)| (key, value.into())));
+    *status.member_mut("children") = LazyJson::from_text(children.into());
+    (status, blockers)
 }
 
 /// How many bytes `status.children` may take.
 fn room(Facts { observed, attempts, .. }: Facts) -> usize {
     let others = ["metadata", "spec"]
-        .map(|key| observed.parent.0.get(key).map_or(0, |part| part.text().len()))
+        .map(|key| observed.parent.0.get(key).map_or(0, |part| part.bytes().len()))
         .iter()
         .sum::<usize>();
     // A resource that is larger than etcd's default by itself comes from a cluster whose limit has been raised.

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::clean::{clean, reason_to_skip};
 use super::lift::Lift;
+use crate::model::helm_marks::asks_to_be_kept;
 use crate::model::identity::{Gvk, Scope};
 use crate::model::json::{JsonExt, drop_nulls, map_at};
 use crate::model::names::dns_name;
@@ -105,7 +106,7 @@ fn policy(object: &Object, notes: &mut Vec<String>) -> Value {
         policy["hook"] = "delete".into();
     } else if object.is("batch", "Job") {
         policy["update"] = "once".into();
-    } else if object.annotation("helm.sh/resource-policy") == Some("keep") {
+    } else if asks_to_be_kept(object) {
         policy["keep"] = true.into();
     }
     if !hook.is_empty() && !is_delete_hook(object) {

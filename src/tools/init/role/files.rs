@@ -53,8 +53,8 @@ impl RoleFiles {
     /// Adds a file under this name, or if that is taken, under one with a number.
     pub fn add(&mut self, path: &str, name: String, content: Content) -> String {
         let stem = |name: &str| name.split(".y").next().unwrap_or_default().to_owned();
-        let numbered = (2..)
-            .map(|number| name.replacen('.', &format!("-{number}."), 1) + if name.contains('.') { "" } else { "-" });
+        let (start, extensions) = name.split_at(name.find('.').unwrap_or(name.len()));
+        let numbered = (2..).map(|number| format!("{start}-{number}{extensions}"));
         let is_free = |name: &String| self.names.values().all(|other| stem(other) != stem(name));
         let name = [name.clone()].into_iter().chain(numbered).take(1_000).find(is_free).unwrap_or(name.clone());
         self.names.insert(path.to_owned(), name.clone());
