@@ -147,7 +147,13 @@ impl LazyJson {
 
     pub fn get(&self, key: &str) -> Option<&Self> {
         let members = self.members();
-        Some(&members[position(members, key).ok()?].1)
+        // Most maps have a few keys of different lengths, and then `==` reads none of the others.
+        let at = if members.len() <= 16 {
+            members.iter().position(|(other, _)| other == key)
+        } else {
+            position(members, key).ok()
+        };
+        Some(&members[at?].1)
     }
 
     /// The decoded value at a path of keys, or null. Nothing beside it is decoded.

@@ -173,7 +173,7 @@ impl Mark {
 
     /// The mark, if it makes `object` a child of `parent`.
     pub fn of(object: &Object, parent: &Object) -> Option<Mark> {
-        Self::read(object).filter(|(marked, _)| *marked == parent.id().qualified()).map(|(_, mark)| mark)
+        Self::read(object).filter(|(marked, _)| *marked == parent.qualified()).map(|(_, mark)| mark)
     }
 
     /// Puts this mark on an object, with the owner reference that it calls for.
@@ -253,7 +253,9 @@ pub fn is_finished(parent: &Object) -> bool {
 
 /// Whether a child has the labels by which yop watches and lists it.
 pub fn has_labels(object: &Object, parent: &Object) -> bool {
-    object.label(PARENT_KIND) == Some(&kind_label(&parent.kind())) && object.label(PARENT_ID).is_some()
+    struct KindLabel(String);
+    let KindLabel(label) = parent.0.derived(|| KindLabel(kind_label(&parent.kind())));
+    object.label(PARENT_KIND) == Some(label) && object.label(PARENT_ID).is_some()
 }
 
 /// Whether a finalizer is one that yop answers for: its own, or the Helm operator's.
@@ -273,7 +275,8 @@ pub fn is_of_predecessor(object: &Object, parent: &Object) -> bool {
 }
 
 pub fn kind_label(kind: &Gvk) -> String {
-    Some(kind.qualified()).filter(|label| label.len() <= 63).unwrap_or_else(|| dns_name(&kind.qualified(), 63))
+    let label = kind.qualified();
+    if label.len() <= 63 { label } else { dns_name(&label, 63) }
 }
 
 /// Whether an owner reference names this parent, under whichever UID.

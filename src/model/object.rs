@@ -61,7 +61,7 @@ impl Object {
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
-        self.field("kind") == kind && group_of(self.field("apiVersion")) == group
+        self.identity().is(group, kind)
     }
 
     pub fn is_secret(&self) -> bool {
@@ -93,9 +93,25 @@ impl Object {
     }
 
     pub fn id(&self) -> ObjectId {
-        let make =
-            || ObjectId::of(group_of(self.field("apiVersion")), self.field("kind"), self.namespace(), self.name());
-        self.0.derived(make).clone()
+        self.identity().clone()
+    }
+
+    fn identity(&self) -> &ObjectId {
+        let make = || {
+            ObjectId::of(
+                group_of(self.field("apiVersion")),
+                self.field("kind"),
+                self["metadata"]["namespace"].as_str(),
+                self.text("/metadata/name"),
+            )
+        };
+        self.0.derived(make)
+    }
+
+    /// [`ObjectId::qualified`]
+    pub fn qualified(&self) -> &str {
+        struct Qualified(String);
+        &self.0.derived(|| Qualified(self.identity().qualified())).0
     }
 
     pub fn reference(&self) -> ObjectRef {
@@ -107,11 +123,11 @@ impl Object {
     }
 
     pub fn name(&self) -> &str {
-        self["metadata"].field("name")
+        self.identity().name()
     }
 
     pub fn namespace(&self) -> Option<&str> {
-        self["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
+        self.identity().namespace()
     }
 
     /// Where its children go unless they say otherwise: its namespace, or for a Namespace itself.

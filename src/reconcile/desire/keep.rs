@@ -51,13 +51,14 @@ impl<'a, 'o> Keeps<'a, 'o> {
     pub fn of(&self, source: &str, object: &Object) -> Keep {
         let Self { setup, observed, .. } = *self;
         let Some(found) = setup.bundle().source(source) else { return Ok(None) };
-        let is_shared = observed.policies(setup).written(source, &object.id()).is_ok_and(|policy| policy.is_shared);
+        let id = object.id();
+        let is_shared = observed.policies(setup).written(source, &id).is_ok_and(|policy| policy.is_shared);
         if is_shared || (found.chart().is_some() && helm_marks::asks_to_be_kept(object)) {
             return Ok(Some(true));
         }
         for entry in found.objects.iter().rev() {
             let Some(keep) = &entry.policy.keep else { continue };
-            if observed.policies(setup).picks(&entry.filter, &object.id()).map_err(Doubt::Failed)? {
+            if observed.policies(setup).picks(&entry.filter, &id).map_err(Doubt::Failed)? {
                 return evaluate_one(setup, observed, keep);
             }
         }

@@ -54,7 +54,7 @@ impl<'a> DesiredObject<'a> {
         };
         let (keys, dependents) = draft.store.map(|store| (store.keys, store.dependents)).unwrap_or_default();
         let mark = Mark {
-            id: Mark::id_for(&parent.id().qualified(), bundle, &id),
+            id: Mark::id_for(parent.qualified(), bundle, &id),
             bundle: bundle.map(str::to_owned),
             source: draft.source.to_owned(),
             order,

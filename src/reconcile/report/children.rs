@@ -65,6 +65,7 @@ fn waiting_behind(plan: &Plan, source: &String) -> BTreeMap<String, Vec<String>>
 /// What the next reconcile must know about a child.
 fn ledger_entry(facts: Facts, child: ObjectRef, source: &str, policy: &Policy) -> LedgerEntry {
     let id = child.id();
+    let recorded = facts.observed.ledger.get(&id);
     let live = facts.observed.inventory.child(&id);
     let is_going = match live {
         Some(live) => live.object.is_terminating(),
@@ -73,19 +74,19 @@ fn ledger_entry(facts: Facts, child: ObjectRef, source: &str, policy: &Policy) -
     let mut done = facts.succeeded_run(&id);
     let result = done.clone().and_then(|run| facts.observed.results.get(&(id.clone(), run)));
     // A success is recorded together with its result, for as long as the Job is there to show it later.
-    let is_recorded = facts.observed.ledger.get(&id).is_some_and(|entry| entry.done == done);
+    let is_recorded = recorded.is_some_and(|entry| entry.done == done);
     if !is_recorded && live.is_some() && matches!(result, Some(Err(NoResult::Unread(_)))) {
         done = None;
     }
     let lacks_result = matches!(result, Some(Err(why)) if !matches!(why, NoResult::Unread(_)));
     LedgerEntry {
         is_repeatable: lacks_result && live.is_some_and(|live| !live.object.has_ttl()),
-        existed: live.is_some() || facts.observed.ledger.get(&id).is_some_and(|entry| entry.existed),
+        existed: live.is_some() || recorded.is_some_and(|entry| entry.existed),
         // Without a fingerprint, the child's return is not reported as repaired drift.
         fingerprint: if is_going { None } else { facts.fingerprint(&id, policy) },
         done,
         result: result.and_then(|result| Some(result.as_ref().ok()?.text.clone())),
-        switched: facts.observed.ledger.get(&id).and_then(|entry| entry.switched.clone()),
+        switched: recorded.and_then(|entry| entry.switched.clone()),
         order: facts.order(&id),
         uses: live.and_then(|live| used_by_old_pods(facts, live)),
         source: source.to_owned(),
