@@ -5,7 +5,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> std::process::ExitCode {
     #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
     use_built_in_name_services();
+    return_freed_memory_soon();
     yop::main()
+}
+
+/// By default mimalloc keeps freed memory for seconds, and that counts against a container's limit.
+fn return_freed_memory_soon() {
+    const MILLISECONDS: std::ffi::c_long = 10;
+    const KIBIBYTES: std::ffi::c_long = 512;
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, MILLISECONDS);
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, KIBIBYTES);
 }
 
 /// Even a static glibc loads the plug-ins that /etc/nsswitch.conf names, and those of another glibc can crash it. This

@@ -22,17 +22,33 @@ pub fn compare() {
     println!("The floor took {}. yop took {}.\n", all(&floors), all(&yops));
 
     let floor = median(floors);
-    let mut columns = vec![measure("yop", floor, Some(median(yops)), Rig::yop)];
+    let mut results = vec![measure("yop", floor, Some(median(yops)), Rig::yop)];
     let kopf = "run --standalone --all-namespaces --quiet webapp.py".to_owned();
     let peers = [("kopf", "KOPF", "kopf", kopf), ("helm-operator", "HELM_OPERATOR", "helm", helm_operator_arguments())];
     for (name, variable, folder, arguments) in peers {
         let Some(program) = program(name, variable) else { continue };
-        columns.push(measure(name, floor, None, |rig| rig.peer(&program, &arguments, folder)));
+        results.push(measure(name, floor, None, |rig| rig.peer(&program, &arguments, folder)));
     }
+    let (columns, times): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     print_table(&columns);
+    let names = ["the floor"].into_iter().chain(columns.iter().map(|(name, _)| name.as_str()));
+    print_chart(&Vec::from_iter(names), &[&[floor], &times[..]].concat());
 }
 
-fn measure(name: &str, floor: Duration, known_time: Option<Duration>, start: impl Fn(&Rig) -> Operator) -> Column {
+fn print_chart(names: &[&str], times: &[Duration]) {
+    let seconds = Vec::from_iter(times.iter().map(|time| (time.as_secs_f64() * 10.0).round() / 10.0));
+    let most = seconds.iter().copied().fold(0.0, f64::max).ceil();
+    println!("\n```mermaid\nxychart-beta horizontal\n    title \"Time to converge {RESOURCES} resources\"");
+    println!("    x-axis {names:?}\n    y-axis \"seconds\" 0 --> {most}\n    bar {seconds:?}\n```");
+}
+
+/// Also returns the time to converge.
+fn measure(
+    name: &str,
+    floor: Duration,
+    known_time: Option<Duration>,
+    start: impl Fn(&Rig) -> Operator,
+) -> (Column, Duration) {
     let rig = Rig::new(RESOURCES);
     let server_cpu_before = rig.api_server_cpu();
     let (time, operator) = rig.converge(|| start(&rig));
@@ -64,5 +80,5 @@ fn measure(name: &str, floor: Duration, known_time: Option<Duration>, start: imp
         ("Drift repair, median", drift),
         ("Spec change, median", edit),
     ];
-    (name.to_owned(), cells)
+    ((name.to_owned(), cells), time)
 }

@@ -216,18 +216,21 @@ impl Cache {
     }
 
     /// Reads an object from the server if the cache has only its outline. The error is `Stale` if the watch has yet to
-    /// report that the object has gone, or is no longer this parent's.
+    /// report that the object has gone, is going, or is no longer this parent's.
     async fn whole(&self, tracker: &Tracker, parent: &ObjectKey, cached: Cached) -> Result<Object, ApiError> {
         let Cached::Outline(outline, _) = cached else { return Ok(cached.into_object()) };
+        // The watch must be the first to show a deletion, as it alone is sure to see the finalizer `orphan`.
+        let is_as_watched =
+            |object: &Object| object.uid() == outline.uid() && object.is_terminating() == outline.is_terminating();
         let mut found = self.cluster.get(&outline.reference()).await?;
-        found
-            .take_if(|object| tracker.admit(object).as_ref() == Some(parent) && object.uid() == outline.uid())
-            .ok_or_else(|| {
+        found.take_if(|object| tracker.admit(object).as_ref() == Some(parent) && is_as_watched(object)).ok_or_else(
+            || {
                 ApiError::new(
                     ApiErrorKind::Stale,
                     format!("{} has changed, and its watch has yet to say so", outline.id()),
                 )
-            })
+            },
+        )
     }
 
     /// For a kind that others own: a parent that is not in the cache and has left children to delete, as
@@ -315,7 +318,9 @@ impl Cache {
         // The watch is often quicker than the answer, and then the work is done.
         let version = object.0.value_at(&["metadata", "resourceVersion"]).text("");
         let known = watch.sink.store.borrow().at_version(&target.key(), version);
-        if let Some(Cached::Whole(known)) = known {
+        if let Some(Cached::Whole(known)) = known
+            && known.kind() == target.kind
+        {
             *object = known;
         } else if let Some(parent) = watch.sink.admit(object) {
             watch.sink.store.borrow_mut().written(parent, object);

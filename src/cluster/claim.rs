@@ -4,6 +4,7 @@
 //! refused. The reconcile is then given up, and starts over once it is its turn. So one that waits holds nothing.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
@@ -12,31 +13,83 @@ use super::memory::Memory;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::reconcile::too_large;
 
-/// A reconcile that needs no more than this claims nothing, and so never waits for a large one.
-const SMALL_BYTES: usize = 1 << 20;
+/// A reconcile that needs no more than this claims nothing, and so never waits.
+const FREE_BYTES: usize = 1 << 20;
+/// A reconcile that has written something may need this much more than it holds. Starting over would lose its events.
+const OVERDRAFT_BYTES: usize = 4 << 20;
 /// How many reconciles may be waiting for their keys.
-const KEY_MAKERS: usize = 4;
+const KEY_MAKERS: u32 = 4;
 
+/// How much of each pool a reconcile needs.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Demand {
-    mebibytes: u32,
-    pub makes_keys: bool,
+    makes_keys: bool,
+    /// In mebibytes. At most one of the two is not zero.
+    huge: u32,
+    large: u32,
 }
 
-/// Clones are the same supply.
+impl Demand {
+    /// In the order of [`Supply::pools`].
+    fn amounts(self) -> [u32; 3] {
+        [self.makes_keys.into(), self.huge, self.large]
+    }
+}
+
+fn mebibytes(bytes: usize) -> u32 {
+    bytes.div_ceil(1 << 20).clamp(1, 1 << 28) as u32
+}
+
+struct Pool {
+    size: u32,
+    free: Arc<Semaphore>,
+    /// The backlog joins the line one at a time, so that an edit need not wait for all of it.
+    backlog: Semaphore,
+}
+
+impl Pool {
+    fn new(size: u32) -> Rc<Self> {
+        Rc::new(Self { size, free: Semaphore::new(size as usize).into(), backlog: Semaphore::new(1) })
+    }
+}
+
+/// What the reconciles of one served kind draw from. Clones are the same supply.
 #[derive(Clone)]
 pub struct Supply {
-    room: usize,
-    all_mebibytes: u32,
-    mebibytes: Arc<Semaphore>,
-    key_makers: Arc<Semaphore>,
+    memory: Memory,
+    key_makers: Rc<Pool>,
+    /// Mebibytes for the huge reconciles of all kinds.
+    huge: Rc<Pool>,
+    /// Mebibytes for the large ones. Each kind has its own, so that a kind whose requests hang holds up no other.
+    large: Rc<Pool>,
 }
 
 impl Supply {
-    pub fn new(memory: &Memory) -> Self {
-        let all_mebibytes = u32::try_from(memory.shared_room >> 20).unwrap_or(u32::MAX >> 3).max(1);
-        let mebibytes = Semaphore::new(all_mebibytes as usize).into();
-        Self { room: memory.room, all_mebibytes, mebibytes, key_makers: Semaphore::new(KEY_MAKERS).into() }
+    /// One for each of so many served kinds.
+    pub fn for_kinds(memory: &Memory, kinds: usize) -> Vec<Self> {
+        let (key_makers, huge) = (Pool::new(KEY_MAKERS), Pool::new(mebibytes(memory.for_huge)));
+        let supply = |_| Self {
+            memory: memory.clone(),
+            key_makers: key_makers.clone(),
+            huge: huge.clone(),
+            large: Pool::new(mebibytes(memory.for_large / kinds)),
+        };
+        (0..kinds).map(supply).collect()
+    }
+
+    /// All who wait take from them in this order, so none waits for another in a circle.
+    fn pools(&self) -> [&Pool; 3] {
+        [&self.key_makers, &self.huge, &self.large]
+    }
+
+    fn demand_for(&self, bytes: usize) -> Demand {
+        if bytes <= FREE_BYTES {
+            Demand::default()
+        } else if bytes > self.memory.huge {
+            Demand { huge: mebibytes(bytes).min(self.huge.size), ..Demand::default() }
+        } else {
+            Demand { large: mebibytes(bytes).min(self.large.size), ..Demand::default() }
+        }
     }
 
     /// A claim that is refused at once unless this much is free.
@@ -47,21 +100,26 @@ impl Supply {
     }
 
     /// Waits in line until this much is free.
-    pub async fn claim(&self, demand: Demand) -> Claim {
-        let keys = self.key_makers.clone().acquire_many_owned(demand.makes_keys.into()).await;
-        let memory = self.mebibytes.clone().acquire_many_owned(demand.mebibytes).await;
-        let permits = RefCell::new([keys, memory].into_iter().flatten().collect());
-        Claim { demand: demand.into(), permits, ..Claim::new(self) }
+    pub async fn claim(&self, demand: Demand, is_backlog: bool) -> Claim {
+        let mut permits = Vec::new();
+        for (pool, amount) in self.pools().into_iter().zip(demand.amounts()).filter(|(_, amount)| *amount > 0) {
+            let _place_in_line = pool.backlog.acquire_many(is_backlog.into()).await;
+            permits.extend(pool.free.clone().acquire_many_owned(amount).await);
+        }
+        Claim { demand: demand.into(), permits: permits.into(), ..Claim::new(self) }
     }
 }
 
 /// What one reconcile holds of the supply.
 pub struct Claim {
     supply: Supply,
-    /// The bytes that it needs for its spec and its renderings, and for what it has loaded.
-    own: Cell<usize>,
+    /// The bytes that the stages need for the spec and the renderings, and those of the objects that were loaded.
+    for_stages: Cell<usize>,
     loaded: Cell<usize>,
-    /// What `permits` come to, unless the claim is refused.
+    /// The bytes that the two came to at the first write, once there has been one.
+    at_first_write: Cell<Option<usize>>,
+    is_for_deletion: Cell<bool>,
+    /// What it has asked for. It holds all of that unless it is refused.
     demand: Cell<Demand>,
     permits: RefCell<Vec<OwnedSemaphorePermit>>,
     is_refused: Cell<bool>,
@@ -70,25 +128,33 @@ pub struct Claim {
 
 impl Claim {
     fn new(supply: &Supply) -> Self {
-        let (own, loaded, demand, permits, is_refused, refusal) = Default::default();
-        Self { supply: supply.clone(), own, loaded, demand, permits, is_refused, refusal }
+        let (for_stages, loaded, at_first_write, is_for_deletion, demand, permits, is_refused, refusal) =
+            Default::default();
+        Self {
+            supply: supply.clone(),
+            for_stages,
+            loaded,
+            at_first_write,
+            is_for_deletion,
+            demand,
+            permits,
+            is_refused,
+            refusal,
+        }
     }
 
-    /// What it holds, or what it was refused.
+    /// What it has asked for.
     pub fn demand(&self) -> Demand {
         self.demand.get()
     }
 
     /// What it has turned out to need of memory.
     pub fn needed(&self) -> Demand {
-        let bytes = self.own.get() + self.loaded.get();
-        let mebibytes =
-            if bytes <= SMALL_BYTES { 0 } else { u32::try_from(bytes.div_ceil(1 << 20)).unwrap_or(u32::MAX) };
-        Demand { mebibytes: mebibytes.min(self.supply.all_mebibytes), makes_keys: false }
+        self.supply.demand_for(self.bytes())
     }
 
-    pub fn is_refused(&self) -> bool {
-        self.is_refused.get()
+    fn bytes(&self) -> usize {
+        self.for_stages.get() + self.loaded.get()
     }
 
     /// Resolves once the claim is refused.
@@ -96,62 +162,102 @@ impl Claim {
         self.refusal.notified().await;
     }
 
-    /// Never resolves if the claim is refused, as the reconcile is then about to be dropped.
-    pub(super) async fn granted(&self) {
-        if self.is_refused() {
+    /// If the claim is refused, the reconcile stops here until it is dropped.
+    pub(super) async fn stop_if_refused(&self) {
+        if self.is_refused.get() {
             std::future::pending().await
         }
     }
 
-    pub(super) fn set_own(&self, bytes: usize) {
-        self.own.set(bytes);
-        self.raise_to(self.needed());
+    pub(super) fn note_deletion(&self) {
+        self.is_for_deletion.set(true);
+    }
+
+    pub(super) fn note_write(&self) {
+        self.at_first_write.set(self.at_first_write.get().or(Some(self.bytes())));
+    }
+
+    pub(super) fn set_for_stages(&self, bytes: usize) {
+        self.for_stages.set(bytes);
+        self.cover_bytes();
     }
 
     /// Claims room for objects that are about to be loaded. After an error they must not be.
     pub(super) fn add_loaded(&self, bytes: usize) -> Result<(), ApiError> {
-        // A spec or a rendering that is too large by itself is not worked on, and the stages say so.
-        let own = Some(self.own.get()).filter(|own| *own <= self.supply.room).unwrap_or(0);
-        if own + self.loaded.get() + bytes > self.supply.room {
-            return Err(ApiError::new(ApiErrorKind::TooLarge, format!("it is {}", too_large(self.supply.room))));
+        let most = self.supply.memory.for_one;
+        let fits = match self.is_for_deletion.get() {
+            // Whatever could be made must be able to go. A teardown lists the children twice, and decodes little.
+            true => (self.loaded.get() + bytes) / 2 <= most,
+            // A spec that is too large by itself is not worked on, and the stages say so.
+            false if self.for_stages.get() > most => self.loaded.get() + bytes <= most,
+            false => self.bytes() + bytes <= most,
+        };
+        if !fits {
+            return Err(ApiError::new(ApiErrorKind::TooLarge, format!("it is {}", too_large(most))));
         }
         self.loaded.set(self.loaded.get() + bytes);
-        self.raise_to(self.needed());
-        if self.is_refused() {
-            Err(ApiError::new(ApiErrorKind::Transient, "there is no room just now"))
-        } else {
-            Ok(())
+        self.cover_bytes();
+        match self.is_refused.get() {
+            true => Err(ApiError::new(ApiErrorKind::Transient, "there is no room just now")),
+            false => Ok(()),
         }
     }
 
+    /// A reconcile that has written something makes its keys out of turn.
     pub(super) fn add_keys(&self) {
-        self.raise_to(Demand { makes_keys: true, mebibytes: 0 });
+        if self.at_first_write.get().is_none() {
+            self.raise_to(Demand { makes_keys: true, ..Demand::default() });
+        }
+    }
+
+    fn cover_bytes(&self) {
+        if self.at_first_write.get().is_none_or(|then| self.bytes() > then + OVERDRAFT_BYTES) {
+            self.raise_to(self.needed());
+        }
     }
 
     fn raise_to(&self, wanted: Demand) {
         let held = self.demand.get();
-        let mut raised = Demand {
-            mebibytes: held.mebibytes.max(wanted.mebibytes),
-            makes_keys: held.makes_keys || wanted.makes_keys,
-        };
-        if raised == held {
-            return;
-        }
-        let Supply { all_mebibytes, mebibytes, key_makers, .. } = &self.supply;
-        let memory = mebibytes.clone().try_acquire_many_owned(raised.mebibytes - held.mebibytes);
-        let keys = key_makers.clone().try_acquire_many_owned((raised.makes_keys != held.makes_keys).into());
-        match (memory, keys) {
-            (Ok(memory), Ok(keys)) => self.permits.borrow_mut().extend([memory, keys]),
-            (memory, _) => {
-                // One that keeps growing must not start over for each little more.
-                if memory.is_err() {
-                    raised.mebibytes = raised.mebibytes.max(2 * held.mebibytes).min(*all_mebibytes);
-                }
-                self.is_refused.set(true);
-                self.refusal.notify_one();
+        let huge = held.huge.max(wanted.huge);
+        let large = if huge > 0 { 0 } else { held.large.max(wanted.large) };
+        let mut raised = Demand { makes_keys: held.makes_keys || wanted.makes_keys, huge, large };
+        for ((pool, new), old) in self.supply.pools().into_iter().zip(raised.amounts()).zip(held.amounts()) {
+            if new <= old {
+                continue;
+            }
+            match pool.free.clone().try_acquire_many_owned(new - old) {
+                Ok(permit) => self.permits.borrow_mut().push(permit),
+                Err(_) => self.is_refused.set(true),
             }
         }
+        if self.is_refused.get() {
+            // One that keeps growing must not start over for each little more.
+            let ample = |new: u32, old: u32, pool: &Pool| if new > old { new.max(2 * old).min(pool.size) } else { new };
+            raised.huge = ample(huge, held.huge, &self.supply.huge);
+            raised.large = ample(large, held.large, &self.supply.large);
+            self.refusal.notify_one();
+        }
         self.demand.set(raised);
+    }
+}
+
+/// Claims room for the objects of one list as they arrive. If the list fails, they are dropped and no longer count.
+pub(super) struct Loading<'a> {
+    claim: &'a Claim,
+    bytes: Cell<usize>,
+}
+
+impl<'a> Loading<'a> {
+    pub fn new(claim: &'a Claim) -> Self {
+        Self { claim, bytes: Cell::new(0) }
+    }
+
+    pub fn add(&self, bytes: usize) -> Result<(), ApiError> {
+        self.claim.add_loaded(bytes).inspect(|()| self.bytes.set(self.bytes.get() + bytes))
+    }
+
+    pub fn end<T>(self, result: Result<T, ApiError>) -> Result<T, ApiError> {
+        result.inspect_err(|_| self.claim.loaded.update(|loaded| loaded - self.bytes.get()))
     }
 }
 
@@ -161,47 +267,71 @@ mod tests {
 
     use super::*;
 
-    /// It has 100 MiB to share, and 720 MiB for one reconcile.
-    fn supply() -> Supply {
-        Supply::new(&Memory::new(Some(1_200 << 20)))
+    /// Each kind has 50 MiB for its large reconciles. The huge ones, of over 37 MiB, have 720 together.
+    fn supplies() -> [Supply; 2] {
+        Supply::for_kinds(&Memory::new(Some(1_200 << 20)), 2).try_into().ok().unwrap()
     }
 
-    fn claim_of(supply: &Supply, bytes: usize) -> Claim {
+    fn claim_of(supply: &Supply, mebibytes: usize) -> Claim {
         let claim = supply.try_claim(Demand::default());
-        claim.set_own(bytes);
+        claim.set_for_stages(mebibytes << 20);
         claim
     }
 
+    fn is_refused(claim: &Claim) -> bool {
+        claim.refused().now_or_never().is_some()
+    }
+
     #[test]
-    fn a_large_reconcile_waits_for_its_turn_and_a_small_one_never_does() {
-        let supply = supply();
-        let first = claim_of(&supply, 200 << 20);
-        let second = claim_of(&supply, 2 << 20);
-        assert!(!first.is_refused() && second.refused().now_or_never().is_some());
-        let mut waiting = Box::pin(supply.claim(second.demand()));
+    fn a_large_reconcile_waits_only_for_large_ones_of_its_kind_and_a_huge_one_only_for_huge_ones() {
+        let [kind, other] = supplies();
+        let held = [claim_of(&kind, 25), claim_of(&kind, 25), claim_of(&kind, 700)];
+        assert!(!held.iter().any(is_refused));
+        let tries = [(&kind, 1), (&kind, 2), (&other, 30), (&other, 40)];
+        assert_eq!(tries.map(|(supply, size)| is_refused(&claim_of(supply, size))), [false, true, false, true]);
+
+        let mut waiting = Box::pin(kind.claim(claim_of(&kind, 2).demand(), false));
         assert!(waiting.as_mut().now_or_never().is_none());
-        assert!(!claim_of(&supply, SMALL_BYTES).is_refused());
+        drop(held);
+        assert!(waiting.now_or_never().unwrap().add_loaded(2 << 20).is_ok());
+    }
 
+    #[test]
+    fn an_edit_waits_for_no_more_than_one_of_the_backlog() {
+        let [kind, _] = supplies();
+        let first = claim_of(&kind, 700);
+        let mut line = [true, true, false].map(|is_backlog| Box::pin(kind.claim(first.demand(), is_backlog)));
+        assert!(line.iter_mut().all(|one| one.as_mut().now_or_never().is_none()));
         drop(first);
-        let second = waiting.now_or_never().unwrap();
-        assert!(second.add_loaded(2 << 20).is_ok() && !claim_of(&supply, 98 << 20).is_refused());
-        assert!(claim_of(&supply, 99 << 20).is_refused());
+        let [backlog, later_backlog, edit] = &mut line;
+        assert!(backlog.as_mut().now_or_never().is_some());
+        assert!(later_backlog.as_mut().now_or_never().is_none() && edit.as_mut().now_or_never().is_some());
     }
 
     #[test]
-    fn what_one_reconcile_may_never_have_is_an_error_and_no_reason_to_wait() {
-        let supply = supply();
-        let claim = claim_of(&supply, 100 << 20);
-        assert_eq!(claim.add_loaded(621 << 20).unwrap_err().kind, ApiErrorKind::TooLarge);
+    fn what_one_reconcile_may_never_have_is_an_error_but_a_deletion_may_list_its_children_twice() {
+        let claim = claim_of(&supplies()[0], 100);
+        let loading = Loading::new(&claim);
+        let result = loading.add(600 << 20).and(loading.add(21 << 20));
+        assert_eq!(loading.end(result).unwrap_err().kind, ApiErrorKind::TooLarge);
         assert!(claim.add_loaded(620 << 20).is_ok());
+        claim.note_deletion();
+        assert!(claim.add_loaded(620 << 20).is_ok() && claim.add_loaded(620 << 20).is_err());
     }
 
     #[test]
-    fn only_a_few_wait_for_keys_at_once_and_they_hold_up_no_memory() {
-        let supply = supply();
-        let claims = [(); KEY_MAKERS + 1].map(|()| claim_of(&supply, 0));
+    fn after_a_write_a_little_more_is_no_reason_to_start_over() {
+        let [kind, _] = supplies();
+        let [claim, _other] = [claim_of(&kind, 25), claim_of(&kind, 25)];
+        claim.note_write();
+        assert!(claim.add_loaded(OVERDRAFT_BYTES).is_ok() && claim.add_loaded(1).is_err());
+    }
+
+    #[test]
+    fn only_a_few_wait_for_keys_at_once() {
+        let [kind, _] = supplies();
+        let claims = [(); KEY_MAKERS as usize + 1].map(|()| claim_of(&kind, 0));
         claims.iter().for_each(Claim::add_keys);
-        assert_eq!(claims.iter().position(Claim::is_refused), Some(KEY_MAKERS));
-        assert!(!claim_of(&supply, 100 << 20).is_refused());
+        assert_eq!(claims.iter().position(is_refused), Some(KEY_MAKERS as usize));
     }
 }

@@ -41,7 +41,7 @@ const TIMEOUT: Duration = Duration::from_secs(35);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// So many watches have a connection each, which costs the server least.
 const PLAIN_WATCHES: usize = 32;
-/// Further watches share a connection by so many, through HTTP/2. Every server allows 100.
+/// Further watches share connections through HTTP/2, with this many on each. Every server allows 100.
 const SHARED_WATCHES: usize = 96;
 
 #[derive(Debug, thiserror::Error)]
@@ -53,7 +53,7 @@ pub struct ConnectError(String);
 pub struct Connection {
     config: Config,
     client: RefCell<Client>,
-    /// Each running watch holds one of these.
+    /// Each running watch holds a clone of one of these, so their reference counts say how full they are.
     watch_clients: RefCell<Vec<Rc<Client>>>,
     credentials: RefCell<Credentials>,
     renewal: RefCell<Option<JoinHandle<Result<Credentials, BoxError>>>>,

@@ -2,13 +2,11 @@
 //!
 //! The watch keeps nothing, so memory does not grow with objects that no resource reads.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use futures::future::try_join_all;
-
-use super::claim::Claim;
+use super::claim::Loading;
 use super::foreseen::Foreseen;
 use super::objects::{Cluster, Collection};
 use super::partition::Partition;
@@ -95,6 +93,10 @@ impl Sink for Dispatcher {
     }
 }
 
+fn keyed(object: Object) -> (ObjectKey, Object) {
+    (object.key(), object)
+}
+
 impl InputCache {
     pub fn new(
         cluster: Rc<Cluster>,
@@ -117,10 +119,15 @@ impl InputCache {
     }
 
     /// What a lookup finds. From now on a change to that wakes `reader`.
-    pub async fn read(&self, reader: &ObjectKey, lookup: &Lookup, claim: &Claim) -> Result<Vec<Object>, ApiError> {
-        let admit = |object: &Object| claim.add_loaded(object.weight());
+    pub async fn read(
+        &self,
+        reader: &ObjectKey,
+        lookup: &Lookup,
+        loading: &Loading<'_>,
+    ) -> Result<Vec<Object>, ApiError> {
+        let make_room = |object: &Object| loading.add(object.weight());
         if self.unwatched.borrow().contains(&lookup.kind) {
-            return self.cluster.look_up(lookup, admit).await;
+            return self.cluster.look_up(lookup, make_room).await;
         }
         let resource = self.cluster.discovery.resource(&lookup.kind).await?;
         for collection in self.partition.collections(&resource, "", lookup.namespace.as_deref()) {
@@ -136,7 +143,7 @@ impl InputCache {
             let ready = watch.ready().await;
             if self.foreseen.excuses(&lookup.kind, &ready) {
                 self.watches.stop(&watch.collection);
-                let objects = self.cluster.look_up(lookup, admit).await?;
+                let objects = self.cluster.look_up(lookup, make_room).await?;
                 if self.unwatched.borrow_mut().insert(lookup.kind.clone()) {
                     tracing::warn!(
                         "{} is read in each reconcile, and a change to one starts none; grant list and watch",
@@ -147,48 +154,57 @@ impl InputCache {
             }
             ready?;
         }
-        if self.with(lookup, |subscription| subscription.readers.insert(reader.clone())) {
-            self.by_reader.borrow_mut().entry(reader.clone()).or_default().push(lookup.clone());
-        }
-        Ok(self.find(lookup, claim).await?.objects.values().cloned().collect())
-    }
-
-    fn with<T>(&self, lookup: &Lookup, work: impl FnOnce(&mut Subscription) -> T) -> T {
-        work(self.subscriptions.borrow_mut().entry(lookup.clone()).or_default())
-    }
-
-    /// Asks the server for as little as it can.
-    async fn find(&self, lookup: &Lookup, claim: &Claim) -> Result<Found, ApiError> {
-        let asking = self.with(lookup, |subscription| subscription.asking.clone());
-        let _turn = asking.lock().await;
-        let (known, asked_at) = self.with(lookup, |subscription| (subscription.known(), subscription.now()));
-        let admit = |object: &Object| claim.add_loaded(object.weight());
-        let updated = match known {
-            Some((found, changed)) if changed.is_empty() => return claim.add_loaded(found.weight).map(|()| found),
-            Some((found, changed)) => self.update(lookup, &found, changed).await?,
-            None => None,
-        };
-        let found = match updated {
-            Some(found) => claim.add_loaded(found.weight).map(|()| found)?,
-            None => {
-                let objects = self.cluster.look_up(lookup, admit).await?;
-                Found::new(objects.into_iter().map(|object| (object.key(), object)).collect())
+        let asking = {
+            let mut subscriptions = self.subscriptions.borrow_mut();
+            let subscription = subscriptions.entry(lookup.clone()).or_default();
+            if subscription.readers.insert(reader.clone()) {
+                self.by_reader.borrow_mut().entry(reader.clone()).or_default().push(lookup.clone());
             }
+            subscription.asking.clone()
         };
-        self.with(lookup, |subscription| subscription.keep(&found, asked_at, &self.shelf));
-        Ok(found)
+        let _turn = asking.lock().await;
+        // The subscription may end at any `await`, and another may take its place.
+        let subscription = || {
+            let is_same = |one: &&mut Subscription| Rc::ptr_eq(&one.asking, &asking);
+            RefMut::filter_map(self.subscriptions.borrow_mut(), |all| all.get_mut(lookup).filter(is_same)).ok()
+        };
+        let (known, asked_at) = subscription().map(|one| (one.known(), one.now())).unwrap_or_default();
+        let mut found = None;
+        if let Some((known, changed)) = known {
+            if changed.is_empty() {
+                return loading.add(known.weight).map(|()| known.to_vec());
+            }
+            found = self.update(lookup, &known, &changed, loading).await?;
+        }
+        let found = match found {
+            Some(found) => found,
+            None => Found::new(self.cluster.look_up(lookup, make_room).await?.into_iter().map(keyed).collect()),
+        };
+        if let Some(mut subscription) = subscription() {
+            subscription.keep(&found, asked_at, &self.shelf);
+        }
+        Ok(found.to_vec())
     }
 
     /// Reads the objects that have changed. `None` if the operator may only list them.
-    async fn update(&self, lookup: &Lookup, found: &Found, changed: Vec<ObjectKey>) -> Result<Option<Found>, ApiError> {
-        let read = async |key| self.cluster.look_up(&Lookup::of(&ObjectRef::at(&lookup.kind, key)), |_| Ok(())).await;
-        let current = match try_join_all(changed.iter().map(read)).await {
-            Err(error) if error.kind == ApiErrorKind::Forbidden => return Ok(None),
-            result => result?.concat(),
-        };
-        let mut objects = BTreeMap::clone(&found.objects);
-        changed.iter().for_each(|key| drop(objects.remove(key)));
-        objects.extend(current.into_iter().filter(|one| lookup.finds(one)).map(|object| (object.key(), object)));
+    async fn update(
+        &self,
+        lookup: &Lookup,
+        known: &Found,
+        changed: &[ObjectKey],
+        loading: &Loading<'_>,
+    ) -> Result<Option<Found>, ApiError> {
+        let mut objects = BTreeMap::clone(&known.objects);
+        let outdated: usize = changed.iter().filter_map(|key| objects.remove(key)).map(|object| object.weight()).sum();
+        loading.add(known.weight.saturating_sub(outdated))?;
+        for key in changed {
+            let by_name = Lookup::of(&ObjectRef::at(&lookup.kind, key));
+            let current = match self.cluster.look_up(&by_name, |object| loading.add(object.weight())).await {
+                Err(error) if error.kind == ApiErrorKind::Forbidden => return Ok(None),
+                result => result?,
+            };
+            objects.extend(current.into_iter().filter(|object| lookup.finds(object)).map(keyed));
+        }
         Ok(Some(Found::new(objects)))
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::cache::Cache;
 use super::chance::{self, random_text};
-use super::claim::Claim;
+use super::claim::{Claim, Loading};
 use super::objects::{Cluster, Collection};
 use super::partition::Partition;
 use super::store::version_of;
@@ -50,7 +50,6 @@ pub struct LiveBackend<'a> {
     claim: &'a Claim,
     /// Its next step is likely to be slow.
     is_slow: Cell<bool>,
-    has_written: Cell<bool>,
     key: ObjectKey,
     parent: ObjectId,
     only_namespace: Option<String>,
@@ -67,14 +66,14 @@ pub(super) fn only_namespace(served: &ServedKind, parent: &Object, ledger: &Ledg
     parent.namespace().filter(|_| !may_cross && !has_crossed).map(str::to_owned)
 }
 
-/// A parent's children of a kind, from the server. `admit` is as `check` in [`Cluster::list_checked`].
+/// A parent's children of a kind, from the server. `check` sees each before the next is read, and may end the list.
 pub(super) async fn list_children(
     cluster: &Cluster,
     partition: &Partition,
     kind: &Gvk,
     parent: &ObjectId,
     only_namespace: Option<&str>,
-    admit: impl Fn(&mut Object) -> Result<(), ApiError>,
+    check: impl Fn(&mut Object) -> Result<(), ApiError>,
 ) -> Result<Listing, ApiError> {
     let resource = cluster.discovery.resource_at_any_version(kind).await?;
     let labels = format!("{}={}", marks::PARENT_ID, digest(parent.qualified()));
@@ -84,7 +83,7 @@ pub(super) async fn list_children(
     };
     let mut listing = Listing::default();
     for collection in collections {
-        listing.live.extend(cluster.list_checked(&collection, &admit).await?);
+        listing.live.extend(cluster.list_checked(&collection, &check).await?);
     }
     Ok(listing)
 }
@@ -94,6 +93,9 @@ impl<'a> LiveBackend<'a> {
     pub fn new(cache: &'a Cache, stages: &'a Stages, claim: &'a Claim, start: &Start, was_slow: bool) -> Self {
         let Start { parent, ledger, .. } = start;
         let served = &stages.project.served_kinds[stages.index];
+        if parent.is_terminating() {
+            claim.note_deletion();
+        }
         let only_namespace = only_namespace(served, parent, ledger);
         let is_edited =
             !served.manages_status() || parent.at("/status/observedGeneration").as_i64() != parent.generation();
@@ -102,7 +104,6 @@ impl<'a> LiveBackend<'a> {
             stages,
             claim,
             is_slow: was_slow.into(),
-            has_written: false.into(),
             key: parent.key(),
             parent: parent.id(),
             only_namespace,
@@ -118,18 +119,15 @@ impl<'a> LiveBackend<'a> {
         trace
     }
 
-    /// A reconcile that has written something is not given up for this. It would lose its events.
     async fn wait_to_make_keys(&self) {
-        if !self.has_written.get() {
-            self.claim.add_keys();
-            self.claim.granted().await;
-        }
+        self.claim.add_keys();
+        self.claim.stop_if_refused().await;
     }
 }
 
 impl Backend for LiveBackend<'_> {
     async fn compute<T: Send + 'static>(&self, setup: Setup<'_>, job: impl FnOnce(Setup) -> T + Send + 'static) -> T {
-        self.claim.granted().await;
+        self.claim.stop_if_refused().await;
         let Stages { threads, project, index, namespaces } = self.stages;
         let (project, index, namespaces) = (project.clone(), *index, namespaces.clone());
         let Setup { mode, room, .. } = setup;
@@ -143,7 +141,7 @@ impl Backend for LiveBackend<'_> {
     }
 
     fn reserve(&self, bytes: usize) {
-        self.claim.set_own(bytes);
+        self.claim.set_for_stages(bytes);
     }
 
     async fn scope(&self, kind: &Gvk) -> Result<Scope, ApiError> {
@@ -155,26 +153,30 @@ impl Backend for LiveBackend<'_> {
         match freshness {
             Freshness::Cached => self.cache.children(kind, &self.key, namespace, self.claim).await,
             Freshness::Fresh => {
-                let admit = |child: &mut Object| {
+                let check = |child: &mut Object| {
                     managed_fields::slim(child);
                     self.claim.add_loaded(child.weight())
                 };
-                list_children(&self.cache.cluster, self.cache.partition(), kind, &self.parent, namespace, admit).await
+                list_children(&self.cache.cluster, self.cache.partition(), kind, &self.parent, namespace, check).await
             }
         }
     }
 
     async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError> {
         let mut found = self.cache.cluster.get(target).await?;
-        if let Some(parent) = found.as_mut().filter(|_| target.id() == self.parent) {
-            managed_fields::slim_parent(parent);
+        match &mut found {
+            Some(parent) if target.id() == self.parent => managed_fields::slim_parent(parent),
+            Some(other) => self.claim.add_loaded(other.weight())?,
+            None => {}
         }
         Ok(found)
     }
 
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
         self.trace.borrow_mut().lookups.push(lookup.clone());
-        self.cache.inputs.read(&self.key, lookup, self.claim).await
+        let loading = Loading::new(self.claim);
+        let found = self.cache.inputs.read(&self.key, lookup, &loading).await;
+        loading.end(found)
     }
 
     async fn glance(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
@@ -206,8 +208,8 @@ impl Backend for LiveBackend<'_> {
     }
 
     async fn write(&self, target: &ObjectRef, write: &Write) -> Result<Option<Object>, ApiError> {
-        self.claim.granted().await;
-        self.has_written.set(true);
+        self.claim.stop_if_refused().await;
+        self.claim.note_write();
         let cluster = &self.cache.cluster;
         let id = target.id();
         let verb = write.verb();

@@ -11,9 +11,12 @@ const LIMIT_FILES: [&str; 2] = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/mem
 #[derive(Clone)]
 pub struct Memory {
     /// What one reconcile may take. A resource that needs more stalls. It is `usize::MAX` if there is no limit.
-    pub room: usize,
-    /// What the large reconciles may take together. One that needs more runs alone.
-    pub shared_room: usize,
+    pub for_one: usize,
+    /// A reconcile that needs more than this is huge.
+    pub huge: usize,
+    /// What the huge reconciles may take together, and what the other large ones may.
+    pub for_huge: usize,
+    pub for_large: usize,
     /// How many slow steps may run beside the quick ones.
     pub slow_steps: usize,
     /// Bulky objects, large inputs, and what was decoded for a resource with many children.
@@ -27,8 +30,10 @@ impl Memory {
     pub fn new(limit: Option<usize>) -> Self {
         let total = limit.unwrap_or(USUAL_LIMIT);
         Self {
-            room: limit.map_or(usize::MAX, |limit| limit / 5 * 3),
-            shared_room: total / 12,
+            for_one: limit.map_or(usize::MAX, |limit| limit / 5 * 3),
+            huge: total / 32,
+            for_huge: total / 5 * 3,
+            for_large: total / 12,
             slow_steps: (total / (256 << 20)).clamp(1, 4),
             bulk: Shelf::new(total / 16),
             template_memos: Shelf::new(total / 512),

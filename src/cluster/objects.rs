@@ -303,16 +303,16 @@ impl Cluster {
         Ok(Some(answer))
     }
 
-    /// What an input's lookup finds now. `admit` sees each object before the next is read, and may refuse it.
+    /// What an input's lookup finds now. `make_room` sees each object before the next is read, and may refuse it.
     pub(super) async fn look_up(
         &self,
         Lookup { kind, namespace, pick }: &Lookup,
-        admit: impl Fn(&Object) -> Result<(), ApiError>,
+        make_room: impl Fn(&Object) -> Result<(), ApiError>,
     ) -> Result<Vec<Object>, ApiError> {
         let check = |object: &mut Object| {
             object.0.remove(&["metadata", "managedFields"]);
             *object = object.compact();
-            admit(object)
+            make_room(object)
         };
         match pick {
             Pick::Name(name) => {

@@ -126,22 +126,27 @@ impl Packer {
 }
 
 fn outline(object: &Object) -> LazyJson {
-    const MEMBERS: usize = 64;
-    const PART_BYTES: usize = 512;
-    fn small_parts((key, json): &(String, LazyJson), levels: usize) -> Option<(String, LazyJson)> {
-        if json.bytes().len() <= PART_BYTES {
-            return Some((key.clone(), json.clone()));
-        }
-        let members = (levels > 0).then(|| json.members()).filter(|members| !members.is_empty())?;
-        Some((key.clone(), members.iter().filter_map(|member| small_parts(member, levels - 1)).take(MEMBERS).collect()))
+    let section = |key: &str| object.0.get(key).cloned().unwrap_or_default();
+    // The keys of the metadata are few and fixed.
+    let metadata = section("metadata").members().iter().map(|(key, part)| (key.clone(), shortened(part))).collect();
+    let sections = [section("apiVersion"), section("kind"), metadata, shortened(&section("status"))];
+    ["apiVersion", "kind", "metadata", "status"].map(str::to_owned).into_iter().zip(sections).collect()
+}
+
+/// A short value as it is. Of a longer map, as many of its short members as fit, and of anything else nothing.
+fn shortened(json: &LazyJson) -> LazyJson {
+    const SHORT_BYTES: usize = 512;
+    if json.bytes().len() <= SHORT_BYTES {
+        return json.clone();
     }
-    let levels = |key: &str| match key {
-        "metadata" => Some(2),
-        "status" => Some(1),
-        "apiVersion" | "kind" => Some(0),
-        _ => None,
-    };
-    object.0.members().iter().filter_map(|member| small_parts(member, levels(&member.0)?)).collect()
+    let mut room = 4 * SHORT_BYTES;
+    let mut members = Vec::new();
+    for (key, part) in json.members().iter().filter(|(_, part)| part.bytes().len() <= SHORT_BYTES) {
+        let Some(left) = room.checked_sub(key.len() + part.bytes().len()) else { break };
+        room = left;
+        members.push((key.clone(), part.clone()));
+    }
+    members.into_iter().collect()
 }
 
 #[cfg(test)]
@@ -175,8 +180,7 @@ mod tests {
         let [first, second] = objects.each_ref().map(|object| packer.pack(object));
         assert!(matches!(packer.unpack(&second, false), Cached::Whole(whole) if whole == objects[1]));
         let Cached::Outline(outline, weight) = packer.unpack(&first, false) else { panic!("both are kept") };
-        let expected =
-            json!({"kind": "A", "metadata": {"name": "a", "annotations": {"small": "x"}}, "status": {"n": 1}});
+        let expected = json!({"apiVersion": null, "kind": "A", "metadata": {"name": "a", "annotations": {"small": "x"}}, "status": {"n": 1}});
         assert_eq!((outline.value(), weight), (&expected, objects[0].weight()));
         assert_eq!(objects.each_ref().map(|object| packer.holds(&first, object)), [true, false]);
     }

@@ -11,8 +11,8 @@ use crate::model::object::Object;
 
 /// Objects that have changed are read one by one. For more than this, one list is cheaper.
 const MOST_CHANGES: usize = 32;
-/// What is no larger is always kept.
-const SMALL_BYTES: usize = 4 << 10;
+/// A result of up to this size is kept off the shelf, and so is never dropped.
+const ALWAYS_KEPT_BYTES: usize = 4 << 10;
 
 /// It is cheap to clone.
 #[derive(Clone, Default)]
@@ -25,6 +25,10 @@ pub struct Found {
 impl Found {
     pub fn new(objects: BTreeMap<ObjectKey, Object>) -> Self {
         Self { weight: objects.values().map(Object::weight).sum(), objects: Rc::new(objects) }
+    }
+
+    pub fn to_vec(&self) -> Vec<Object> {
+        self.objects.values().cloned().collect()
     }
 
     fn compact(&self) -> Self {
@@ -47,19 +51,19 @@ pub struct Subscription {
     /// One reader asks the server, and the others wait for its answer.
     pub asking: Rc<Mutex<()>>,
     kept: Option<Kept>,
-    /// Those of the objects that were found. `None` if that is not known.
+    /// The keys of the objects that were found. `None` if that is not known.
     keys: Option<Box<[ObjectKey]>>,
-    /// The objects that may differ from what was found, each with the time of its last change.
-    changed: BTreeMap<ObjectKey, Time>,
-    forgotten_at: Time,
-    now: Time,
+    /// The objects that may differ from what was found, each with the tick of its last change.
+    changed: BTreeMap<ObjectKey, Tick>,
+    forgotten_at: Tick,
+    now: Tick,
 }
 
-/// Counts changes, so that one which has overtaken an answer is not taken to be in it.
-type Time = u64;
+/// A count of changes. One that comes while the server is being asked may not be in the answer.
+type Tick = u64;
 
 impl Subscription {
-    pub fn now(&self) -> Time {
+    pub fn now(&self) -> Tick {
         self.now
     }
 
@@ -99,7 +103,7 @@ impl Subscription {
     }
 
     /// Keeps the answer to a question that was put at `asked_at`.
-    pub fn keep(&mut self, found: &Found, asked_at: Time, shelf: &Shelf) {
+    pub fn keep(&mut self, found: &Found, asked_at: Tick, shelf: &Shelf) {
         if self.forgotten_at > asked_at {
             return;
         }
@@ -107,7 +111,7 @@ impl Subscription {
         self.keys = Some(found.objects.keys().cloned().collect());
         self.kept = None;
         let bytes = found.objects.values().map(|object| object.json().len()).sum();
-        self.kept = if bytes <= SMALL_BYTES {
+        self.kept = if bytes <= ALWAYS_KEPT_BYTES {
             Some(Kept::Small(found.objects.iter().map(|(key, one)| (key.clone(), one.compact())).collect()))
         } else if self.readers.len() > 1 && found.weight <= shelf.capacity() {
             shelf.put(found.clone(), found.weight).map(Kept::Shared)

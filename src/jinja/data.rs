@@ -104,10 +104,12 @@ impl Object for View {
         if let Parts::List(items) = self.json.parts() {
             return Enumerator::Seq(items.len());
         }
-        self.mapped_rev_enumerator(|this| {
-            let keys = this.json.members().iter().map(|(key, _)| key.as_str());
-            Box::new(keys.filter(|key| this.hidden_below(key).is_some()).map(Value::from))
-        })
+        // `loop.last` needs an iterator that knows its length, which a filter does not.
+        if self.hidden.is_empty() {
+            return self.mapped_rev_enumerator(|this| Box::new(this.json.members().iter().map(|(key, _)| key.into())));
+        }
+        let keys = self.json.members().iter().map(|(key, _)| key.as_str());
+        Enumerator::Values(keys.filter(|key| self.hidden_below(key).is_some()).map(Value::from).collect())
     }
 
     fn enumerator_len(self: &Arc<Self>) -> Option<usize> {
@@ -173,7 +175,7 @@ mod tests {
         #[test]
         fn a_view_and_a_lazy_map_behave_as_a_copy_does(json in any_json(), other in any_json()) {
             let (copy, other) = (Data::from(json.clone()), Data::from(other));
-            let mut forms = vec![Data::view(&json.clone().into(), &[])];
+            let mut forms = Vec::from([&[][..], &[Hidden("z", &[])]].map(|hidden| Data::view(&json.clone().into(), hidden)));
             if let Some(map) = json.as_object().cloned() {
                 forms.push(Data::lazy_map(map.keys().cloned().collect(), move |key| map[key].clone().into()));
             }
@@ -181,12 +183,14 @@ mod tests {
                 "x", "x | tojson", "x | length", "x | list", "x | items | list", "x | dictsort", "x | first", "x | last",
                 "x | reverse | list", "x | sort", "x.a", "x[0]", "x[-1]", "x[1:]", "x == y", "x < y", "y in x", "'a' in x",
                 "x + y", "not x", "x is mapping", "x is sequence", "x.get('b', 1)", "x.values() | list", "dict(x, c=1)",
-                "x | map(attribute='a', default=0) | list", "x ~ ''", "x | pprint",
+                "x | map(attribute='a', default=0) | list", "x ~ ''", "x | pprint", "x.keys()", "x | items",
             ] {
-                let template = format!("{{{{ {expression} }}}}");
-                for form in &forms {
-                    prop_assert_eq!(rendered(&template, form, &other), rendered(&template, &copy, &other), "{}", expression);
-                    prop_assert_eq!(rendered(&template, form, &copy), rendered(&template, &copy, &copy), "{}", expression);
+                let in_loop = "{{ one }} {{ loop.last }} {{ loop.length }} {{ loop.revindex }}";
+                let uses = ["{{ it }}", "{{ it | length }}", &format!("{{% for one in it %}}{in_loop}{{% endfor %}}")];
+                for (form, used) in forms.iter().flat_map(|form| uses.map(|used| (form, used))) {
+                    let template = format!("{{% set it = {expression} %}}{used}");
+                    prop_assert_eq!(rendered(&template, form, &other), rendered(&template, &copy, &other), "{}", template);
+                    prop_assert_eq!(rendered(&template, form, &copy), rendered(&template, &copy, &copy), "{}", template);
                 }
             }
         }

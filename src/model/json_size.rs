@@ -4,13 +4,16 @@ use serde_json::Value;
 
 /// What a decoded map takes, however small it is.
 const MAP_BYTES: usize = 640;
+/// The same for a list.
+const LIST_BYTES: usize = 128;
 /// What each further value takes.
 const VALUE_BYTES: usize = 48;
 
 /// About how many bytes of memory a text takes together with its decoded value.
 pub fn weight(text: &[u8]) -> usize {
     let maps = memchr::memchr_iter(b'{', text).filter(|at| text.get(at + 1) == Some(&b'"')).count();
-    2 * text.len() + MAP_BYTES * maps + VALUE_BYTES * memchr::memchr_iter(b',', text).count()
+    let count = |byte| memchr::memchr_iter(byte, text).count();
+    2 * text.len() + MAP_BYTES * maps + LIST_BYTES * count(b'[') + VALUE_BYTES * count(b',')
 }
 
 /// The same for a value that has no text yet.
@@ -20,7 +23,7 @@ pub fn weight_of_value(value: &Value) -> usize {
             let member = |(key, inner): (&String, &Value)| VALUE_BYTES + 2 * key.len() + weight_of_value(inner);
             MAP_BYTES + map.iter().map(member).sum::<usize>() - VALUE_BYTES
         }
-        Value::Array(items) => items.iter().map(|item| VALUE_BYTES + weight_of_value(item)).sum(),
+        Value::Array(items) => LIST_BYTES + items.iter().map(|item| VALUE_BYTES + weight_of_value(item)).sum::<usize>(),
         Value::String(text) => 2 * text.len(),
         _ => 0,
     }

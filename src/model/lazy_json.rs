@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use super::json::{JsonExt, encode};
 use super::{json_size, limits};
 
-/// Up to this size, a text may be decoded as a whole without a second thought.
+/// A text of up to this size is decoded as a whole. Even if it is all small maps, that takes under 2 MiB.
 pub const SMALL_BYTES: usize = 16 << 10;
 /// The server stores objects that nest deep enough to overflow the stack. What lies deeper than this reads as null.
 pub const LEVELS: usize = limits::VALUE_DEPTH + 20;
@@ -135,12 +135,12 @@ impl LazyJson {
         self.0.parts.get_or_init(|| split(self.bytes()))
     }
 
-    /// Those of a map.
+    /// It is empty unless this is a map.
     pub fn members(&self) -> &[(String, Self)] {
         if let Parts::Map(members) = self.parts() { members } else { &[] }
     }
 
-    /// Those of a list.
+    /// It is empty unless this is a list.
     pub fn items(&self) -> &[Self] {
         if let Parts::List(items) = self.parts() { items } else { &[] }
     }
@@ -205,7 +205,7 @@ impl LazyJson {
         self.member_mut(key).edit()
     }
 
-    /// The same, to replace it or to go further in.
+    /// One member of a map, not decoded, to replace or to change. It is null if it was missing.
     pub fn member_mut(&mut self, key: &str) -> &mut Self {
         let members = self.members_mut();
         let at = position(members, key).unwrap_or_else(|at| {
@@ -383,6 +383,11 @@ mod tests {
         let innermost = |json: LazyJson| std::iter::successors(Some(json.value()), |one| one.get(0)).last().cloned();
         assert_eq!(innermost(nested(limits::VALUE_DEPTH)), Some(json!(1)));
         assert_eq!(innermost(nested(5_000)), Some(Value::Null));
+    }
+
+    #[test]
+    fn a_number_keeps_all_its_digits() {
+        assert_eq!(LazyJson::from_text("0.21291890726713458".into()).value(), &json!(0.212_918_907_267_134_58));
     }
 
     #[test]

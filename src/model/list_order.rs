@@ -27,7 +27,7 @@ pub fn hash(rendered: &Object, live: &Object) -> Option<String> {
 
 struct OrderedParts([Option<Value>; 2]);
 
-/// A value with nothing but its lists of several named items, and the way to those. Most values have none.
+/// A value with nothing but the names of the items in its lists, and the way to those.
 fn ordered_part(value: &Value) -> Option<Value> {
     match value {
         Value::Object(map) => {
@@ -42,13 +42,12 @@ fn ordered_part(value: &Value) -> Option<Value> {
             let named = Vec::from_iter(
                 items.iter().filter(|item| item["name"].is_string()).map(|item| (item, ordered_part(item))),
             );
-            let matters = named.len() > 1 || named.iter().any(|(_, part)| part.is_some());
             let with_name = |(item, part): (&Value, Option<Value>)| {
                 let mut part = part.unwrap_or_default();
                 part["name"] = item["name"].clone();
                 part
             };
-            matters.then(|| named.into_iter().map(with_name).collect())
+            (!named.is_empty()).then(|| named.into_iter().map(with_name).collect())
         }
         _ => None,
     }

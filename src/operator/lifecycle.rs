@@ -53,7 +53,8 @@ impl Operator {
     }
 
     async fn reconcile(&self, project: Arc<Project>, stop: impl Future<Output = ()>) {
-        let commons = Rc::new(Commons::new(self.cluster.clone(), self.options.memory_limit));
+        let commons =
+            Rc::new(Commons::new(self.cluster.clone(), self.options.memory_limit, project.served_kinds.len()));
         let events = &commons.events;
         let start = |index| Controller::new(commons.clone(), project.clone(), index, &self.options);
         let controllers: Vec<_> = (0..project.served_kinds.len()).map(start).collect();

@@ -34,6 +34,13 @@ struct Running {
     wakes: Vec<(Lane, Option<u64>)>,
 }
 
+pub struct Started {
+    pub key: ObjectKey,
+    pub lane: Lane,
+    /// Since when the resource has waited.
+    pub since: Instant,
+}
+
 #[derive(Default)]
 pub struct Queue {
     entries: HashMap<ObjectKey, Entry>,
@@ -89,23 +96,22 @@ impl Queue {
         self.last_edit.map(|at| at + EDITING).filter(|at| *at > Instant::now())
     }
 
-    /// Starts a reconcile, and says since when the resource has waited for it.
-    pub fn start(&mut self, with_backlog: bool) -> Option<(ObjectKey, Instant)> {
+    pub fn start(&mut self, with_backlog: bool) -> Option<Started> {
         let lanes = Lane::Backlog as usize + usize::from(with_backlog);
         loop {
             let (lane, key) =
                 self.lanes[..lanes].iter_mut().enumerate().find_map(|(lane, keys)| Some((lane, keys.pop_front()?)))?;
             let Some(entry) = self.entries.get_mut(&key) else { continue };
-            if let Some((_, since)) = entry.queued.take_if(|(queued, _)| *queued as usize == lane) {
+            if let Some((lane, since)) = entry.queued.take_if(|(queued, _)| *queued as usize == lane) {
                 entry.running = Some(Running { since: Instant::now(), wakes: Vec::new() });
                 if let Some(at) = entry.timer.take() {
                     self.timers.remove(&(at, key.clone()));
                 }
                 self.depth -= 1;
-                if lane == Lane::Edit as usize {
+                if lane == Lane::Edit {
                     self.last_edit = Some(Instant::now());
                 }
-                return Some((key, since));
+                return Some(Started { key, lane, since });
             }
         }
     }
@@ -136,7 +142,7 @@ mod tests {
     use super::*;
 
     fn drain(queue: &mut Queue) -> Vec<String> {
-        std::iter::from_fn(|| queue.start(true)).map(|(key, _)| key.to_string()).collect()
+        std::iter::from_fn(|| queue.start(true)).map(|started| started.key.to_string()).collect()
     }
 
     #[test]

@@ -15,7 +15,9 @@ pub fn of(resource: &Object, rendered: usize) -> usize {
 
 /// `room` is what one reconcile may take.
 pub fn check(resource: &Object, rendered: usize, room: usize) -> Result<(), Diagnostic> {
-    if room == usize::MAX || of(resource, rendered) <= room {
+    // A deletion must run its hooks and heed `keep` whatever the size of the spec. It reads little of that.
+    let needed = if resource.is_terminating() { COPIES * rendered } else { of(resource, rendered) };
+    if needed <= room {
         return Ok(());
     }
     let what = if rendered == 0 { "its spec is" } else { "its spec and its children are" };

@@ -65,19 +65,20 @@ impl Memo {
         if !self.entries.get(&source.name).is_some_and(is_current) {
             self.entries.remove(&source.name);
         }
-        let of_others = self.weight();
+        let others = self.entries.iter().filter(|(name, entry)| entry.is_in_use && **name != source.name);
+        let of_others: usize = others.map(|(_, entry)| entry.weight).sum();
         let entry = self.entries.entry(source.name.clone()).or_insert_with(|| {
-            let SourceOutput { mut rendering, has_read_children, asked } =
+            let SourceOutput { rendering, has_read_children, asked } =
                 render_source(setup.served, source, world, &variables.context, &children, visibility);
             let children = has_read_children.then(|| children.digest());
             let own = rendering.objects().iter().filter(|rendered| *rendered.role() != Role::Definition);
-            let mut weight = own.map(|rendered| rendered.object.weight()).sum();
-            let mut variables = Some(variables.digest.clone());
-            if let Err(problem) = footprint::check(parent, of_others + weight, setup.room) {
-                (rendering, weight, variables) = (Rendering::Failed(problem), 0, None);
-            }
+            let weight = own.map(|rendered| rendered.object.weight()).sum();
+            let variables = Some(variables.digest.clone());
             Entry { variables, weight, children, visibility, world: seen, rendering, asked, is_in_use: false }
         });
+        if let Err(problem) = footprint::check(parent, of_others + entry.weight, setup.room) {
+            (entry.rendering, entry.weight, entry.variables) = (Rendering::Failed(problem), 0, None);
+        }
         entry.is_in_use = true;
         (&mut entry.rendering, &entry.asked)
     }

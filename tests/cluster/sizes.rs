@@ -93,6 +93,21 @@ fn a_resource_that_is_too_large_for_the_memory_limit_stalls_alone_and_loses_noth
 }
 
 #[test]
+fn a_spec_that_is_too_large_keeps_no_delete_hook_from_running() {
+    let farewell = "{apiVersion: v1, kind: ConfigMap, metadata: {name: farewell}, data: {v: '{{ spec.v }}'}}";
+    let hook = "children: {farewell: {hook: delete}}";
+    let case = Case::new(&[COPY, ("b/templates/farewell.yaml", farewell), ("b/bundle.yaml", hook)]);
+    let _operator = run_limited(&case);
+    case.put("App/a", json!({"v": 1}));
+    case.ready("App/a");
+    case.put("App/a", json!({"v": 2, "extra": small_maps(6_000)}));
+    case.stalls("App/a", "RenderFailed", &["too large"]);
+    case.delete("App/a");
+    case.gone("App/a");
+    assert!(case.child_writes().contains(&"patch configmaps/farewell".to_owned()));
+}
+
+#[test]
 fn a_large_spec_has_its_defaults_and_gets_a_finalizer() {
     let template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {
         seen: '{{ spec.extra.k7.a.b }} {{ spec.extra.own }} {{ spec.extra | length }} {{ spec | list | join(\",\") }}'}}";

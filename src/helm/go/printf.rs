@@ -16,7 +16,7 @@ struct Formatter<'a> {
     rest: &'a [u8],
     arguments: &'a [Value],
     next: usize,
-    /// The last verb has picked an argument by its number, so any that are left over are no mistake.
+    /// A verb has picked an argument by its number, so any that are left over are no mistake.
     has_picked: bool,
     has_bad_index: bool,
 }

@@ -4,10 +4,14 @@ use tokio::sync::SemaphorePermit;
 
 use super::state::Controller;
 use crate::model::identity::ObjectKey;
+use crate::operator::queue::Lane;
+
+/// One of [`Controller::workers`], and perhaps one of [`Controller::workers_beside_edits`].
+type Worker<'a> = (SemaphorePermit<'a>, Option<SemaphorePermit<'a>>);
 
 impl Controller {
-    pub(super) async fn admit<'a>(&'a self, key: ObjectKey, mut worker: SemaphorePermit<'a>) {
-        let supply = &self.commons.supply;
+    pub(super) async fn admit<'a>(&'a self, key: ObjectKey, lane: Lane, mut worker: Worker<'a>) {
+        let supply = &self.commons.supplies[self.stages.index];
         let last_demand = self.resources.borrow().get(&key).map(|state| state.demand);
         let mut claim = supply.try_claim(last_demand.unwrap_or_default());
         loop {
@@ -20,8 +24,8 @@ impl Controller {
             let demand = claim.demand();
             drop((claim, worker));
             self.bell.notify_one();
-            claim = supply.claim(demand).await;
-            worker = self.workers.acquire().await.expect("the semaphore is never closed");
+            claim = supply.claim(demand, lane == Lane::Backlog).await;
+            worker = (self.workers.acquire().await.expect("the semaphore is never closed"), None);
             if self.stopping.get() {
                 return;
             }

@@ -6,6 +6,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::state::Controller;
 use crate::operator::metrics::METRICS;
+use crate::operator::queue::{Lane, Started};
 
 impl Controller {
     /// Starts no more reconciles. [`Self::run`] returns when those under way have ended.
@@ -32,12 +33,13 @@ impl Controller {
             while !self.stopping.get()
                 && let Ok(worker) = self.workers.try_acquire()
             {
-                let all = self.options.max_concurrent_reconciles.get();
-                let at_work = all - self.workers.available_permits();
-                let has_room_for_backlog = at_work <= all.div_ceil(4) || self.queue.borrow().calm_at().is_none();
-                let Some((key, since)) = self.queue.borrow_mut().start(has_room_for_backlog) else { break };
+                let is_editing = self.queue.borrow().calm_at().is_some();
+                let beside_edits = self.workers_beside_edits.try_acquire().ok().filter(|_| is_editing);
+                let started = self.queue.borrow_mut().start(!is_editing || beside_edits.is_some());
+                let Some(Started { key, lane, since }) = started else { break };
                 METRICS.queue_wait.get_or_create(&self.queue_labels).observe(since.elapsed().as_secs_f64());
-                reconciles.push(self.admit(key, worker));
+                let worker = (worker, beside_edits.filter(|_| lane == Lane::Backlog));
+                reconciles.push(self.admit(key, lane, worker));
             }
             let timer = [self.queue.borrow().next_timer(), self.queue.borrow().calm_at()].into_iter().flatten().min();
             tokio::select! {

@@ -24,15 +24,22 @@ pub struct Commons {
     cluster: Rc<Cluster>,
     pub events: Events,
     pub(super) memory: Memory,
-    pub(super) supply: Supply,
+    /// By the index of the served kind.
+    pub(super) supplies: Vec<Supply>,
     threads: Rc<Threads>,
 }
 
 impl Commons {
-    pub fn new(cluster: Rc<Cluster>, memory_limit: Option<usize>) -> Self {
+    pub fn new(cluster: Rc<Cluster>, memory_limit: Option<usize>, kinds: usize) -> Self {
         let memory = Memory::new(memory_limit);
         let threads = Rc::new(Threads::new(memory.slow_steps));
-        Self { events: Events::new(cluster.clone()), supply: Supply::new(&memory), cluster, memory, threads }
+        Self {
+            events: Events::new(cluster.clone()),
+            supplies: Supply::for_kinds(&memory, kinds),
+            cluster,
+            memory,
+            threads,
+        }
     }
 }
 
@@ -43,6 +50,8 @@ pub struct Controller {
     pub(super) cache: Cache,
     /// A reconcile holds one while it is at work.
     pub(super) workers: Semaphore,
+    /// One of the backlog also holds one of these, if it starts while people are editing.
+    pub(super) workers_beside_edits: Semaphore,
     pub(super) queue: RefCell<Queue>,
     pub(super) resources: RefCell<HashMap<ObjectKey, ResourceState>>,
     /// It stays empty unless the kind has a `rollout`.
@@ -104,6 +113,7 @@ impl Controller {
             ..options.clone()
         };
         let Commons { cluster, memory, threads, .. } = &*commons;
+        let workers = options.max_concurrent_reconciles.get().min(Semaphore::MAX_PERMITS);
         let namespaces = Arc::new(options.partition.namespaces.clone());
         Rc::new_cyclic(|this: &Weak<Self>| Self {
             cache: Cache::new(
@@ -118,7 +128,8 @@ impl Controller {
             queue_labels: labels([("controller", &name), ("name", &name)]),
             stages: Stages { threads: threads.clone(), project: project.clone(), index, namespaces },
             commons: commons.clone(),
-            workers: Semaphore::new(options.max_concurrent_reconciles.get().min(Semaphore::MAX_PERMITS)),
+            workers: Semaphore::new(workers),
+            workers_beside_edits: Semaphore::new(workers.div_ceil(4)),
             options,
             queue: RefCell::default(),
             resources: RefCell::default(),

@@ -36,7 +36,7 @@ impl Controller {
         let span = tracing::error_span!("reconcile", kind = parent.field("kind"), namespace, name = parent.name());
         let setup = Setup {
             namespaces: &self.options.partition.namespaces,
-            room: self.commons.memory.room,
+            room: self.commons.memory.for_one,
             ..Setup::new(&self.stages.project, self.served(), Mode::LIVE)
         };
         let rollout = self.served().rollout.as_ref();
