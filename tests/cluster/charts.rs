@@ -87,13 +87,13 @@ fn a_chart_full_of_chance_costs_one_write_for_each_child_and_is_then_silent_also
     assert_eq!(metadata["annotations"]["meta.helm.sh/release-name"], "a");
     assert_eq!(metadata["annotations"]["meta.helm.sh/release-namespace"], case.namespace);
 
-    operator.idle_after(operator.passes() + 2.0);
+    operator.has_made(operator.passes() + 2.0);
     let requests = case.requests();
-    operator.idle_after(operator.passes() + 10.0);
+    operator.has_made(operator.passes() + 10.0);
     assert_eq!(case.requests(), requests);
     operator.stop();
     let writes = case.writes();
-    case.run("--reconcile-period 50ms").idle_after(5.0);
+    case.run("--reconcile-period 50ms").has_made(5.0);
     assert_eq!(case.writes(), writes);
     assert_eq!(stdout(&mut case.yopctl("diff")), "");
 }

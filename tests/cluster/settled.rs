@@ -30,12 +30,12 @@ fn what_the_server_stores_in_another_form_costs_no_request_at_rest_and_no_write_
     case.ready("App/a");
     case.event("Ready");
     let requests = case.requests();
-    operator.idle_after(operator.passes() + 20.0);
+    operator.has_made(operator.passes() + 20.0);
     assert_eq!(case.requests(), requests);
 
     operator.stop();
     let writes = case.writes();
-    case.run("--reconcile-period 50ms").idle_after(5.0);
+    case.run("--reconcile-period 50ms").has_made(5.0);
     assert_eq!(
         (case.writes(), case.list("Event").iter().filter(|event| event["source"]["component"] == "yop").count()),
         (writes, 1)
@@ -73,7 +73,7 @@ fn a_crd_that_drops_status_or_has_none_gives_one_warning_and_no_loop() {
             case.put(name, json!({}));
         }
         let operator = case.run("--reconcile-period 50ms");
-        operator.idle_after(30.0);
+        operator.has_made(30.0);
         assert_has(operator.log(), &[warning]);
         // Beside the one warning, each resource gets an event.
         let (warnings, events) =

@@ -95,10 +95,16 @@ impl Operator {
         self.metric(&["controller_runtime_reconcile_total"])
     }
 
+    /// Waits until there have been at least this many passes. An operator with a short period may never idle.
+    #[track_caller]
+    pub fn has_made(&self, passes: f64) {
+        until("the passes", || self.passes() >= passes);
+    }
+
     /// Waits until there have been at least this many passes, and none is running or queued.
     #[track_caller]
     pub fn idle_after(&self, passes: f64) {
-        until("the passes", || self.passes() >= passes);
+        self.has_made(passes);
         until("the operator to idle", || self.metric(&["workqueue_depth", "controller_runtime_active_workers"]) == 0.0);
     }
 
