@@ -222,15 +222,13 @@ impl Cache {
         // The watch must be the first to show a deletion, as it alone is sure to see the finalizer `orphan`.
         let is_as_watched =
             |object: &Object| object.uid() == outline.uid() && object.is_terminating() == outline.is_terminating();
+        let stale = || {
+            ApiError::new(ApiErrorKind::Stale, format!("{} has changed, and its watch has yet to say so", outline.id()))
+        };
         let mut found = self.cluster.get(&outline.reference()).await?;
-        found.take_if(|object| tracker.admit(object).as_ref() == Some(parent) && is_as_watched(object)).ok_or_else(
-            || {
-                ApiError::new(
-                    ApiErrorKind::Stale,
-                    format!("{} has changed, and its watch has yet to say so", outline.id()),
-                )
-            },
-        )
+        found
+            .take_if(|object| tracker.admit(object).as_ref() == Some(parent) && is_as_watched(object))
+            .ok_or_else(stale)
     }
 
     /// For a kind that others own: a parent that is not in the cache and has left children to delete, as

@@ -15,7 +15,7 @@ const MOST_CHANGES: usize = 32;
 const ALWAYS_KEPT_BYTES: usize = 4 << 10;
 
 /// It is cheap to clone.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Found {
     pub objects: Rc<BTreeMap<ObjectKey, Object>>,
     /// The memory that a reader must claim for them.
@@ -41,7 +41,7 @@ enum Kept {
     Small(Box<[(ObjectKey, Object)]>),
     /// Its readers share what they decode.
     Shared(Shelved<Found>),
-    /// It would not fit on the shelf once it is decoded.
+    /// It has one reader, or would not fit on the shelf once it is decoded.
     Compact(Shelved<Found>),
 }
 

@@ -183,7 +183,7 @@ impl LazyJson {
     }
 
     pub fn into_value(mut self) -> Value {
-        Arc::get_mut(&mut self.0).and_then(|forms| forms.value.take()).unwrap_or_else(|| self.to_value())
+        self.take_forms(|forms| forms.value.take()).unwrap_or_else(|| self.to_value())
     }
 
     /// Whether the two are clones, so that they are equal without a look at them.

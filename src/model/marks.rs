@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::hash::digest;
 use super::helm_marks;
 use super::identity::{GroupKind, Gvk, ObjectId, group_of};
-use super::json::{JsonExt, encode, map_at, take};
+use super::json::{JsonExt, map_at, take};
 use super::names::dns_name;
 use super::object::Object;
 
@@ -178,13 +178,13 @@ impl Mark {
 
     /// Puts this mark on an object, with the owner reference that it calls for.
     pub fn write(&self, object: &mut Object, parent: &Object) {
-        let identity = parent.id().qualified();
+        let identity = parent.qualified();
         let labels = map_at(&mut object["metadata"], &["labels"]);
         labels.insert(PARENT_KIND.into(), kind_label(&parent.kind()).into());
-        labels.insert(PARENT_ID.into(), digest(&identity).into());
+        labels.insert(PARENT_ID.into(), digest(identity).into());
         let annotations = map_at(&mut object["metadata"], &["annotations"]);
         annotations.insert(PARENT.into(), identity.into());
-        annotations.insert(CHILD.into(), String::from_utf8_lossy(&encode(&json!(self))).into());
+        annotations.insert(CHILD.into(), json!(self).to_string().into());
         let others = object.list("/metadata/ownerReferences").iter().filter(|owner| !refers_to(owner, parent));
         let owners: Vec<Value> = others.cloned().chain(self.owned.then(|| self.owner_reference(parent))).collect();
         let metadata = map_at(&mut object["metadata"], &[]);
@@ -297,7 +297,7 @@ pub fn owner_uids<'a>(object: &'a Object, parent: &Object) -> Vec<&'a str> {
 
 /// Whether a user has given this parent an object that yop has not marked yet.
 pub fn is_handed_over(object: &Object, parent: &Object) -> bool {
-    object.annotation(PARENT) == Some(&parent.id().qualified()) && object.annotation(CHILD).is_none()
+    object.annotation(PARENT) == Some(parent.qualified()) && object.annotation(CHILD).is_none()
 }
 
 /// Whether a user has switched on one of the annotations [`PAUSED`] and [`SKIP_CLEANUP`].

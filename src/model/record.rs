@@ -37,10 +37,10 @@ pub struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub order: Option<String>,
     pub ready: bool,
-    /// That run has no usable result, and is made again once somebody deletes it.
+    /// The run in `done` has no usable result, and is made again once somebody deletes it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub repeatable: bool,
-    /// The termination message of that run, if the child has `result`.
+    /// The termination message of the run in `done`, if the child has `result`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<String>,
     /// It is no child of this resource, which only needs it to exist.

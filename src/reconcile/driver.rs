@@ -66,7 +66,7 @@ fn step(setup: Setup, answers: &Answers, attempts: &Attempts, memo: &mut Memo) -
 }
 
 /// All that passes from one step to the next.
-struct Progress {
+struct Carried {
     answers: Answers,
     attempts: Attempts,
     memo: Memo,
@@ -78,7 +78,7 @@ enum News {
     Write(Box<Action>, Result<Option<Object>, ApiError>),
 }
 
-impl Progress {
+impl Carried {
     fn step(mut self: Box<Self>, setup: Setup, news: Vec<News>) -> (Box<Self>, Step) {
         let Self { answers, attempts, memo } = &mut *self;
         for one in news {
@@ -110,11 +110,11 @@ pub async fn reconcile(setup: Setup<'_>, start: Start, memo: Memo, backend: &imp
     backend.reserve(footprint::of(&start.parent, 0));
     let news = ask(backend, first_queries(setup, &start.parent, &start.ledger)).await;
     let first_step = move |setup: Setup| {
-        Box::new(Progress { answers: start.into_answers(setup), attempts: Attempts::default(), memo }).step(setup, news)
+        Box::new(Carried { answers: start.into_answers(setup), attempts: Attempts::default(), memo }).step(setup, news)
     };
-    let (mut progress, mut step) = backend.compute(setup, first_step).await;
+    let (mut carried, mut step) = backend.compute(setup, first_step).await;
     loop {
-        let Progress { answers, attempts, memo } = &mut *progress;
+        let Carried { answers, attempts, memo } = &mut *carried;
         if !matches!(step, Step::Done(_)) {
             backend.reserve(footprint::of(&answers.parent, memo.weight()));
         }
@@ -141,12 +141,12 @@ pub async fn reconcile(setup: Setup<'_>, start: Start, memo: Memo, backend: &imp
                         let departed = std::mem::take(&mut answers.inventory.departed_uids);
                         let outcome =
                             Outcome { report: *report, departed, deleted: attempts.deleted(), now: answers.now };
-                        return (outcome, progress.memo);
+                        return (outcome, carried.memo);
                     }
                 }
             }
         };
-        (progress, step) = backend.compute(setup, move |setup| progress.step(setup, news)).await;
+        (carried, step) = backend.compute(setup, move |setup| carried.step(setup, news)).await;
     }
 }
 

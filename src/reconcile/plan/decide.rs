@@ -123,7 +123,7 @@ fn conflict(situation: &Situation, live: &Object) -> Option<Conflict> {
     }
     match Mark::read(live) {
         Some(_) if situation.maker_is_gone && desired.policy.adopt => {}
-        Some((other, mark)) if other == parent.id().qualified() => return Some(Conflict::OtherBundle(mark.bundle)),
+        Some((other, mark)) if other == parent.qualified() => return Some(Conflict::OtherBundle(mark.bundle)),
         Some((other, mark)) if mark.keep => {
             return Some(Conflict::KeptForOther { other: other.to_owned(), parent: parent.id().qualified() });
         }

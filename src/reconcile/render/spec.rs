@@ -67,8 +67,8 @@ fn laid_over(base: Value, over: Value) -> Value {
 fn key_by_key(layers: Layers, own: LazyJson) -> Data {
     // Which keys there are depends only on which are null.
     let stand_in = |(key, part): &(String, LazyJson)| (key.clone(), json!((part.bytes() != "null").then_some(true)));
-    let outline = layers.around(Value::Object(own.members().iter().map(stand_in).collect()));
-    let keys = outline.as_object().into_iter().flat_map(|map| map.keys().cloned()).collect();
+    let with_stand_ins = layers.around(Value::Object(own.members().iter().map(stand_in).collect()));
+    let keys = with_stand_ins.as_object().into_iter().flat_map(|map| map.keys().cloned()).collect();
     let (values, schema, overrides) = (layers.values.cloned(), layers.schema.cloned(), layers.overrides.clone());
     Data::lazy_map(keys, move |key| {
         let layers = Layers { values: values.as_ref(), schema: schema.as_ref(), overrides: &overrides };
