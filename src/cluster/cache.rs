@@ -1,7 +1,7 @@
 //! All that is watched for one served kind: its resources, their children and their inputs.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -37,6 +37,8 @@ pub struct Cache {
     children: Watches<Tracker>,
     pub(super) inputs: InputCache,
     pub capabilities: CapabilityCache,
+    /// The kinds that a reconcile has asked for and the cluster did not serve. No watch reports their arrival.
+    pub missed_kinds: RefCell<BTreeSet<Gvk>>,
     foreseen: Foreseen,
     shelf: Shelf,
     /// The watches of one kind in several namespaces share one.
@@ -63,6 +65,8 @@ enum Role {
 pub struct Tracker {
     shared: Rc<Shared>,
     role: Role,
+    /// The generated RBAC may come to leave its kind out.
+    is_optional: bool,
     store: RefCell<Store>,
 }
 
@@ -122,6 +126,10 @@ impl Sink for Tracker {
         self.wake(news, if self.role == Role::Parents { Trigger::Parent(version) } else { Trigger::Child(version) });
     }
 
+    fn is_spent(&self) -> bool {
+        self.is_optional && self.store.borrow().is_empty()
+    }
+
     fn availability_changed(&self) {
         self.shared.waker.wake_all();
     }
@@ -155,6 +163,7 @@ impl Cache {
             children: Watches::default(),
             inputs,
             capabilities,
+            missed_kinds: RefCell::default(),
             foreseen,
             shelf,
             packers: RefCell::default(),
@@ -181,7 +190,8 @@ impl Cache {
             let mut packers = self.packers.borrow_mut();
             let packer = packers.entry(resource.kind.group_kind());
             let store = Store::new(packer.or_insert_with(|| Rc::new(Packer::new(self.shelf.clone()))).clone());
-            Tracker { shared: self.shared.clone(), role, store: RefCell::new(store) }
+            let is_optional = role == Role::Children && !self.foreseen.contains(&resource.kind);
+            Tracker { shared: self.shared.clone(), role, is_optional, store: RefCell::new(store) }
         };
         let collections = self.partition().collections(resource, &labels, only);
         collections.into_iter().map(|collection| watches.ensure(&self.cluster, collection, sink)).collect()
@@ -204,8 +214,12 @@ impl Cache {
     }
 
     /// All of a parent. It is an error if only the server has that, and no longer has it.
-    pub async fn whole_parent(&self, key: &ObjectKey) -> Result<Option<Object>, ApiError> {
+    pub async fn whole_parent(&self, key: &ObjectKey, claim: &Claim) -> Result<Option<Object>, ApiError> {
         let Some((watch, cached)) = self.cached_parent(key) else { return Ok(None) };
+        if let Cached::Outline(_, weight) = cached {
+            claim.set_for_stages(weight);
+            claim.stop_if_refused().await;
+        }
         self.whole(&watch.sink, key, cached).await.map(Some)
     }
 

@@ -65,7 +65,7 @@ pub struct Supply {
 }
 
 impl Supply {
-    /// One for each of so many served kinds.
+    /// One supply for each served kind. `kinds` is how many there are.
     pub fn for_kinds(memory: &Memory, kinds: usize) -> Vec<Self> {
         let (key_makers, huge) = (Pool::new(KEY_MAKERS), Pool::new(mebibytes(memory.for_huge)));
         let supply = |_| Self {
@@ -85,10 +85,10 @@ impl Supply {
     fn demand_for(&self, bytes: usize) -> Demand {
         if bytes <= FREE_BYTES {
             Demand::default()
-        } else if bytes > self.memory.huge {
+        } else if bytes > self.memory.huge || mebibytes(bytes) > self.large.size {
             Demand { huge: mebibytes(bytes).min(self.huge.size), ..Demand::default() }
         } else {
-            Demand { large: mebibytes(bytes).min(self.large.size), ..Demand::default() }
+            Demand { large: mebibytes(bytes), ..Demand::default() }
         }
     }
 
@@ -294,6 +294,13 @@ mod tests {
         assert!(waiting.as_mut().now_or_never().is_none());
         drop(held);
         assert!(waiting.now_or_never().unwrap().add_loaded(2 << 20).is_ok());
+    }
+
+    #[test]
+    fn a_reconcile_that_is_too_large_for_the_part_of_its_kind_takes_turns_with_the_huge_ones() {
+        let supplies = Supply::for_kinds(&Memory::new(Some(1_200 << 20)), 10);
+        let _held = claim_of(&supplies[0], 720);
+        assert_eq!([10, 11].map(|size| is_refused(&claim_of(&supplies[1], size))), [false, true]);
     }
 
     #[test]

@@ -9,19 +9,26 @@ use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::Gvk;
 use crate::project::Bundle;
 
-/// `None` for a bundle without charts, all of whose kinds are foreseen.
 #[derive(Clone)]
-pub(super) struct Foreseen(Option<Rc<[Gvk]>>);
+pub(super) struct Foreseen {
+    kinds: Rc<[Gvk]>,
+    has_charts: bool,
+}
 
 impl Foreseen {
     pub fn of(bundle: &Bundle) -> Self {
         let kinds = bundle.kinds.iter().chain(bundle.inputs.iter().map(|input| &input.kind));
-        Self(bundle.charts().next().map(|_| kinds.cloned().collect()))
+        Self { kinds: kinds.cloned().collect(), has_charts: bundle.charts().next().is_some() }
+    }
+
+    pub fn contains(&self, kind: &Gvk) -> bool {
+        self.kinds.iter().any(|known| known.same(kind))
     }
 
     /// Whether a watch that has started with this result is to be given up.
     pub fn excuses(&self, kind: &Gvk, result: &Result<(), ApiError>) -> bool {
         result.as_ref().is_err_and(|error| error.kind == ApiErrorKind::Forbidden)
-            && self.0.as_ref().is_some_and(|kinds| !kinds.iter().any(|known| known.same(kind)))
+            && self.has_charts
+            && !self.contains(kind)
     }
 }

@@ -35,7 +35,8 @@ pub(super) struct InputCache {
 }
 
 pub(super) struct Dispatcher {
-    kind: Gvk,
+    /// The one kind, at each version at which it is read.
+    versions: RefCell<BTreeSet<Gvk>>,
     namespace: Option<String>,
     waker: Rc<dyn Waker>,
     subscriptions: Subscriptions,
@@ -44,6 +45,31 @@ pub(super) struct Dispatcher {
 impl Dispatcher {
     fn wake_readers(&self, subscription: &Subscription) {
         subscription.readers.iter().for_each(|reader| self.waker.wake(reader, Trigger::Input));
+    }
+
+    /// Tells the subscriptions at one version that may find the object.
+    fn note_change(&self, kind: &Gvk, object: &Object) {
+        let key = object.key();
+        let note = |lookup: &Lookup, subscription: &mut Subscription| {
+            if subscription.note_change(&key, lookup.finds(object)) {
+                self.wake_readers(subscription);
+            }
+        };
+        let mut subscriptions = self.subscriptions.borrow_mut();
+        let at = |pick| Lookup { kind: kind.clone(), namespace: object.namespace().map(str::to_owned), pick };
+        let by_name = at(Pick::Name(object.name().to_owned()));
+        if let Some(subscription) = subscriptions.get_mut(&by_name) {
+            note(&by_name, subscription);
+        }
+        // A chart may list a kind in all namespaces.
+        for namespace in BTreeSet::from([None, object.namespace()]) {
+            // Selectors sort after names, and the empty one first.
+            let first = Lookup { namespace: namespace.map(str::to_owned), ..at(Pick::Selector(Default::default())) };
+            let selectors = subscriptions.range_mut(first..);
+            selectors
+                .take_while(|(lookup, _)| lookup.kind == *kind && lookup.namespace.as_deref() == namespace)
+                .for_each(|(lookup, subscription)| note(lookup, subscription));
+        }
     }
 }
 
@@ -55,7 +81,8 @@ impl Sink for Dispatcher {
         let mut subscriptions = self.subscriptions.borrow_mut();
         let is_concerned = |lookup: &Lookup| {
             let namespaces = lookup.namespace.as_ref().zip(self.namespace.as_ref());
-            lookup.kind.same(&self.kind) && namespaces.is_none_or(|(read, watched)| read == watched)
+            self.versions.borrow().iter().any(|kind| kind.same(&lookup.kind))
+                && namespaces.is_none_or(|(read, watched)| read == watched)
         };
         for (_, subscription) in subscriptions.iter_mut().filter(|(lookup, _)| is_concerned(lookup)) {
             subscription.forget();
@@ -65,27 +92,7 @@ impl Sink for Dispatcher {
 
     fn changed(&self, mut object: Object, _deleted: bool) {
         object.0.remove(&["metadata", "managedFields"]);
-        let key = object.key();
-        let note = |lookup: &Lookup, subscription: &mut Subscription| {
-            if subscription.note_change(&key, lookup.finds(&object)) {
-                self.wake_readers(subscription);
-            }
-        };
-        let mut subscriptions = self.subscriptions.borrow_mut();
-        let at = |pick| Lookup { kind: self.kind.clone(), namespace: object.namespace().map(str::to_owned), pick };
-        let by_name = at(Pick::Name(object.name().to_owned()));
-        if let Some(subscription) = subscriptions.get_mut(&by_name) {
-            note(&by_name, subscription);
-        }
-        // A chart may list a kind in all namespaces.
-        for namespace in BTreeSet::from([None, object.namespace()]) {
-            // Selectors sort after names, and the empty one first.
-            let first = Lookup { namespace: namespace.map(str::to_owned), ..at(Pick::Selector(Default::default())) };
-            let selectors = subscriptions.range_mut(first..);
-            selectors
-                .take_while(|(lookup, _)| lookup.kind == self.kind && lookup.namespace.as_deref() == namespace)
-                .for_each(|(lookup, subscription)| note(lookup, subscription));
-        }
+        self.versions.borrow().iter().for_each(|kind| self.note_change(kind, &object));
     }
 
     fn availability_changed(&self) {
@@ -134,19 +141,20 @@ impl InputCache {
             let collection = Collection { metadata_only: true, ..collection };
             let namespace = collection.namespace.clone();
             let sink = || Dispatcher {
-                kind: lookup.kind.clone(),
+                versions: RefCell::default(),
                 namespace,
                 waker: self.waker.clone(),
                 subscriptions: self.subscriptions.clone(),
             };
             let watch = self.watches.ensure(&self.cluster, collection, sink);
+            watch.sink.versions.borrow_mut().insert(lookup.kind.clone());
             let ready = watch.ready().await;
             if self.foreseen.excuses(&lookup.kind, &ready) {
                 self.watches.stop(&watch.collection);
                 let objects = self.cluster.look_up(lookup, make_room).await?;
                 if self.unwatched.borrow_mut().insert(lookup.kind.clone()) {
                     tracing::warn!(
-                        "{} is read in each reconcile, and a change to one starts none; grant list and watch",
+                        "{} is read in each reconcile, and a change to one starts none; grant list and watch, and restart the operator",
                         lookup.kind
                     );
                 }

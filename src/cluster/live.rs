@@ -145,7 +145,11 @@ impl Backend for LiveBackend<'_> {
     }
 
     async fn scope(&self, kind: &Gvk) -> Result<Scope, ApiError> {
-        Ok(self.cache.cluster.discovery.resource(kind).await?.scope)
+        let resource = self.cache.cluster.discovery.resource(kind).await;
+        if resource.as_ref().is_err_and(|error| error.kind == ApiErrorKind::NotServed) {
+            self.cache.missed_kinds.borrow_mut().insert(kind.clone());
+        }
+        Ok(resource?.scope)
     }
 
     async fn children(&self, kind: &Gvk, freshness: Freshness) -> Result<Listing, ApiError> {
@@ -213,7 +217,7 @@ impl Backend for LiveBackend<'_> {
         let cluster = &self.cache.cluster;
         let id = target.id();
         let verb = write.verb();
-        // Without the subresource, writing status would move the generation on, for ever.
+        // Without the subresource, a status could only be written in a way that raises the generation each time.
         if verb == Verb::Status && !cluster.discovery.resource(&target.kind).await?.has_status {
             self.trace.borrow_mut().lacks_status = true;
             return Ok(None);

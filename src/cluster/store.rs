@@ -61,6 +61,10 @@ impl Store {
         Some(self.packer.unpack(&entry.object, false))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     pub fn parents(&self) -> Vec<ObjectKey> {
         let mut parents: Vec<ObjectKey> = self.by_parent.iter().map(|(parent, _)| parent.clone()).collect();
         parents.dedup();
@@ -153,6 +157,7 @@ impl Store {
             parents.push(old.parent.clone());
         }
         if let Some((parent, object)) = new {
+            // A parent is stored under itself, and then both keys share one allocation.
             let parent = if parent == key { key.clone() } else { parent };
             let listed = old.is_some_and(|old| old.listed && old.epoch == self.epoch);
             self.by_parent.insert((parent.clone(), key.clone()));

@@ -34,6 +34,10 @@ pub trait Sink {
     fn take_echo(&self, _key: &ObjectKey, _version: Option<u64>) -> bool {
         false
     }
+    /// Whether nothing is lost if the watch ends. It then does so once it is forbidden.
+    fn is_spent(&self) -> bool {
+        false
+    }
     /// The watch has become usable or unusable.
     fn availability_changed(&self) {}
 }
@@ -56,7 +60,7 @@ impl WatchHealth {
     }
 }
 
-/// A running watch. It ends when it is dropped, or when its kind stops being served.
+/// A running watch. It ends when it is dropped, when its kind stops being served, or by [`Sink::is_spent`].
 pub struct Watch<S> {
     pub sink: Rc<S>,
     pub collection: Collection,
@@ -112,7 +116,7 @@ impl<S: Sink + 'static> Watch<S> {
         Some(format!("the watch of {}: {why}", self.collection.resource.kind))
     }
 
-    /// Whether it has neither got anywhere nor failed for far longer than any of its deadlines.
+    /// Whether one list or watch request has been under way for far longer than its deadlines allow.
     pub fn is_stuck(&self) -> bool {
         !self.has_ended() && self.last_attempt.get().elapsed() > Duration::from_secs(600)
     }
@@ -219,6 +223,10 @@ impl<S: Sink> Follower<S> {
                     self.sink.list_started();
                     self.sink.list_ended("");
                     return self.set_health(false, Some(error));
+                }
+                ApiErrorKind::Forbidden if self.report.borrow().synced && self.sink.is_spent() => {
+                    let kind = &self.collection.resource.kind;
+                    return tracing::info!("{kind} is no longer watched, as that is forbidden and no child is left");
                 }
                 ApiErrorKind::Expired => {}
                 _ => self.set_health(false, Some(error)),

@@ -1,7 +1,7 @@
 //! The order of the named items in lists. `managedFields` do not record it, but it matters: a variable in `env` can
 //! refer only to those before it.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::hash::digest;
 use super::json::encode;
@@ -13,44 +13,19 @@ const IN_POD_SPECS: [&str; 2] = ["env", "initContainers"];
 
 /// A hash of the order in which `live` has the rendering's items. `None` if that is the rendering's own order.
 pub fn hash(rendered: &Object, live: &Object) -> Option<String> {
-    let mut reordered = Vec::new();
-    // A PodTemplate has no spec of its own.
-    let OrderedParts(parts) =
-        rendered.0.derived(|| OrderedParts(["spec", "template"].map(|key| ordered_part(&rendered[key]))));
-    for (key, part) in ["spec", "template"].into_iter().zip(parts) {
-        if let Some(part) = part {
-            compare(part, &live[key], "", kinds::is_builtin(&rendered.kind()), &mut reordered);
-        }
-    }
-    (!reordered.is_empty()).then(|| digest(encode(&reordered)))
+    // A live object is nearly always compared with the same rendering again.
+    struct AgainstFirst([u8; 16], Option<String>);
+    let AgainstFirst(first, hash) = live.0.derived(|| AgainstFirst(*rendered.0.digest(), work_out(rendered, live)));
+    if first == rendered.0.digest() { hash.clone() } else { work_out(rendered, live) }
 }
 
-struct OrderedParts([Option<Value>; 2]);
-
-/// A value with nothing but the names of the items in its lists, and the way to those.
-fn ordered_part(value: &Value) -> Option<Value> {
-    match value {
-        Value::Object(map) => {
-            let parts = Map::from_iter(
-                map.iter()
-                    .filter_map(|(key, inner)| Some((key, ordered_part(inner)?)))
-                    .map(|(key, part)| (key.clone(), part)),
-            );
-            (!parts.is_empty()).then(|| parts.into())
-        }
-        Value::Array(items) => {
-            let named = Vec::from_iter(
-                items.iter().filter(|item| item["name"].is_string()).map(|item| (item, ordered_part(item))),
-            );
-            let with_name = |(item, part): (&Value, Option<Value>)| {
-                let mut part = part.unwrap_or_default();
-                part["name"] = item["name"].clone();
-                part
-            };
-            (!named.is_empty()).then(|| named.into_iter().map(with_name).collect())
-        }
-        _ => None,
+fn work_out(rendered: &Object, live: &Object) -> Option<String> {
+    let mut reordered = Vec::new();
+    // A PodTemplate has no spec of its own.
+    for key in ["spec", "template"] {
+        compare(&rendered[key], &live[key], "", kinds::is_builtin(&rendered.kind()), &mut reordered);
     }
+    (!reordered.is_empty()).then(|| digest(encode(&reordered)))
 }
 
 fn compare<'a>(rendered: &'a Value, live: &'a Value, key: &str, all_count: bool, reordered: &mut Vec<Vec<&'a str>>) {

@@ -18,13 +18,36 @@ use crate::model::names::dns_name;
 use crate::model::object::Object;
 use crate::reconcile::Event;
 
-/// Events that may wait. Beyond that the newest are dropped; the log still has them.
+/// Events that may wait. Beyond that the newest are dropped, and warnings last. The log still has them.
 const CAPACITY: usize = 20_000;
+
+/// Warnings come out first, and otherwise what went in first.
+#[derive(Default)]
+struct Outbox<T> {
+    warnings: VecDeque<T>,
+    others: VecDeque<T>,
+}
+
+impl<T> Outbox<T> {
+    fn push(&mut self, event: T, is_warning: bool) {
+        if is_warning { &mut self.warnings } else { &mut self.others }.push_back(event);
+        self.warnings.truncate(CAPACITY);
+        self.others.truncate(CAPACITY - self.warnings.len());
+    }
+
+    fn pop(&mut self) -> Option<T> {
+        self.warnings.pop_front().or_else(|| self.others.pop_front())
+    }
+
+    fn is_empty(&self) -> bool {
+        self.warnings.is_empty() && self.others.is_empty()
+    }
+}
 
 pub struct Events {
     cluster: Rc<Cluster>,
-    /// Each event's namespace and JSON, warnings first.
-    waiting: RefCell<VecDeque<(String, Box<[u8]>)>>,
+    /// Each event's namespace and JSON.
+    waiting: RefCell<Outbox<(String, Box<[u8]>)>>,
     added: Notify,
     emptied: Notify,
     sending: Cell<bool>,
@@ -67,14 +90,7 @@ impl Events {
         }
         // That is where Kubernetes keeps the events of cluster-scoped objects.
         let namespace = resource.namespace().unwrap_or("default");
-        let mut waiting = self.waiting.borrow_mut();
-        let entry = (namespace.to_owned(), encode(&event).as_slice().into());
-        if is_warning {
-            waiting.push_front(entry)
-        } else {
-            waiting.push_back(entry)
-        }
-        waiting.truncate(CAPACITY);
+        self.waiting.borrow_mut().push((namespace.to_owned(), encode(&event).as_slice().into()), is_warning);
         self.added.notify_one();
     }
 
@@ -82,7 +98,7 @@ impl Events {
     pub async fn send(&self, is_busy: impl Fn() -> bool) {
         let mut warned = false;
         loop {
-            let Some((namespace, event)) = self.waiting.borrow_mut().pop_front() else {
+            let Some((namespace, event)) = self.waiting.borrow_mut().pop() else {
                 self.sending.set(false);
                 self.emptied.notify_one();
                 self.added.notified().await;
@@ -108,5 +124,18 @@ impl Events {
         while self.sending.get() || !self.waiting.borrow().is_empty() {
             self.emptied.notified().await;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn warnings_go_first_and_in_order_and_push_the_newest_other_events_out() {
+        let mut outbox = Outbox::default();
+        (2..=CAPACITY + 1).for_each(|n| outbox.push(n, false));
+        (0..2).for_each(|n| outbox.push(n, true));
+        assert!(std::iter::from_fn(|| outbox.pop()).eq(0..CAPACITY));
     }
 }

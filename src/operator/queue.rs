@@ -1,8 +1,10 @@
 //! Which resource is reconciled next. No resource is in two reconciles at once, and no wake-up is lost.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::rc::Rc;
 use std::time::Duration;
 
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::model::identity::ObjectKey;
@@ -17,6 +19,7 @@ pub enum Lane {
     Edit,
     /// A child or an input changed.
     Reaction,
+    /// A list, a resync, or a timer such as a retry.
     Backlog,
 }
 
@@ -32,6 +35,8 @@ struct Running {
     since: Instant,
     /// The wake-ups since it began, each with the resource version that caused it.
     wakes: Vec<(Lane, Option<u64>)>,
+    /// While it is set aside: what tells it of an edit.
+    aside: Option<Rc<Notify>>,
 }
 
 pub struct Started {
@@ -56,7 +61,10 @@ impl Queue {
     pub fn wake(&mut self, key: &ObjectKey, lane: Lane, version: Option<u64>) {
         let entry = self.entries.entry(key.clone()).or_default();
         match (&mut entry.running, entry.queued) {
-            (Some(running), _) => return running.wakes.push((lane, version)),
+            (Some(running), _) => {
+                running.aside.iter().filter(|_| lane == Lane::Edit).for_each(|edited| edited.notify_one());
+                return running.wakes.push((lane, version));
+            }
             (_, Some((queued, _))) if queued <= lane => return,
             (_, Some((_, since))) => entry.queued = Some((lane, since)),
             (_, None) => {
@@ -103,7 +111,7 @@ impl Queue {
                 self.lanes[..lanes].iter_mut().enumerate().find_map(|(lane, keys)| Some((lane, keys.pop_front()?)))?;
             let Some(entry) = self.entries.get_mut(&key) else { continue };
             if let Some((lane, since)) = entry.queued.take_if(|(queued, _)| *queued as usize == lane) {
-                entry.running = Some(Running { since: Instant::now(), wakes: Vec::new() });
+                entry.running = Some(Running { since: Instant::now(), wakes: Vec::new(), aside: None });
                 if let Some(at) = entry.timer.take() {
                     self.timers.remove(&(at, key.clone()));
                 }
@@ -114,6 +122,32 @@ impl Queue {
                 return Some(Started { key, lane, since });
             }
         }
+    }
+
+    /// Sets a reconcile aside while it waits for memory or keys, and counts it as queued. The result is notified once
+    /// somebody has edited the resource.
+    pub fn set_aside(&mut self, key: &ObjectKey) -> Rc<Notify> {
+        let edited = Rc::new(Notify::new());
+        if let Some(running) = self.running_mut(key) {
+            if running.wakes.iter().any(|(lane, _)| *lane == Lane::Edit) {
+                edited.notify_one();
+            }
+            running.aside = Some(edited.clone());
+            self.depth += 1;
+        }
+        edited
+    }
+
+    /// Takes up a reconcile that was set aside.
+    pub fn resume(&mut self, key: &ObjectKey) {
+        if let Some(running) = self.running_mut(key) {
+            (running.aside, running.since) = (None, Instant::now());
+            self.depth -= 1;
+        }
+    }
+
+    fn running_mut(&mut self, key: &ObjectKey) -> Option<&mut Running> {
+        self.entries.get_mut(key)?.running.as_mut()
     }
 
     /// Ends a reconcile, and returns the lane of the most urgent wake-up that was not an echo of its `own` writes.
@@ -130,14 +164,16 @@ impl Queue {
             .min()
     }
 
-    /// When each reconcile that is running began.
+    /// When each reconcile that is at work began.
     pub fn running(&self) -> impl Iterator<Item = Instant> {
-        self.entries.values().filter_map(|entry| Some(entry.running.as_ref()?.since))
+        let running = self.entries.values().filter_map(|entry| entry.running.as_ref());
+        running.filter(|one| one.aside.is_none()).map(|one| one.since)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use futures::FutureExt;
 
     use super::*;
 
@@ -180,6 +216,23 @@ mod tests {
             assert!(queue.start(true).is_none());
             assert_eq!(queue.finish(&key, &[7]), expected);
         }
+    }
+
+    #[test]
+    fn a_reconcile_that_is_set_aside_counts_as_queued_and_hears_of_an_edit() {
+        let mut queue = Queue::default();
+        let key = ObjectKey::from("a");
+        queue.wake(&key, Lane::Backlog, None);
+        queue.start(true);
+        let edited = queue.set_aside(&key);
+        assert_eq!((queue.depth, queue.running().count()), (1, 0));
+        for (lane, is_heard) in [(Lane::Reaction, false), (Lane::Edit, true)] {
+            queue.wake(&key, lane, None);
+            assert_eq!(edited.notified().now_or_never().is_some(), is_heard);
+        }
+        queue.resume(&key);
+        assert_eq!((queue.depth, queue.running().count()), (0, 1));
+        assert!(queue.set_aside(&key).notified().now_or_never().is_some());
     }
 
     #[test]

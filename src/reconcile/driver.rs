@@ -115,9 +115,7 @@ pub async fn reconcile(setup: Setup<'_>, start: Start, memo: Memo, backend: &imp
     let (mut carried, mut step) = backend.compute(setup, first_step).await;
     loop {
         let Carried { answers, attempts, memo } = &mut *carried;
-        if !matches!(step, Step::Done(_)) {
-            backend.reserve(footprint::of(&answers.parent, memo.weight()));
-        }
+        backend.reserve(footprint::of(&answers.parent, memo.weight()));
         let news = match step {
             Step::Need(queries) => ask(backend, queries).await,
             Step::Act(actions) => act(backend, actions).await,

@@ -177,12 +177,21 @@ fn a_kind_that_a_release_drops_is_pruned_or_its_missing_permission_is_reported()
     operator.stop();
     case.write("earlier.yaml", &case.project.run("generate rbac"));
     case.project.remove(account.0);
-    let _operator = case.start();
+    let proxy = case.install_with_proxy();
+    let operator = case.run("");
     case.stalls("App/a", "Forbidden", &[r#"cannot list resource "serviceaccounts""#, "generate rbac --keep FILE"]);
     case.exists("ServiceAccount/a");
     case.grant("--keep earlier.yaml", |_| {});
     case.gone("ServiceAccount/a");
     assert_eq!(items(&case.ready("App/a")["status"]["children"]).len(), 1);
+
+    // The permission may now go, and the operator is ready without it.
+    case.grant("", |_| {});
+    until("the watch to end", || {
+        proxy.cut();
+        operator.log().contains("is no longer watched")
+    });
+    until("the operator to be ready", || operator.http("/readyz").0 == 200);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use crate::support::case::Case;
+use crate::support::until;
 use crate::templates::*;
 
 const INPUTS: (&str, &str) = (
@@ -113,15 +114,37 @@ fn an_optional_input_is_none_while_it_or_even_its_kind_is_absent() {
   space: {apiVersion: v1, kind: Namespace, name: '@ns-absent', optional: true, crossNamespace: true}";
     let template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: '{{ inputs.widget is none }} {{ inputs.space is none }}'}}";
     let case = Case::new(&[("b/bundle.yaml", bundle), ("b/templates/config.yaml", template)]);
-    let _operator = case.start();
+    let operator = case.start();
     case.put("App/a", json!({}));
     case.ready("App/a");
     assert_eq!(case.get("ConfigMap/a")["data"]["k"], "true true");
-    case.apply(
-        "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.@group}, spec: {group: @group,
-          scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}
----
-{apiVersion: '@group/v1', kind: Widget, metadata: {name: w}}",
-    );
-    case.wait("ConfigMap/a", |map| map["data"]["k"] == "false true");
+    let appears = || {
+        case.define_widget("Namespaced", "{type: object}", &[]);
+        case.apply("{apiVersion: '@group/v1', kind: Widget, metadata: {name: w}}");
+        case.wait("ConfigMap/a", |map| map["data"]["k"] == "false true");
+    };
+    appears();
+    case.delete("CustomResourceDefinition/widgets.@group");
+    case.wait("ConfigMap/a", |map| map["data"]["k"] == "true true");
+    until("the watch to end", || operator.log().contains("cannot watch"));
+    operator.idle_after(1.0);
+    appears();
+}
+
+#[test]
+fn inputs_that_read_one_kind_at_two_versions_both_follow_it() {
+    let bundle = "inputs:
+  old: {apiVersion: '@group/v1', kind: Widget, name: w}
+  new: {apiVersion: '@group/v2', kind: Widget, name: w}
+  all: {apiVersion: '@group/v2', kind: Widget, selector: {matchLabels: {a: b}}}";
+    let template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {
+        k: '{{ inputs.old.spec.size }} {{ inputs.new.spec.size }} {{ inputs.all[0].spec.size }}'}}";
+    let case = Case::new(&[("b/bundle.yaml", bundle), ("b/templates/config.yaml", template)]);
+    case.define_widget("Namespaced", "{type: object, properties: {size: {type: integer}}}", &["v2"]);
+    case.apply("{apiVersion: '@group/v1', kind: Widget, metadata: {name: w, labels: {a: b}}, spec: {size: 1}}");
+    let _operator = case.start();
+    case.put("App/a", json!({}));
+    case.wait("ConfigMap/a", |map| map["data"]["k"] == "1 1 1");
+    case.patch("Widget/w", json!({"spec": {"size": 2}}));
+    case.wait("ConfigMap/a", |map| map["data"]["k"] == "2 2 2");
 }

@@ -200,7 +200,7 @@ fn a_secret_as_a_parent_is_never_written_to_or_quoted_and_its_far_children_go_wi
         false => Treatment::Pass,
     });
     let operator = case.run("");
-    operator.logged("cannot tell whether Secret");
+    operator.logged("cannot read Secret");
     assert_eq!(case.deletes(), ["secrets/a"]);
     proxy.heal();
     case.gone("Secret/@ns-system/b");

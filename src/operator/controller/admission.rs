@@ -24,8 +24,13 @@ impl Controller {
             let demand = claim.demand();
             drop((claim, worker));
             self.bell.notify_one();
-            claim = supply.claim(demand, lane == Lane::Backlog).await;
+            let edited = self.queue.borrow_mut().set_aside(&key);
+            claim = tokio::select! {
+                claim = supply.claim(demand, lane == Lane::Backlog) => claim,
+                () = edited.notified(), if lane == Lane::Backlog => supply.claim(demand, false).await,
+            };
             worker = (self.workers.acquire().await.expect("the semaphore is never closed"), None);
+            self.queue.borrow_mut().resume(&key);
             if self.stopping.get() {
                 return;
             }

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use futures::future::{OptionFuture, join_all};
 use tokio::time::sleep;
 
 use super::state::Controller;
-use crate::cluster::backoff;
+use crate::cluster::{Cache, backoff};
+use crate::model::identity::Gvk;
 
 impl Controller {
     /// Keeps the served kind watched, through its CRD being absent, deleted or made anew.
@@ -24,14 +26,18 @@ impl Controller {
                     }
                     failures = 0;
                     self.absence.take();
-                    // The children of a parent that has gone meanwhile are all that tells of it.
+                    // For a kind that others own, only its children show that a parent went while yop was down.
                     let bundle = &self.served().bundle;
                     let kinds =
                         if self.served().manages_status() { bundle.kinds.iter().collect() } else { bundle.all_kinds() };
-                    let children =
-                        futures::future::join_all(kinds.into_iter().map(|kind| self.cache.watch_children(kind, None)));
+                    let children = join_all(kinds.into_iter().map(|kind| self.cache.watch_children(kind, None)));
                     let latecomers = async {
-                        self.await_latecomers(has_status).await;
+                        let optional = bundle.inputs.iter().filter(|input| input.optional);
+                        let inputs = join_all(optional.map(|input| self.await_input_kind(&input.kind)));
+                        tokio::join!(
+                            inputs,
+                            OptionFuture::from((!has_status).then(|| self.await_status_subresource()))
+                        );
                         std::future::pending().await
                     };
                     tokio::select! {
@@ -49,23 +55,36 @@ impl Controller {
         }
     }
 
-    /// Looks now and then for what no watch can report: the CRD of an optional input, or a status subresource.
-    async fn await_latecomers(&self, has_status: bool) {
-        let cluster = &self.cache.cluster;
-        let served = self.served();
-        let optional = served.bundle.inputs.iter().filter(|input| input.optional).map(|input| (&input.kind, false));
-        let wait_for = async |(kind, needs_status): (_, bool)| {
-            for failures in 0.. {
-                if cluster.discovery.rediscover(kind).await.is_ok_and(|resource| resource.has_status || !needs_status) {
-                    if failures > 0 {
-                        self.cache.history().forget_unsaved_statuses();
-                        self.wake_all();
-                    }
-                    return;
-                }
-                sleep(backoff(Duration::from_secs(2), Duration::from_secs(30), failures)).await;
+    /// Looks now and then for the CRD of an optional input, whenever a reconcile has found that missing.
+    async fn await_input_kind(&self, kind: &Gvk) {
+        let Cache { cluster, missed_kinds, .. } = &self.cache;
+        let mut failures = 0;
+        loop {
+            sleep(pause(failures)).await;
+            if !missed_kinds.borrow().contains(kind) {
+                continue;
             }
-        };
-        futures::future::join_all(optional.chain((!has_status).then_some((&served.kind, true))).map(wait_for)).await;
+            failures += 1;
+            if cluster.discovery.rediscover(kind).await.is_ok() {
+                failures = 0;
+                missed_kinds.borrow_mut().remove(kind);
+                self.wake_all();
+            }
+        }
     }
+
+    /// Looks now and then whether the served kind's CRD has been given a status subresource.
+    async fn await_status_subresource(&self) {
+        for failures in 0.. {
+            sleep(pause(failures)).await;
+            if self.cache.cluster.discovery.rediscover(&self.served().kind).await.is_ok_and(|one| one.has_status) {
+                self.cache.history().forget_unsaved_statuses();
+                return self.wake_all();
+            }
+        }
+    }
+}
+
+fn pause(failures: u32) -> Duration {
+    backoff(Duration::from_secs(2), Duration::from_secs(30), failures)
 }

@@ -30,7 +30,7 @@ const REMINDER: Duration = Duration::from_mins(30);
 impl Controller {
     /// It is dropped if `claim` is refused, and then starts over.
     pub(super) async fn reconcile_one(&self, key: &ObjectKey, claim: &Claim) {
-        let Some((parent, is_former)) = self.find_parent(key).await else { return };
+        let Some((parent, is_former)) = self.find_parent(key, claim).await else { return };
         let started = Instant::now();
         let namespace = parent.namespace().unwrap_or_default();
         let span = tracing::error_span!("reconcile", kind = parent.field("kind"), namespace, name = parent.name());
@@ -59,7 +59,7 @@ impl Controller {
         if rollout.is_some_and(|rollout| self.roster.borrow_mut().note(rollout, &parent, report.as_ref())) {
             self.roster_changed.notify_one();
         }
-        let wait = span.in_scope(|| self.take_in(key, &parent, report.as_ref(), &trace));
+        let wait = span.in_scope(|| self.record_report(key, &parent, report.as_ref(), &trace));
         METRICS.reconcile_time.get_or_create(&self.controller_labels).observe(started.elapsed().as_secs_f64());
         METRICS.queue_work.get_or_create(&self.queue_labels).observe(started.elapsed().as_secs_f64());
         self.requeue(key, &trace.versions, wait);
@@ -70,8 +70,8 @@ impl Controller {
     }
 
     /// The parent, and whether it is a former one. If there is none to reconcile, this ends the resource's turn.
-    async fn find_parent(&self, key: &ObjectKey) -> Option<(Object, bool)> {
-        let mut found = self.cache.whole_parent(key).await;
+    async fn find_parent(&self, key: &ObjectKey, claim: &Claim) -> Option<(Object, bool)> {
+        let mut found = self.cache.whole_parent(key, claim).await;
         let is_former = matches!(found, Ok(None));
         if is_former {
             found = self.cache.former_parent(self.served(), key).await;
@@ -88,7 +88,7 @@ impl Controller {
             }
             Err(error) => {
                 if error.kind != ApiErrorKind::Stale {
-                    tracing::warn!("cannot tell whether {} {key} is gone: {error}", self.served().kind.kind);
+                    tracing::warn!("cannot read {} {key}: {error}", self.served().kind.kind);
                 }
                 self.resources.borrow_mut().entry(key.clone()).or_default().pacing.retry(Retry::Soon)
             }
@@ -129,11 +129,20 @@ impl Controller {
     }
 
     /// Returns the wait before the next reconcile. There is no report after a panic.
-    fn take_in(&self, key: &ObjectKey, parent: &Object, report: Option<&Report>, trace: &Trace) -> Option<Duration> {
+    fn record_report(
+        &self,
+        key: &ObjectKey,
+        parent: &Object,
+        report: Option<&Report>,
+        trace: &Trace,
+    ) -> Option<Duration> {
         let mut state = self.state_of(key, parent);
         let ResourceState { health, pacing, warned_at, .. } = &mut *state;
         let Some(report) = report else {
             tracing::error!("the reconcile panicked; this is a bug in yop");
+            *health = Some(Health::Stalled);
+            METRICS.reconcile_errors.get_or_create(&self.controller_labels).inc();
+            self.count_reconcile("error");
             return pacing.retry(Retry::Rarely);
         };
         self.publish_events(parent, report, trace, pacing);
@@ -149,12 +158,13 @@ impl Controller {
         }
         let poll = (!self.served().watch_dependent_resources && !report.blockers.is_empty()).then_some(POLL);
         let wait = [retry, report.wake_after, poll, self.remind(parent, report, warned_at)].into_iter().flatten().min();
-        let result = if has_failed { "error" } else { wait.map_or("success", |_| "requeue_after") };
-        METRICS
-            .reconciles
-            .get_or_create(&[self.controller_labels.clone(), labels([("result", result)])].concat())
-            .inc();
+        self.count_reconcile(if has_failed { "error" } else { wait.map_or("success", |_| "requeue_after") });
         wait
+    }
+
+    fn count_reconcile(&self, result: &str) {
+        let labels = [self.controller_labels.clone(), labels([("result", result)])].concat();
+        METRICS.reconciles.get_or_create(&labels).inc();
     }
 
     /// Tells of a fault again if no status shows it and its event is getting old. Returns the wait until the next time.
