@@ -63,7 +63,7 @@ fn measure(
     };
     let (drift, edit) = (typical(&|n| rig.drift(n * 40)), typical(&|n| rig.edit(n * 40 + 1)));
     settle(&operator, Duration::from_secs(6));
-    let peak = operator.memory("VmHWM");
+    let (peak, mapped) = (operator.memory("VmHWM"), operator.memory("RssFile"));
 
     drop(operator);
     let writes = rig.case.writes().len();
@@ -74,6 +74,7 @@ fn measure(
         ("CPU for a resource", millis(cpu / RESOURCES as u32)),
         ("That CPU as a share of the API server's", format!("{:.1}%", share * 100.0)),
         ("Peak memory", mebibytes(peak)),
+        ("Of that, program files that are mapped", mebibytes(mapped)),
         ("Requests for a resource", format!("{:.2}", requests as f64 / RESOURCES as f64)),
         ("Requests a minute at rest", format!("{:.0}", at_rest as f64 * 60.0 / REST.as_secs_f64())),
         ("Writes on restart", (rig.case.writes().len() - writes).to_string()),

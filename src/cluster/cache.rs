@@ -8,11 +8,11 @@ use std::time::Duration;
 use super::capabilities::CapabilityCache;
 use super::claim::Claim;
 use super::discovery::ApiResource;
-use super::foreseen::Foreseen;
 use super::inputs::InputCache;
 use super::objects::Cluster;
 use super::packing::{Cached, Packer};
 use super::partition::Partition;
+use super::required_kinds::RequiredKinds;
 use super::shelf::Shelf;
 use super::store::{Store, version_of};
 use super::trigger::{Trigger, Waker};
@@ -39,7 +39,7 @@ pub struct Cache {
     pub capabilities: CapabilityCache,
     /// The kinds that a reconcile has asked for and the cluster did not serve. No watch reports their arrival.
     pub missed_kinds: RefCell<BTreeSet<Gvk>>,
-    foreseen: Foreseen,
+    required_kinds: RequiredKinds,
     shelf: Shelf,
     /// The watches of one kind in several namespaces share one.
     packers: RefCell<HashMap<GroupKind, Rc<Packer>>>,
@@ -143,9 +143,9 @@ impl Cache {
         waker: Rc<dyn Waker>,
         shelf: Shelf,
     ) -> Self {
-        let foreseen = Foreseen::of(&served.bundle);
+        let required_kinds = RequiredKinds::of(&served.bundle);
         let inputs =
-            InputCache::new(cluster.clone(), partition.clone(), waker.clone(), foreseen.clone(), shelf.clone());
+            InputCache::new(cluster.clone(), partition.clone(), waker.clone(), required_kinds.clone(), shelf.clone());
         let capabilities = CapabilityCache::new(cluster.clone(), waker.clone());
         let history = RefCell::new(History::new(&served.bundle));
         let shared = Shared {
@@ -164,7 +164,7 @@ impl Cache {
             inputs,
             capabilities,
             missed_kinds: RefCell::default(),
-            foreseen,
+            required_kinds,
             shelf,
             packers: RefCell::default(),
         }
@@ -190,7 +190,7 @@ impl Cache {
             let mut packers = self.packers.borrow_mut();
             let packer = packers.entry(resource.kind.group_kind());
             let store = Store::new(packer.or_insert_with(|| Rc::new(Packer::new(self.shelf.clone()))).clone());
-            let is_optional = role == Role::Children && !self.foreseen.contains(&resource.kind);
+            let is_optional = role == Role::Children && !self.required_kinds.contains(&resource.kind);
             Tracker { shared: self.shared.clone(), role, is_optional, store: RefCell::new(store) }
         };
         let collections = self.partition().collections(resource, &labels, only);
@@ -200,7 +200,7 @@ impl Cache {
     /// Watches the served kind, and returns when it is no longer served.
     pub async fn follow_parents(&self, resource: &ApiResource) {
         let watches = self.watches(Role::Parents, resource, None);
-        futures::future::select_all(watches.iter().map(|watch| Box::pin(watch.ended()))).await;
+        futures::future::select_all(watches.iter().map(|watch| Box::pin(watch.wait_for_end()))).await;
     }
 
     /// The watches of a child kind, which are started if need be. With `only`, that one namespace is enough.
@@ -284,7 +284,7 @@ impl Cache {
         let watches = self.watch_children(kind, only).await?;
         for watch in &watches {
             let ready = watch.ready().await;
-            if self.foreseen.excuses(kind, &ready) {
+            if self.required_kinds.should_give_up(kind, &ready) {
                 self.children.stop(&watch.collection);
             }
             ready?;

@@ -105,7 +105,7 @@ impl Connection {
 
     /// Gives up the idle connections. If one has gone silent, the others most likely have too. Requests that are under
     /// way have their own deadlines.
-    pub(super) fn reconnect(&self) {
+    pub(super) fn drop_idle_connections(&self) {
         self.client.replace(self.credentials.borrow().client(Protocol::Http1));
         self.watch_clients.take();
     }
@@ -120,7 +120,7 @@ impl Connection {
         let finished = self.renewal.borrow_mut().take_if(|task| task.is_finished());
         if let Some(Ok(Ok(credentials))) = finished.and_then(|task| tokio::task::unconstrained(task).now_or_never()) {
             self.credentials.replace(credentials);
-            self.reconnect();
+            self.drop_idle_connections();
         }
     }
 
@@ -191,13 +191,13 @@ impl Connection {
         exchange: impl Future<Output = Result<T, ApiError>>,
     ) -> Result<T, ApiError> {
         tokio::time::timeout(limit, exchange).await.unwrap_or_else(|_| {
-            self.reconnect();
+            self.drop_idle_connections();
             Err(ApiError::new(ApiErrorKind::Transient, format!("the API server did not answer within {limit:?}")))
         })
     }
 
     async fn pause_briefly(&self, request: &Request<Vec<u8>>) -> Result<(), ApiError> {
-        if self.quiet.wait(&resource_of(request.uri().path())) > LONGEST_PAUSE {
+        if self.quiet.time_left(&resource_of(request.uri().path())) > LONGEST_PAUSE {
             let message = "the API server has asked for a pause in requests for this kind";
             return Err(ApiError::new(ApiErrorKind::Transient, message));
         }
@@ -207,7 +207,7 @@ impl Connection {
 
     /// Waits for as long as the server has asked, for the resource that a request is about.
     pub(super) async fn pause(&self, request: &Request<Vec<u8>>) {
-        let wait = self.quiet.wait(&resource_of(request.uri().path()));
+        let wait = self.quiet.time_left(&resource_of(request.uri().path()));
         if !wait.is_zero() {
             sleep(wait).await;
         }

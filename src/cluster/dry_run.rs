@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::capabilities;
-use super::live::{list_children, only_namespace};
+use super::children::{list_children, only_namespace};
 use super::objects::{Cluster, Collection};
 use super::partition::Partition;
 use super::store::Store;
@@ -26,7 +26,7 @@ use crate::reconcile::{Backend, Freshness, Listing, Lookup, Memo, Report, Setup,
 use crate::tools::diff::{Change, ChildEdit};
 
 /// The children of every resource of one kind, listed once for each child kind.
-pub struct Fleet {
+pub struct ChildLists {
     /// The namespace that the comparison is limited to.
     namespace: Option<String>,
     stores: Mutex<HashMap<ListKey, Result<Store, ApiError>>>,
@@ -36,7 +36,7 @@ pub struct Fleet {
 /// A kind, and the namespace that it was listed in.
 type ListKey = (GroupKind, Option<String>);
 
-impl Fleet {
+impl ChildLists {
     pub fn new(namespace: Option<&str>) -> Self {
         Self { namespace: namespace.map(str::to_owned), stores: Mutex::default(), capabilities: OnceCell::new() }
     }
@@ -89,18 +89,18 @@ async fn list_all(
         }
         Ok(())
     };
-    cluster.list_each(&collection, add).await?;
+    cluster.list_each(&collection, false, add).await?;
     Ok(store)
 }
 
 /// What a reconcile would come to, and which children it would change.
 pub async fn rehearse(
     cluster: &Cluster,
-    fleet: Option<&Fleet>,
+    child_lists: Option<&ChildLists>,
     setup: Setup<'_>,
     start: Start,
 ) -> (Report, Vec<Change>) {
-    let backend = DryRunBackend::new(cluster, fleet, setup.served, &start);
+    let backend = DryRunBackend::new(cluster, child_lists, setup.served, &start);
     let (outcome, _) = reconcile(setup, start, Memo::default(), &backend).await;
     let mut report = outcome.report;
     let edits = backend.edits.into_inner();
@@ -113,7 +113,7 @@ pub async fn rehearse(
 
 struct DryRunBackend<'a> {
     cluster: &'a Cluster,
-    fleet: Option<&'a Fleet>,
+    child_lists: Option<&'a ChildLists>,
     parent: RefCell<Object>,
     only_namespace: Option<String>,
     edits: RefCell<BTreeMap<ObjectId, ChildEdit>>,
@@ -122,10 +122,10 @@ struct DryRunBackend<'a> {
 }
 
 impl<'a> DryRunBackend<'a> {
-    fn new(cluster: &'a Cluster, fleet: Option<&'a Fleet>, served: &ServedKind, start: &Start) -> Self {
+    fn new(cluster: &'a Cluster, child_lists: Option<&'a ChildLists>, served: &ServedKind, start: &Start) -> Self {
         Self {
             cluster,
-            fleet,
+            child_lists,
             parent: start.parent.clone().into(),
             only_namespace: only_namespace(served, &start.parent, &start.ledger),
             edits: RefCell::default(),
@@ -204,10 +204,10 @@ impl Backend for DryRunBackend<'_> {
     async fn children(&self, kind: &Gvk, _: Freshness) -> Result<Listing, ApiError> {
         let parent = self.parent.borrow().clone();
         let namespace = self.only_namespace.as_deref();
-        let Some(fleet) = self.fleet else {
+        let Some(child_lists) = self.child_lists else {
             return list_children(self.cluster, &Partition::default(), kind, &parent.id(), namespace, |_| Ok(())).await;
         };
-        let live = fleet.children(self.cluster, &parent, kind, namespace.is_some()).await?;
+        let live = child_lists.children(self.cluster, &parent, kind, namespace.is_some()).await?;
         Ok(Listing { live, ..Listing::default() })
     }
 
@@ -227,8 +227,8 @@ impl Backend for DryRunBackend<'_> {
 
     async fn capabilities(&self) -> Result<Arc<Capabilities>, ApiError> {
         let read = async || capabilities::read(self.cluster, None).await.map(Arc::new);
-        match self.fleet {
-            Some(fleet) => fleet.capabilities.get_or_try_init(read).await.cloned(),
+        match self.child_lists {
+            Some(child_lists) => child_lists.capabilities.get_or_try_init(read).await.cloned(),
             None => read().await,
         }
     }

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::claim::Loading;
-use super::foreseen::Foreseen;
 use super::objects::{Cluster, Collection};
 use super::partition::Partition;
+use super::required_kinds::RequiredKinds;
 use super::shelf::Shelf;
-use super::subscription::{Found, Subscription};
+use super::subscription::{LookupAnswer, Subscription};
 use super::trigger::{Trigger, Waker};
 use super::watch::{Sink, Watches};
 use crate::model::api_error::{ApiError, ApiErrorKind};
@@ -28,7 +28,7 @@ pub(super) struct InputCache {
     pub watches: Watches<Dispatcher>,
     subscriptions: Subscriptions,
     by_reader: RefCell<HashMap<ObjectKey, Vec<Lookup>>>,
-    foreseen: Foreseen,
+    required_kinds: RequiredKinds,
     shelf: Shelf,
     /// The kinds that a chart may read but not watch, which is all that Helm needs.
     unwatched: RefCell<BTreeSet<Gvk>>,
@@ -109,7 +109,7 @@ impl InputCache {
         cluster: Rc<Cluster>,
         partition: Partition,
         waker: Rc<dyn Waker>,
-        foreseen: Foreseen,
+        required_kinds: RequiredKinds,
         shelf: Shelf,
     ) -> Self {
         Self {
@@ -119,7 +119,7 @@ impl InputCache {
             watches: Watches::default(),
             subscriptions: Rc::default(),
             by_reader: RefCell::default(),
-            foreseen,
+            required_kinds,
             shelf,
             unwatched: RefCell::default(),
         }
@@ -149,7 +149,7 @@ impl InputCache {
             let watch = self.watches.ensure(&self.cluster, collection, sink);
             watch.sink.versions.borrow_mut().insert(lookup.kind.clone());
             let ready = watch.ready().await;
-            if self.foreseen.excuses(&lookup.kind, &ready) {
+            if self.required_kinds.should_give_up(&lookup.kind, &ready) {
                 self.watches.stop(&watch.collection);
                 let objects = self.cluster.look_up(lookup, make_room).await?;
                 if self.unwatched.borrow_mut().insert(lookup.kind.clone()) {
@@ -186,7 +186,7 @@ impl InputCache {
         }
         let found = match found {
             Some(found) => found,
-            None => Found::new(self.cluster.look_up(lookup, make_room).await?.into_iter().map(keyed).collect()),
+            None => LookupAnswer::new(self.cluster.look_up(lookup, make_room).await?.into_iter().map(keyed).collect()),
         };
         if let Some(mut subscription) = subscription() {
             subscription.keep(&found, asked_at, &self.shelf);
@@ -198,10 +198,10 @@ impl InputCache {
     async fn update(
         &self,
         lookup: &Lookup,
-        known: &Found,
+        known: &LookupAnswer,
         changed: &[ObjectKey],
         loading: &Loading<'_>,
-    ) -> Result<Option<Found>, ApiError> {
+    ) -> Result<Option<LookupAnswer>, ApiError> {
         let mut objects = BTreeMap::clone(&known.objects);
         let outdated: usize = changed.iter().filter_map(|key| objects.remove(key)).map(|object| object.weight()).sum();
         loading.add(known.weight.saturating_sub(outdated))?;
@@ -213,7 +213,7 @@ impl InputCache {
             };
             objects.extend(current.into_iter().filter(|object| lookup.finds(object)).map(keyed));
         }
-        Ok(Some(Found::new(objects)))
+        Ok(Some(LookupAnswer::new(objects)))
     }
 
     /// Ends a reader's subscriptions to all but `used`.

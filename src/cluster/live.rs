@@ -5,22 +5,20 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::cache::Cache;
-use super::chance::{self, random_text};
+use super::children::{list_children, only_namespace};
 use super::claim::{Claim, Loading};
-use super::objects::{Cluster, Collection};
-use super::partition::Partition;
+use super::random::{self, random_text};
 use super::store::version_of;
 use super::threads::Threads;
 use crate::helm::{Capabilities, Certificate, CertificateRequest, Draw};
 use crate::model::api_error::{ApiError, ApiErrorKind};
-use crate::model::hash::digest;
 use crate::model::identity::{Gvk, Namespaces, ObjectId, ObjectKey, ObjectRef, Scope};
 use crate::model::json::JsonExt;
+use crate::model::managed_fields;
 use crate::model::object::Object;
 use crate::model::write::{Verb, Write};
-use crate::model::{managed_fields, marks};
-use crate::project::{Project, ServedKind};
-use crate::reconcile::{Backend, Freshness, Ledger, Listing, Lookup, Setup, SigningRequest, Start};
+use crate::project::Project;
+use crate::reconcile::{Backend, Freshness, Listing, Lookup, Setup, SigningRequest, Start};
 
 /// What a reconcile did, beyond what its report says.
 #[derive(Default)]
@@ -56,36 +54,6 @@ pub struct LiveBackend<'a> {
     /// The status is not about the spec as it is now.
     is_edited: bool,
     trace: RefCell<Trace>,
-}
-
-/// The one namespace that all of a parent's namespaced children are in, if there is one.
-pub(super) fn only_namespace(served: &ServedKind, parent: &Object, ledger: &Ledger) -> Option<String> {
-    let may_cross = served.bundle.sources.iter().any(|source| source.policies().any(|policy| policy.cross_namespace));
-    // With no stored ledger, it is not known where an earlier release has put some.
-    let has_crossed = !served.manages_status() || ledger.entries().any(|(id, _)| id.namespace() != parent.namespace());
-    parent.namespace().filter(|_| !may_cross && !has_crossed).map(str::to_owned)
-}
-
-/// A parent's children of a kind, from the server. `check` sees each before the next is read, and may end the list.
-pub(super) async fn list_children(
-    cluster: &Cluster,
-    partition: &Partition,
-    kind: &Gvk,
-    parent: &ObjectId,
-    only_namespace: Option<&str>,
-    check: impl Fn(&mut Object) -> Result<(), ApiError>,
-) -> Result<Listing, ApiError> {
-    let resource = cluster.discovery.resource_at_any_version(kind).await?;
-    let labels = format!("{}={}", marks::PARENT_ID, digest(parent.qualified()));
-    let collections = match only_namespace {
-        Some(_) => vec![Collection::new(resource, only_namespace, labels)],
-        None => partition.collections(&resource, &labels, None),
-    };
-    let mut listing = Listing::default();
-    for collection in collections {
-        listing.live.extend(cluster.list_checked(&collection, &check).await?);
-    }
-    Ok(listing)
 }
 
 impl<'a> LiveBackend<'a> {
@@ -188,7 +156,7 @@ impl Backend for LiveBackend<'_> {
     }
 
     async fn sign(&self, request: &SigningRequest) -> Result<Certificate, ApiError> {
-        chance::sign(request)
+        random::sign(request)
     }
 
     fn random(&self, length: usize) -> Result<String, ApiError> {
@@ -200,15 +168,15 @@ impl Backend for LiveBackend<'_> {
     }
 
     async fn draw(&self, draw: &Draw) -> Result<Vec<u8>, ApiError> {
-        if chance::is_slow(draw) {
+        if random::is_slow(draw) {
             self.wait_to_make_keys().await;
         }
-        chance::draw(draw).await
+        random::draw(draw).await
     }
 
     async fn certificate(&self, request: &CertificateRequest) -> Result<Certificate, ApiError> {
         self.wait_to_make_keys().await;
-        chance::certificate(request).await
+        random::certificate(request).await
     }
 
     async fn write(&self, target: &ObjectRef, write: &Write) -> Result<Option<Object>, ApiError> {

@@ -21,7 +21,7 @@ pub struct Memory {
     pub slow_steps: usize,
     /// Bulky objects, large inputs, and what was decoded for a resource with many children.
     pub bulk: Shelf,
-    /// The memos of other resources. A chart gives more than a template, and takes far longer to render.
+    /// The memos of resources with few children. Charts get more room, as they give more and are slower to render.
     pub template_memos: Shelf,
     pub chart_memos: Shelf,
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use http::{Method, Request, header};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::connection::{ConnectError, Connection, unsendable};
@@ -17,13 +17,13 @@ use super::discovery::{ApiResource, Discovery, api_path};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::{Gvk, ObjectRef, Scope};
 use crate::model::json::{JsonExt, encode, escaped_for_yaml};
-use crate::model::managed_fields::{MANAGER, MIGRATOR};
+use crate::model::managed_fields::MANAGER;
 use crate::model::object::Object;
 use crate::model::write::{Verb, Write, status_patch};
 use crate::reconcile::{Lookup, Pick};
 
 const JSON: &str = "application/json";
-const APPLY: &str = "application/apply-patch+yaml";
+pub(super) const APPLY: &str = "application/apply-patch+yaml";
 const PAGE: &str = "250";
 /// Watches of one kind that list at once. There is a watch for each namespace that is served.
 const LISTS_AT_ONCE: usize = 4;
@@ -80,13 +80,13 @@ pub fn object_path(api_version: &str, plural: &str, namespace: Option<&str>, nam
 }
 
 /// A missing namespace is an obstacle to what is in it, but of a Namespace itself it only says that it is not there.
-fn about(target: &ObjectRef, error: ApiError) -> ApiError {
+fn absent_if_namespace(target: &ObjectRef, error: ApiError) -> ApiError {
     let is_absent = error.kind == ApiErrorKind::NamespaceMissing && target.id().is_namespace();
     if is_absent { ApiError { kind: ApiErrorKind::Stale, ..error } } else { error }
 }
 
 /// The server reads an apply as YAML.
-fn as_yaml(object: &Object) -> Vec<u8> {
+pub(super) fn as_yaml(object: &Object) -> Vec<u8> {
     let json = object.json();
     if json.is_ascii() && !json.contains(&0x7f) {
         return json.to_vec();
@@ -94,7 +94,7 @@ fn as_yaml(object: &Object) -> Vec<u8> {
     escaped_for_yaml(&String::from_utf8_lossy(json)).into_bytes()
 }
 
-fn write_query(manager: &str, dry_run: bool) -> String {
+pub(super) fn write_query(manager: &str, dry_run: bool) -> String {
     format!("fieldManager={manager}{}", if dry_run { "&dryRun=All" } else { "" })
 }
 
@@ -119,7 +119,7 @@ impl Cluster {
         }))
     }
 
-    async fn path_of(&self, target: &ObjectRef, name: Option<&str>) -> Result<String, ApiError> {
+    pub(super) async fn path_of(&self, target: &ObjectRef, name: Option<&str>) -> Result<String, ApiError> {
         let resource = self.discovery.resource(&target.kind).await?;
         let namespace = target.namespace.as_deref().filter(|_| resource.scope == Scope::Namespaced);
         Ok(object_path(&target.kind.api_version, &resource.plural, namespace, name))
@@ -128,26 +128,10 @@ impl Cluster {
     pub async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError> {
         let path = self.path_of(target, Some(&target.name)).await?;
         let request = Request::get(path).body(Vec::new()).map_err(unsendable)?;
-        match self.connection.call(request).await.map_err(|error| about(target, error)) {
+        match self.connection.call(request).await.map_err(|error| absent_if_namespace(target, error)) {
             Err(error) if error.kind == ApiErrorKind::Stale => Ok(None),
             found => Ok(Some(Object(parse(found?)?))),
         }
-    }
-
-    /// The CRD of a kind that the cluster serves.
-    pub async fn definition(&self, kind: &Gvk) -> Result<Option<Object>, ApiError> {
-        let name = format!("{}.{}", self.discovery.resource(kind).await?.plural, kind.group());
-        let kind = Gvk::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-        self.get(&ObjectRef { kind, namespace: None, name }).await
-    }
-
-    /// Records that a kind's resources are all stored at one version, unless its CRD has changed since it was read.
-    pub async fn trim_stored_versions(&self, crd: &Object, version: &str, dry_run: bool) -> Result<(), ApiError> {
-        let path = self.path_of(&crd.reference(), Some(crd.name())).await?;
-        let path = format!("{path}/status?{}", write_query(MIGRATOR, dry_run));
-        let patch =
-            json!({"metadata": {"resourceVersion": crd.resource_version()}, "status": {"storedVersions": [version]}});
-        self.connection.send(Method::PATCH, &path, "application/merge-patch+json", &patch).await.map(drop)
     }
 
     /// Waits until few other watches of this kind are listing. If those hang, it goes ahead after a while.
@@ -157,35 +141,19 @@ impl Cluster {
         tokio::time::timeout(Duration::from_secs(60), turns.acquire_owned()).await.ok()?.ok()
     }
 
-    /// Hands over each object as it arrives, and returns the version of the list. An error from `each` ends it.
+    /// Hands over each object as it arrives, and returns the version of the list. An error from `each` ends it. With
+    /// `only_version`, it stops after one object.
     pub(super) async fn list_each(
         &self,
         collection: &Collection,
-        each: impl FnMut(Object) -> Result<(), ApiError>,
-    ) -> Result<String, ApiError> {
-        // A watch of metadata needs only a version to start from.
-        self.list_pages(collection, collection.metadata_only, each).await
-    }
-
-    /// Hands over each object with nothing but its metadata.
-    pub async fn list_metadata(&self, collection: Collection, mut each: impl FnMut(Object)) -> Result<(), ApiError> {
-        let take = |object| {
-            each(object);
-            Ok(())
-        };
-        self.list_pages(&Collection { metadata_only: true, ..collection }, false, take).await.map(drop)
-    }
-
-    async fn list_pages(
-        &self,
-        collection: &Collection,
-        only_one: bool,
+        only_version: bool,
         mut each: impl FnMut(Object) -> Result<(), ApiError>,
     ) -> Result<String, ApiError> {
         let Gvk { api_version, kind } = &collection.resource.kind;
         let mut next = String::new();
         loop {
-            let request = collection.request(&[("limit", if only_one { "1" } else { PAGE }), ("continue", &next)])?;
+            let request =
+                collection.request(&[("limit", if only_version { "1" } else { PAGE }), ("continue", &next)])?;
             let mut reader = ListReader::default();
             let take = |bytes: &[u8]| {
                 for mut object in reader.read(bytes)?.into_iter().map(Object) {
@@ -200,7 +168,7 @@ impl Cluster {
             self.connection.stream(request, take).await?;
             let metadata = reader.finish()?;
             next = metadata.field("continue").to_owned();
-            if next.is_empty() || only_one {
+            if next.is_empty() || only_version {
                 return Ok(metadata.field("resourceVersion").to_owned());
             }
         }
@@ -218,30 +186,16 @@ impl Cluster {
     ) -> Result<Vec<Object>, ApiError> {
         let mut objects = Vec::new();
         let take = |mut object| check(&mut object).map(|()| objects.push(object));
-        self.list_each(collection, take).await.map(|_| objects)
+        self.list_each(collection, false, take).await.map(|_| objects)
     }
 
-    /// Server-side apply of an object that is no child, such as a CRD under `yopctl dev`.
-    pub async fn apply(&self, object: &Object) -> Result<Object, ApiError> {
-        let path = self.path_of(&object.reference(), Some(object.name())).await?;
-        let path = format!("{path}?fieldManager=yopctl&force=true");
-        self.send(Method::PATCH, &path, APPLY, as_yaml(object)).await
-    }
-
-    /// Merges a status into the object at `path`, in a controller's place under `yopctl dev`. If the object has changed
-    /// since it was `seen`, nothing is written, as another event is on its way.
-    pub async fn play_status(&self, path: &str, seen: &Object, status: Value) -> Result<(), ApiError> {
-        let patch = json!({"metadata": {"resourceVersion": seen.resource_version()}, "status": status});
-        loop {
-            match self.connection.send(Method::PATCH, path, "application/merge-patch+json", &patch).await {
-                Err(error) if error.kind == ApiErrorKind::Transient => tokio::time::sleep(Duration::from_secs(1)).await,
-                Err(error) if error.kind != ApiErrorKind::Stale => return Err(error),
-                _ => return Ok(()),
-            }
-        }
-    }
-
-    async fn send(&self, method: Method, path: &str, content_type: &str, body: Vec<u8>) -> Result<Object, ApiError> {
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Vec<u8>,
+    ) -> Result<Object, ApiError> {
         Ok(Object(parse(self.connection.send_bytes(method, path, content_type, body).await?)?))
     }
 
@@ -296,7 +250,7 @@ impl Cluster {
                     "dryRun": if dry_run { json!(["All"]) } else { json!([]) },
                 });
                 let answer = self.send(Method::DELETE, &path, JSON, encode(&options)).await;
-                let left = answer.map_err(|error| about(target, error))?;
+                let left = answer.map_err(|error| absent_if_namespace(target, error))?;
                 return Ok((left.is_terminating() && !dry_run).then_some(left));
             }
         };

@@ -19,7 +19,7 @@ const DICTIONARY_BYTES: usize = 32 << 10;
 /// For the objects of one kind. The default has no shelf, and keeps every object whole.
 #[derive(Default)]
 pub struct Packer {
-    /// It only grows, so each earlier state is a start of it.
+    /// It is only appended to, so the dictionary that an object was compressed with is a prefix of this one.
     dictionary: RefCell<Vec<u8>>,
     shelf: Option<Shelf>,
 }

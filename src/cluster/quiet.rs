@@ -36,7 +36,7 @@ pub fn resource_of(path: &str) -> String {
 
 impl Quiet {
     /// How long a request for this resource must wait.
-    pub fn wait(&self, resource: &str) -> Duration {
+    pub fn time_left(&self, resource: &str) -> Duration {
         let troubles = self.0.borrow();
         let until = [resource, WHOLE_SERVER].iter().filter_map(|key| troubles.get(*key)).map(|one| one.until).max();
         until.map_or(Duration::ZERO, |until| until.saturating_duration_since(Instant::now()))

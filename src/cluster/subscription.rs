@@ -16,13 +16,13 @@ const ALWAYS_KEPT_BYTES: usize = 4 << 10;
 
 /// It is cheap to clone.
 #[derive(Clone)]
-pub struct Found {
+pub struct LookupAnswer {
     pub objects: Rc<BTreeMap<ObjectKey, Object>>,
     /// The memory that a reader must claim for them.
     pub weight: usize,
 }
 
-impl Found {
+impl LookupAnswer {
     pub fn new(objects: BTreeMap<ObjectKey, Object>) -> Self {
         Self { weight: objects.values().map(Object::weight).sum(), objects: Rc::new(objects) }
     }
@@ -32,17 +32,20 @@ impl Found {
     }
 
     fn compact(&self) -> Self {
-        let objects = self.objects.iter().map(|(key, object)| (key.clone(), object.compact()));
-        Self { objects: Rc::new(objects.collect()), weight: self.weight }
+        Self { objects: Rc::new(self.objects.iter().map(compacted).collect()), weight: self.weight }
     }
+}
+
+fn compacted((key, object): (&ObjectKey, &Object)) -> (ObjectKey, Object) {
+    (key.clone(), object.compact())
 }
 
 enum Kept {
     Small(Box<[(ObjectKey, Object)]>),
     /// Its readers share what they decode.
-    Shared(Shelved<Found>),
+    Shared(Shelved<LookupAnswer>),
     /// It has one reader, or would not fit on the shelf once it is decoded.
-    Compact(Shelved<Found>),
+    Compact(Shelved<LookupAnswer>),
 }
 
 #[derive(Default)]
@@ -92,18 +95,18 @@ impl Subscription {
     }
 
     /// What was found, and the objects that must be read again. `None` if all must be.
-    pub fn known(&self) -> Option<(Found, Vec<ObjectKey>)> {
+    pub fn known(&self) -> Option<(LookupAnswer, Vec<ObjectKey>)> {
         let found = match self.kept.as_ref()? {
-            Kept::Small(objects) => Found::new(objects.iter().map(|(key, one)| (key.clone(), one.compact())).collect()),
+            Kept::Small(objects) => LookupAnswer::new(objects.iter().map(|(key, one)| compacted((key, one))).collect()),
             // The shelf has made room for these already.
-            Kept::Shared(shelved) => Found { weight: 0, ..shelved.get()? },
+            Kept::Shared(shelved) => LookupAnswer { weight: 0, ..shelved.get()? },
             Kept::Compact(shelved) => shelved.get()?.compact(),
         };
         Some((found, self.changed.keys().cloned().collect()))
     }
 
     /// Keeps the answer to a question that was put at `asked_at`.
-    pub fn keep(&mut self, found: &Found, asked_at: Tick, shelf: &Shelf) {
+    pub fn keep(&mut self, found: &LookupAnswer, asked_at: Tick, shelf: &Shelf) {
         if self.forgotten_at > asked_at {
             return;
         }
@@ -112,7 +115,7 @@ impl Subscription {
         self.kept = None;
         let bytes = found.objects.values().map(|object| object.json().len()).sum();
         self.kept = if bytes <= ALWAYS_KEPT_BYTES {
-            Some(Kept::Small(found.objects.iter().map(|(key, one)| (key.clone(), one.compact())).collect()))
+            Some(Kept::Small(found.objects.iter().map(compacted).collect()))
         } else if self.readers.len() > 1 && found.weight <= shelf.capacity() {
             shelf.put(found.clone(), found.weight).map(Kept::Shared)
         } else {
@@ -127,8 +130,10 @@ mod tests {
 
     use super::*;
 
-    fn found(names: &[&str]) -> Found {
-        Found::new(names.iter().map(|name| ((*name).into(), json!({"metadata": {"name": name}}).into())).collect())
+    fn found(names: &[&str]) -> LookupAnswer {
+        LookupAnswer::new(
+            names.iter().map(|name| ((*name).into(), json!({"metadata": {"name": name}}).into())).collect(),
+        )
     }
 
     fn to_read(subscription: &Subscription) -> Option<String> {

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 
 /// A job that has run for this long is slow, and the next one need not wait for it.
 const QUICK: Duration = Duration::from_millis(40);
-/// That of a main thread. The limits on nesting are made for it.
+/// The stack size of a main thread, which the limits on nesting assume.
 const STACK_BYTES: usize = 8 << 20;
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -24,7 +24,7 @@ pub struct Threads {
 }
 
 impl Threads {
-    /// So many slow jobs may run beside a quick one.
+    /// `slow` is how many slow jobs may run beside the quick one.
     pub fn new(slow: usize) -> Self {
         Self { quick: Semaphore::new(1), slow: Semaphore::new(slow), idle: RefCell::default() }
     }

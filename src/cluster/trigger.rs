@@ -8,7 +8,10 @@ pub enum Trigger {
     Parent(Option<u64>),
     Child(Option<u64>),
     Input,
-    /// It was found by a list, or a watch has failed or recovered.
+    /// Its turn in a rollout has come.
+    Admitted,
+    /// Nothing is known to have changed: a list, the reconcile period, a change in a watch's health or in the
+    /// cluster's APIs, or a new holdup in a rollout.
     Resync,
 }
 

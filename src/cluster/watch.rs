@@ -96,7 +96,7 @@ impl<S: Sink + 'static> Watch<S> {
         usable.unwrap_or_else(|| Err(ApiError::new(ApiErrorKind::Transient, "the watch has ended")))
     }
 
-    pub async fn ended(&self) {
+    pub async fn wait_for_end(&self) {
         let mut health = self.health.clone();
         while health.changed().await.is_ok() {}
     }
@@ -127,6 +127,10 @@ pub(super) struct Watches<S>(RefCell<HashMap<WatchKey, Rc<Watch<S>>>>);
 
 type WatchKey = (GroupKind, Option<String>);
 
+fn key_of(collection: &Collection) -> WatchKey {
+    (collection.resource.kind.group_kind(), collection.namespace.clone())
+}
+
 impl<S> Default for Watches<S> {
     fn default() -> Self {
         Self(RefCell::default())
@@ -137,7 +141,7 @@ impl<S: Sink + 'static> Watches<S> {
     /// The watch of a collection, which is started unless it is running.
     pub fn ensure(&self, cluster: &Rc<Cluster>, collection: Collection, sink: impl FnOnce() -> S) -> Rc<Watch<S>> {
         let mut watches = self.0.borrow_mut();
-        let key = (collection.resource.kind.group_kind(), collection.namespace.clone());
+        let key = key_of(&collection);
         if let Some(running) = watches.get(&key).filter(|watch| !watch.has_ended()) {
             return running.clone();
         }
@@ -147,7 +151,7 @@ impl<S: Sink + 'static> Watches<S> {
     }
 
     pub fn stop(&self, collection: &Collection) {
-        self.0.borrow_mut().remove(&(collection.resource.kind.group_kind(), collection.namespace.clone()));
+        self.0.borrow_mut().remove(&key_of(collection));
     }
 
     /// The watch that reports on this object, if there is one.
@@ -265,7 +269,8 @@ impl<S: Sink> Follower<S> {
             self.sink.listed(object);
             Ok(())
         };
-        let version = self.cluster.list_each(&self.collection, take).await?;
+        // A watch of metadata needs only a version to start from.
+        let version = self.cluster.list_each(&self.collection, self.collection.metadata_only, take).await?;
         self.sink.list_ended(&version);
         self.set_health(true, None);
         Ok(version)
@@ -284,7 +289,7 @@ impl<S: Sink> Follower<S> {
         self.cluster.connection.pause(&request).await;
         let started = Instant::now();
         let silent = |_| {
-            self.cluster.connection.reconnect();
+            self.cluster.connection.drop_idle_connections();
             ApiError::new(ApiErrorKind::Transient, "the connection went silent")
         };
         let client = self.cluster.connection.watch_client();

@@ -36,7 +36,7 @@ impl Operator {
     /// Runs until `stop` resolves, and then lets the reconciles that are under way end.
     pub async fn run(&self, project: Arc<Project>, stop: impl Future<Output = ()>) -> Result<(), LostLease> {
         let Some(leader) = &self.leader else {
-            self.reconcile(project, stop).await;
+            self.run_controllers(project, stop).await;
             return Ok(());
         };
         let mut stop = std::pin::pin!(stop);
@@ -46,13 +46,13 @@ impl Operator {
         }
         tokio::select! {
             () = leader.hold() => return Err(LostLease),
-            () = self.reconcile(project, stop) => {}
+            () = self.run_controllers(project, stop) => {}
         }
         leader.release().await;
         Ok(())
     }
 
-    async fn reconcile(&self, project: Arc<Project>, stop: impl Future<Output = ()>) {
+    async fn run_controllers(&self, project: Arc<Project>, stop: impl Future<Output = ()>) {
         let commons =
             Rc::new(Commons::new(self.cluster.clone(), self.options.memory_limit, project.served_kinds.len()));
         let events = &commons.events;

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use crate::cli::files::read_resources;
 use crate::cli::flags::{ClusterArgs, ProjectArgs, dns_label};
 use crate::cli::outcome::{CommandError, CommandResult, note};
-use crate::cluster::{ApiResource, Cluster, Collection, Fleet, block_on, rehearse};
+use crate::cluster::{ApiResource, ChildLists, Cluster, Collection, block_on, rehearse};
 use crate::host::terminal::progress;
 use crate::model::api_error::ApiErrorKind;
 use crate::model::identity::{ObjectRef, Scope};
@@ -89,9 +89,9 @@ async fn compare_all(project: &Project, args: &Args) -> CommandResult<Summary> {
             }
         }
     }
-    let fleets = Vec::from_iter(project.served_kinds.iter().map(|served| (served, Fleet::new(namespace))));
-    for (served, fleet) in fleets.iter().filter(|_| args.files.is_empty()) {
-        let mut unlisted = fleet.parents(&cluster, served).await?;
+    let lists_by_kind = Vec::from_iter(project.served_kinds.iter().map(|served| (served, ChildLists::new(namespace))));
+    for (served, child_lists) in lists_by_kind.iter().filter(|_| args.files.is_empty()) {
+        let mut unlisted = child_lists.parents(&cluster, served).await?;
         for (_, resource) in resources.iter().filter(|(own, _)| std::ptr::eq(*own, *served)) {
             unlisted.remove(&resource.key());
         }
@@ -108,9 +108,10 @@ async fn compare_all(project: &Project, args: &Args) -> CommandResult<Summary> {
     let count = starts.len();
     let mut results = stream::iter(starts)
         .map(async |(served, start)| {
-            let fleet = fleets.iter().find(|(own, _)| args.files.is_empty() && std::ptr::eq(*own, served));
+            let found = lists_by_kind.iter().find(|(own, _)| args.files.is_empty() && std::ptr::eq(*own, served));
+            let child_lists = found.map(|(_, lists)| lists);
             let setup = Setup::new(project, served, Mode::PREVIEW);
-            (served, start.parent.clone(), compare(&cluster, fleet.map(|(_, fleet)| fleet), setup, start).await)
+            (served, start.parent.clone(), compare(&cluster, child_lists, setup, start).await)
         })
         .buffered(PARALLEL);
     let mut reaches = BTreeMap::new();
@@ -193,12 +194,12 @@ fn is_compared(served: &ServedKind, resource: &Object) -> bool {
 /// Reconciles one resource with dry runs. Returns the changes to its children, and the errors.
 async fn compare(
     cluster: &Cluster,
-    fleet: Option<&Fleet>,
+    child_lists: Option<&ChildLists>,
     setup: Setup<'_>,
     start: Start,
 ) -> (Vec<Change>, Vec<String>) {
     let resource = start.parent.clone();
-    let (report, changes) = rehearse(cluster, fleet, setup, start).await;
+    let (report, changes) = rehearse(cluster, child_lists, setup, start).await;
     for UnknownRendering { source: template, .. } in &report.unknown {
         note(&format!(
             "{}: the template {template} reads a field that is known only after apply",

@@ -27,7 +27,7 @@ impl Controller {
                     self.commons.events.publish(&parent, None, event);
                 }
             }
-            orders.admitted.iter().for_each(|key| self.wake(key, Trigger::Input));
+            orders.admitted.iter().for_each(|key| self.wake(key, Trigger::Admitted));
             orders.outdated.iter().for_each(|key| self.wake(key, Trigger::Resync));
             sleep(PAUSE).await;
             let wait = orders.wake_at.map(|at| at.duration_since(Timestamp::now()).try_into().unwrap_or_default());

@@ -50,7 +50,7 @@ pub struct Controller {
     pub(super) cache: Cache,
     /// A reconcile holds one while it is at work.
     pub(super) workers: Semaphore,
-    /// One of the backlog also holds one of these, if it starts while people are editing.
+    /// A reconcile of the backlog that starts within a second of an edit also holds one of these. They are fewer.
     pub(super) workers_beside_edits: Semaphore,
     pub(super) queue: RefCell<Queue>,
     pub(super) resources: RefCell<HashMap<ObjectKey, ResourceState>>,
@@ -155,7 +155,7 @@ impl Controller {
                 }
             }
             Trigger::Child(version) => self.react(key, version),
-            Trigger::Input => self.react(key, None),
+            Trigger::Input | Trigger::Admitted => self.react(key, None),
             Trigger::Resync => self.queue.borrow_mut().wake(key, Lane::Backlog, None),
         }
         self.bell.notify_one();

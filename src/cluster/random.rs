@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use tokio::sync::Semaphore;
 
-use super::keys;
+use super::certificates;
 use crate::helm::{Alphabet, Certificate, CertificateRequest, Draw, KeyType};
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::public_key;
@@ -49,20 +49,20 @@ pub(super) async fn draw(draw: &Draw) -> Result<Vec<u8>, ApiError> {
                 move || Ok(bcrypt::hash_with_result(password, BCRYPT_COST)?.format_for_version(bcrypt::Version::TwoA));
             on_another_thread(hash).await?
         }
-        Draw::PrivateKey(of) if is_slow(draw) => on_another_thread(move || keys::private_key(of)).await?,
-        Draw::PrivateKey(of) => keys::private_key(of).map_err(malformed)?,
+        Draw::PrivateKey(of) if is_slow(draw) => on_another_thread(move || certificates::private_key(of)).await?,
+        Draw::PrivateKey(of) => certificates::private_key(of).map_err(malformed)?,
     };
     Ok(text.into_bytes())
 }
 
 pub(super) async fn certificate(request: &CertificateRequest) -> Result<Certificate, ApiError> {
     let request = request.clone();
-    on_another_thread(move || keys::certificate(&request, jiff::Timestamp::now())).await
+    on_another_thread(move || certificates::for_chart(&request, jiff::Timestamp::now())).await
 }
 
 /// This is quick, so a renewal need not wait for anybody's RSA key.
 pub(super) fn sign(request: &SigningRequest) -> Result<Certificate, ApiError> {
-    keys::sign(request, jiff::Timestamp::now()).map_err(malformed)
+    certificates::for_bundle(request, jiff::Timestamp::now()).map_err(malformed)
 }
 
 /// An RSA key takes up to seconds, for which other resources, the probes and the Lease must not wait.
@@ -72,27 +72,27 @@ async fn on_another_thread<T: Send + 'static>(
     let _turn = SLOW_WORK.acquire().await;
     let (sender, receiver) = tokio::sync::oneshot::channel();
     // Unlike the runtime's own threads, this one does not hold up the end of the process.
-    std::thread::Builder::new().spawn(move || sender.send(work()).is_ok()).map_err(passing)?;
-    receiver.await.map_err(passing)?.map_err(malformed)
+    std::thread::Builder::new().spawn(move || sender.send(work()).is_ok()).map_err(transient)?;
+    receiver.await.map_err(transient)?.map_err(malformed)
 }
 
 fn malformed(error: impl ToString) -> ApiError {
     ApiError::new(ApiErrorKind::Malformed, error.to_string())
 }
 
-fn passing(error: impl ToString) -> ApiError {
+fn transient(error: impl ToString) -> ApiError {
     ApiError::new(ApiErrorKind::Transient, error.to_string())
 }
 
 fn bytes(count: usize) -> Result<Vec<u8>, ApiError> {
     let mut bytes = vec![0; count];
-    getrandom::fill(&mut bytes).map_err(passing)?;
+    getrandom::fill(&mut bytes).map_err(transient)?;
     Ok(bytes)
 }
 
 fn below(end: u64) -> Result<u64, ApiError> {
     loop {
-        let number = getrandom::u64().map_err(passing)?;
+        let number = getrandom::u64().map_err(transient)?;
         // Beyond the last whole multiple of `end`, the low numbers would come once more than the others.
         if number < u64::MAX - u64::MAX % end {
             return Ok(number % end);

@@ -47,7 +47,7 @@ fn rsa_key(bits: usize) -> Result<String> {
     Ok(pem("RSA PRIVATE KEY", rsa::PrivateKey::new(&mut getrandom::SysRng, bits)?.to_pkcs1_der()?.as_bytes()))
 }
 
-pub fn certificate(request: &CertificateRequest, now: Timestamp) -> Result<Certificate> {
+pub fn for_chart(request: &CertificateRequest, now: Timestamp) -> Result<Certificate> {
     let key = request.key.clone().map_or_else(|| rsa_key(CERTIFICATE_KEY_BITS), Ok)?;
     let until = request.days.checked_mul(86_400).and_then(|life| life.checked_add(now.as_second()));
     let names = [&request.dns_names[..], &request.addresses].concat();
@@ -61,7 +61,10 @@ pub fn certificate(request: &CertificateRequest, now: Timestamp) -> Result<Certi
 }
 
 /// For a bundle's `certificates`. The key is on the curve P-256, in PKCS #8.
-pub fn sign(SigningRequest { subject, until, issuer, .. }: &SigningRequest, now: Timestamp) -> Result<Certificate> {
+pub fn for_bundle(
+    SigningRequest { subject, until, issuer, .. }: &SigningRequest,
+    now: Timestamp,
+) -> Result<Certificate> {
     let key = pem("PRIVATE KEY", KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?.serialized_der());
     let names = [&subject.dns_names[..], &subject.addresses].concat();
     let mut wanted = parameters(&subject.common_name, names, now, Some(*until))?;
@@ -139,7 +142,7 @@ mod tests {
                 key,
                 ..Default::default()
             };
-            let authority = certificate(&request, Timestamp::now()).unwrap();
+            let authority = for_chart(&request, Timestamp::now()).unwrap();
             let leaf = CertificateRequest {
                 common_name: "web".into(),
                 dns_names: vec!["web.home.svc".into()],
@@ -149,9 +152,9 @@ mod tests {
                 key: Some(private_key(KeyType::Ecdsa).unwrap()),
                 ..Default::default()
             };
-            let leaf = certificate(&leaf, Timestamp::now()).unwrap();
+            let leaf = for_chart(&leaf, Timestamp::now()).unwrap();
             let renewal = CertificateRequest { key: Some(authority.key.clone()), ..request };
-            let renewed = certificate(&renewal, Timestamp::now()).unwrap();
+            let renewed = for_chart(&renewal, Timestamp::now()).unwrap();
             assert_ne!(renewed.cert, authority.cert);
             assert_eq!(verify(&authority, &leaf, "web.home.svc", 1), Ok(()));
             assert_eq!(verify(&renewed, &leaf, "10.0.0.1", 0), Ok(()));
@@ -166,7 +169,7 @@ mod tests {
         let key = private_key(KeyType::Ecdsa).ok();
         let endless = CertificateRequest { days: i64::MAX, key, ..Default::default() };
         assert_eq!(
-            certificate(&endless, Timestamp::now()).unwrap_err().to_string(),
+            for_chart(&endless, Timestamp::now()).unwrap_err().to_string(),
             "the number of days is out of range"
         );
         assert!(private_key(KeyType::Dsa).unwrap_err().to_string().contains("ask for rsa"));

@@ -10,12 +10,12 @@ use crate::model::identity::Gvk;
 use crate::project::Bundle;
 
 #[derive(Clone)]
-pub(super) struct Foreseen {
+pub(super) struct RequiredKinds {
     kinds: Rc<[Gvk]>,
     has_charts: bool,
 }
 
-impl Foreseen {
+impl RequiredKinds {
     pub fn of(bundle: &Bundle) -> Self {
         let kinds = bundle.kinds.iter().chain(bundle.inputs.iter().map(|input| &input.kind));
         Self { kinds: kinds.cloned().collect(), has_charts: bundle.charts().next().is_some() }
@@ -26,7 +26,7 @@ impl Foreseen {
     }
 
     /// Whether a watch that has started with this result is to be given up.
-    pub fn excuses(&self, kind: &Gvk, result: &Result<(), ApiError>) -> bool {
+    pub fn should_give_up(&self, kind: &Gvk, result: &Result<(), ApiError>) -> bool {
         result.as_ref().is_err_and(|error| error.kind == ApiErrorKind::Forbidden)
             && self.has_charts
             && !self.contains(kind)
