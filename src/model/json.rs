@@ -49,7 +49,23 @@ pub fn take(value: &mut Value, pointer: &str, key: &str) -> Option<Value> {
 
 /// Lays `over` on `base`: maps merge, a null removes its key, and anything else replaces.
 pub fn merge(base: &mut Value, over: &Value) {
-    json_patch::merge(base, over);
+    merge_owned(base, over.clone());
+}
+
+/// [`merge`] that moves the parts of `over` into `base`, and so makes no copy of a large value.
+pub fn merge_owned(base: &mut Value, over: Value) {
+    let Value::Object(over) = over else {
+        *base = over;
+        return;
+    };
+    let base = map_at(base, &[]);
+    for (key, value) in over {
+        if value.is_null() {
+            base.remove(&key);
+        } else {
+            merge_owned(base.entry(key).or_insert(Value::Null), value);
+        }
+    }
 }
 
 /// Whether `live` holds all that `desired` sets. It may hold defaults too.
@@ -160,5 +176,15 @@ pub mod tests {
                 prop::collection::btree_map("[a-c]", inner, 0..3).prop_map(Value::from_iter),
             ]
         })
+    }
+
+    proptest! {
+        #[test]
+        fn merging_is_a_json_merge_patch(mut base in any_json(), over in any_json()) {
+            let mut expected = base.clone();
+            json_patch::merge(&mut expected, &over);
+            super::merge(&mut base, &over);
+            prop_assert_eq!(base, expected);
+        }
     }
 }

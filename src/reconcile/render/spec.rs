@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::jinja::Data;
-use crate::model::json::{encode, merge};
+use crate::model::json::{encode, merge, merge_owned};
 use crate::model::lazy_json::{LazyJson, SMALL_BYTES};
 use crate::model::object::Object;
 use crate::model::schema::fill_defaults;
@@ -39,12 +39,17 @@ fn layers(served: &ServedKind) -> Layers<'_> {
 }
 
 impl Layers<'_> {
+    /// The resource's `own` spec with its defaults, laid over `values` and under `overrides`.
     fn around(self, mut own: Value) -> Value {
         if let Some(schema) = self.schema {
             fill_defaults(schema, &mut own);
         }
         let mut spec = match self.values {
-            Some(values) => laid_over(values.clone(), own),
+            Some(values) => {
+                let mut spec = values.clone();
+                merge_owned(&mut spec, own);
+                spec
+            }
             None => own,
         };
         merge(&mut spec, self.overrides);
@@ -52,18 +57,7 @@ impl Layers<'_> {
     }
 }
 
-/// As [`merge`], but `over` is moved and not copied.
-fn laid_over(base: Value, over: Value) -> Value {
-    let Value::Object(over) = over else { return over };
-    let mut base = if let Value::Object(base) = base { base } else { Default::default() };
-    for (key, value) in over {
-        let below = base.remove(&key).unwrap_or_default();
-        base.extend((!value.is_null()).then(|| (key, laid_over(below, value))));
-    }
-    base.into()
-}
-
-/// No layer makes one key depend on another.
+/// Works out each key of the spec when it is first read. That gives the same result, as no key depends on another.
 fn key_by_key(layers: Layers, own: LazyJson) -> Data {
     // Which keys there are depends only on which are null.
     let stand_in = |(key, part): &(String, LazyJson)| (key.clone(), json!((part.bytes() != "null").then_some(true)));
@@ -99,13 +93,6 @@ mod tests {
             let schema = json!({"properties": {"a": {"default": default}, "b": {"properties": {"a": {"default": 1}}}}});
             let layers = Layers { values: values.as_ref(), schema: Some(&schema), overrides: &overrides };
             prop_assert_eq!(key_by_key(layers, own.clone().into()).to_json(), layers.around(own));
-        }
-
-        #[test]
-        fn moving_a_value_in_gives_what_merging_it_gives(mut base in any_json(), over in any_json()) {
-            let moved = laid_over(base.clone(), over.clone());
-            merge(&mut base, &over);
-            prop_assert_eq!(moved, base);
         }
     }
 }

@@ -127,34 +127,35 @@ pub struct ChildVariables {
 }
 
 impl ChildVariables {
+    /// They are decoded only as far as a template reads them.
     pub fn lazy(&self) -> Arc<LazyVariables> {
         let children = self.clone();
         let names = ["children", "childLists"].into_iter().chain(self.results.as_ref().map(|_| "results"));
-        LazyVariables::new(&Vec::from_iter(names), move || children.to_data())
+        LazyVariables::new(&Vec::from_iter(names), move || children.variables(|object| Data::view(&object.0, UNSTEADY)))
     }
 
-    fn to_data(&self) -> Data {
-        let shown = |object: &Object| Data::view(&object.0, UNSTEADY);
-        let by_source = |value: &dyn Fn(&[Object]) -> Data| {
-            Data::from_iter(self.objects.iter().map(|(name, objects)| (name.as_str(), value(objects))))
-        };
-        let firsts = by_source(&|objects| objects.first().map_or(Value::Null.into(), shown));
-        let lists = by_source(&|objects| objects.iter().map(shown).collect());
-        let results = self.results.clone().map(|results| ("results", Value::from(results).into()));
-        Data::from_iter([("children", firsts), ("childLists", lists)].into_iter().chain(results))
-    }
-
-    /// The same, all decoded.
+    /// All of them decoded at once, which [`Context::with_partial`] needs.
     pub fn to_json(&self) -> Value {
-        let mut firsts = Map::new();
-        let mut lists = Map::new();
+        self.variables(|object| steady(object.clone().into_value()))
+    }
+
+    /// The map of these variables, as JSON or as [`Data`], with each object as `show` gives it.
+    fn variables<'a, T>(&'a self, show: impl Fn(&Object) -> T) -> T
+    where
+        T: From<Value> + FromIterator<T> + FromIterator<(&'a str, T)>,
+    {
+        let mut firsts = Vec::new();
+        let mut lists = Vec::new();
         for (name, objects) in &self.objects {
-            let objects: Vec<Value> = objects.iter().map(|object| steady(object.clone().into_value())).collect();
-            firsts.insert(name.clone(), objects.first().cloned().unwrap_or_default());
-            lists.insert(name.clone(), objects.into());
+            firsts.push((name.as_str(), objects.first().map_or(T::from(Value::Null), &show)));
+            lists.push((name.as_str(), objects.iter().map(&show).collect::<T>()));
         }
-        let results = self.results.clone().map(|results| ("results", results));
-        Value::from_iter([("children", firsts), ("childLists", lists)].into_iter().chain(results))
+        let mut variables: Vec<(&str, T)> =
+            vec![("children", firsts.into_iter().collect()), ("childLists", lists.into_iter().collect())];
+        if let Some(results) = &self.results {
+            variables.push(("results", T::from(Value::Object(results.clone()))));
+        }
+        variables.into_iter().collect()
     }
 
     pub fn digest(&self) -> String {
