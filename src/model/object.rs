@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use serde::Serialize;
 use serde_json::Value;
@@ -251,6 +252,11 @@ impl Serialize for Object {
 
 pub fn is_list(document: &Value) -> bool {
     document["kind"] == "List" || (document.field("kind").ends_with("List") && document["items"].is_array())
+}
+
+/// The text that a value in a Secret's `data` stands for. `None` if it is not base64, or not UTF-8.
+pub fn secret_text(encoded: &str) -> Option<String> {
+    String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()
 }
 
 /// The objects in a document: its items if it is a `List`, else itself.

@@ -8,6 +8,9 @@ use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::diagnostic::Diagnostic;
 use crate::model::redact::quoted;
 
+/// Ends the message about a request that was forbidden.
+pub const RBAC_ADVICE: &str = "; `yopctl generate rbac` prints what the operator needs";
+
 /// The reasons of Ready. Among blockers of equal severity, the one whose reason comes first here is shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, serde::Deserialize)]
 pub enum Reason {
@@ -91,10 +94,7 @@ impl Blocker {
     pub fn request_failed(attempt: &str, error: &ApiError) -> Self {
         let message = format!("cannot {attempt}: {}", quoted(error));
         match error.kind {
-            ApiErrorKind::Forbidden => {
-                let advice = "; `yopctl generate rbac` prints what the operator needs";
-                Self::stalled(Reason::Forbidden, message + advice).retry(Retry::Later)
-            }
+            ApiErrorKind::Forbidden => Self::stalled(Reason::Forbidden, message + RBAC_ADVICE).retry(Retry::Later),
             ApiErrorKind::NotServed
             | ApiErrorKind::Denied
             | ApiErrorKind::OverQuota { .. }

@@ -85,6 +85,11 @@ impl Inventory {
         self.live.iter().filter_map(|(id, (object, mark))| Some(LiveChild { id, object, mark: mark.as_ref()? }))
     }
 
+    /// The children that hold generated values.
+    pub fn secret_stores(&self) -> impl Iterator<Item = LiveChild<'_>> {
+        self.children().filter(|child| child.mark.is_secret_store())
+    }
+
     /// The live children of a source but a chart's hooks: in the order of `rendered` if it has rendered, and else by name.
     /// `shared` gives the live state of a rendered object that is no child, as it is shared.
     pub fn children_of<'a>(

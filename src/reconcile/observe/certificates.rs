@@ -21,7 +21,7 @@ use crate::reconcile::authority::{Authorities, SigningRequest, Subject};
 use crate::reconcile::backend::Query;
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::placement::place;
-use crate::reconcile::render::{evaluate, evaluate_flag, evaluate_text};
+use crate::reconcile::render::{evaluate, evaluate_text, is_switched_on};
 use crate::reconcile::setup::Setup;
 
 /// X.509's bound.
@@ -40,7 +40,7 @@ pub fn read(
     let id = locate(setup, answers, first)?;
     let mut wanted = BTreeMap::new();
     for spec in bundle.certificates.iter().filter(|_| !parent.is_terminating()) {
-        if spec.when.is_none() || evaluate_flag(bundle, spec.when.as_ref(), context)? == Some(true) {
+        if is_switched_on(bundle, spec.when.as_ref(), context)? {
             wanted.insert(spec.name.clone(), subject(bundle, spec, context)?);
         }
     }

@@ -155,8 +155,8 @@ fn takeover<'a>(
     // The release of an earlier resource of this name is on its way out.
     let is_stale = !is_ours && deployed.secrets.iter().any(|secret| marks::is_of_predecessor(secret, parent));
     // A chart that is switched off would prune all that it takes over.
-    let may_adopt =
-        (chart.is_sole() || source.policy.adopt) && is_switched_on(setup.bundle(), chart, context).unwrap_or(false);
+    let is_on = || is_switched_on(setup.bundle(), chart.when.as_ref(), context).unwrap_or(false);
+    let may_adopt = (chart.is_sole() || source.policy.adopt) && is_on();
     if deployed.secrets.is_empty() || is_stale || !(is_ours || may_adopt) {
         return Ok(None);
     }

@@ -1,8 +1,7 @@
 //! Reads a chart's part of the secret store, and renews the certificates in it that are due.
 
 use super::lack::Lack;
-use super::stores;
-use super::stores::decode;
+use super::stores::{self, decode};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::hash::digest;
 use crate::model::identity::{Gvk, ObjectId, Scope};
@@ -15,7 +14,7 @@ use crate::reconcile::backend::{Drawn, Query};
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::placement::place;
 use crate::reconcile::release::{Draws, ReleaseRecord, Remembered, draws_key, record_key, record_key_beside};
-use crate::reconcile::render::evaluate_text;
+use crate::reconcile::render::release_namespace;
 use crate::reconcile::setup::Setup;
 
 pub fn read(setup: Setup, answers: &Answers, source: &Source, chart: &ChartSource) -> Result<Remembered, Lack> {
@@ -90,9 +89,8 @@ fn is_only_claimant(setup: Setup, source: &Source, chart: &ChartSource, store: O
 
 fn locate(setup: Setup, answers: &Answers, chart: &ChartSource) -> Result<ObjectId, Diagnostic> {
     let parent = &answers.parent;
-    let asked = evaluate_text(setup.bundle(), chart.namespace.as_ref(), &answers.resource.context)?;
-    let asked = parent.namespace().or(asked.as_deref()).or(parent.home()).unwrap_or("default");
-    let namespace = place(setup, parent, Some(asked), Scope::Namespaced, false).map_err(|error| {
+    let asked = release_namespace(setup.bundle(), chart, parent, &answers.resource.context)?;
+    let namespace = place(setup, parent, Some(&asked), Scope::Namespaced, false).map_err(|error| {
         Diagnostic::new(Code::NamespaceNotAllowed, &chart.chart.path, format!("the release {error}"))
     })?;
     Ok(ObjectId::new(&Gvk::secret(), namespace.as_deref(), &stores::store_name(setup, parent, "secrets")))

@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use crate::jinja::Context;
-use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::diagnostic::Diagnostic;
 use crate::model::hash::digest;
 use crate::model::json::encode;
 use crate::model::marks::{PREVIOUS_KEY, ROTATION_KEY};
-use crate::model::object::Object;
+use crate::model::object::{Object, secret_text};
 use crate::project::{Bundle, GeneratedSecret};
 use crate::reconcile::ledger::Ledger;
-use crate::reconcile::render::evaluate;
+use crate::reconcile::render::evaluate_if_defined;
 
 /// What is recorded for a `rotateKey` that has no value yet, so that its first value is a change.
 const NO_KEY: &str = "none";
@@ -34,13 +32,10 @@ pub fn decide(
     ledger: &Ledger,
 ) -> Result<Option<Rotation>, Diagnostic> {
     let Some(expr) = &secret.rotate_key else { return Ok(None) };
-    let asked = match evaluate(bundle, expr, context) {
-        Err(problem) if problem.code == Code::UndefinedValue => None,
-        result => result?.map(|key| digest(key.to_string())),
-    };
+    let asked = evaluate_if_defined(bundle, expr, context)?.map(|key| digest(key.to_string()));
     let recorded = store.and_then(|store| {
         let encoded = store["data"][format!("{ROTATION_KEY}{}", secret.key)].as_str()?;
-        Some((store, String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?))
+        Some((store, secret_text(encoded)?))
     });
     Ok(Some(match (recorded, asked) {
         (None, asked) => Rotation::Stays(asked.unwrap_or_else(|| NO_KEY.to_owned())),

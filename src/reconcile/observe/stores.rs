@@ -8,7 +8,7 @@ use super::lack::Lack;
 use crate::model::identity::{Gvk, ObjectId};
 use crate::model::json::JsonExt;
 use crate::model::marks;
-use crate::model::object::Object;
+use crate::model::object::{Object, secret_text};
 use crate::model::record::Record;
 use crate::model::redact::Redactor;
 use crate::project::{Bundle, Source};
@@ -54,7 +54,7 @@ pub fn was_used(answers: &Answers, name: &str, store: &ObjectId) -> bool {
 /// `None` if the key is absent or empty.
 pub fn text_in(store: Option<&Object>, key: &str) -> Result<Option<String>, Lack> {
     let Some(store) = store.filter(|store| !store["data"].field(key).is_empty()) else { return Ok(None) };
-    let text = BASE64_STANDARD.decode(store["data"].field(key)).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    let text = secret_text(store["data"].field(key));
     text.map(Some).ok_or_else(|| stalled(format!("the key {key} of {} is not text; replace it", store.id())))
 }
 
@@ -70,7 +70,7 @@ pub fn decode<T: DeserializeOwned>(store: Option<&Object>, key: &str) -> Result<
 
 /// Teaches all that the parent's own stores hold, which is known even while `secrets` cannot be read.
 pub fn teach_stored(inventory: &Inventory, redactor: &mut Redactor) {
-    for LiveChild { object, mark, .. } in inventory.children().filter(|child| child.mark.is_secret_store()) {
+    for LiveChild { object, mark, .. } in inventory.secret_stores() {
         for key in mark.keys.iter().filter(|key| !key.starts_with(marks::ROTATION_KEY)) {
             object["data"].get(key).into_iter().for_each(|value| redactor.add_encoded(value));
             if key == marks::CERTIFICATES_KEY
@@ -91,7 +91,7 @@ pub fn stored_renewal(bundle: &Bundle, inventory: &Inventory, records: &[Record]
     // A chart that is switched off keeps its certificates, and renews none.
     let is_in_use = |source: &&Source| records.iter().any(|record| record.source == source.name && !record.leftover);
     let mut times = Vec::new();
-    for store in inventory.children().filter(|child| child.mark.is_secret_store()).map(|child| child.object) {
+    for store in inventory.secret_stores().map(|child| child.object) {
         if let (Ok(Some(all)), false) =
             (decode::<Authorities>(Some(store), marks::CERTIFICATES_KEY), bundle.certificates.is_empty())
         {

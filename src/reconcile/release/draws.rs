@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::helm::{Certificate, CertificateRequest};
+use crate::model::object::secret_text;
 use crate::model::redact::Redactor;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -79,7 +80,7 @@ impl Draws {
                 for one in self.certificates.values() {
                     let Some(old) = one.previous.as_deref().map(str::trim) else { continue };
                     let new = one.current.cert.trim();
-                    *text = match decoded(text).filter(|plain| plain.contains(old)) {
+                    *text = match secret_text(text).filter(|plain| plain.contains(old)) {
                         Some(plain) => BASE64_STANDARD.encode(plain.replace(old, new)),
                         None => text.replace(old, new),
                     };
@@ -91,7 +92,7 @@ impl Draws {
 
     /// Whether one of the copies has this certificate.
     pub fn has_copy_of(&self, certificate: &Certificate) -> bool {
-        let mut values = self.copies.values().flat_map(Map::values).filter_map(|value| decoded(value.as_str()?));
+        let mut values = self.copies.values().flat_map(Map::values).filter_map(|value| secret_text(value.as_str()?));
         values.any(|text| text.contains(certificate.cert.trim()))
     }
 
@@ -99,8 +100,4 @@ impl Draws {
         self.values.values().for_each(|value| redactor.add_encoded(&value.as_str().into()));
         self.certificates.values().for_each(|one| redactor.add(&one.current.key));
     }
-}
-
-fn decoded(text: &str) -> Option<String> {
-    String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok()
 }

@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::chart_facts::{Calls, ChartFacts};
-use super::expressions::{evaluate, evaluate_flag, evaluate_text};
+use super::expressions::{evaluate, evaluate_text, is_switched_on};
 use super::lookups::{Found, LookupError, Lookups};
 use super::rendered::{FromChart, Rendered, patch};
 use super::spec::effective_spec;
-use super::tidy::{check_definition, tidy_from_chart};
+use super::tidy::{check_definition, help_to_declare, tidy_from_chart};
 use super::upcoming::{Basis, Upcoming};
 use crate::helm::{Capabilities, ChartObject, ChartOutput, LookupRequest, Release, Role, Situation};
 use crate::jinja::Context;
@@ -73,22 +73,28 @@ pub fn ownership(
     context: &Context,
 ) -> Result<Ownership, Diagnostic> {
     let name = evaluate_text(bundle, chart.release.as_ref(), context)?;
-    let namespace = evaluate_text(bundle, chart.namespace.as_ref(), context)?;
     Ok(Ownership {
         name: name.unwrap_or_else(|| parent.name().to_owned()),
-        namespace: parent.namespace().or(namespace.as_deref()).or(parent.home()).unwrap_or("default").to_owned(),
+        namespace: release_namespace(bundle, chart, parent, context)?,
         sole_chart: chart.is_sole().then(|| chart.chart.name().to_owned()),
     })
 }
 
-pub fn is_switched_on(bundle: &Bundle, chart: &ChartSource, context: &Context) -> Result<bool, Diagnostic> {
-    Ok(chart.when.is_none() || evaluate_flag(bundle, chart.when.as_ref(), context)? == Some(true))
+/// The namespace of that release. Only a cluster-scoped resource can have its chart choose one.
+pub fn release_namespace(
+    bundle: &Bundle,
+    chart: &ChartSource,
+    parent: &Object,
+    context: &Context,
+) -> Result<String, Diagnostic> {
+    let asked = evaluate_text(bundle, chart.namespace.as_ref(), context)?;
+    Ok(parent.namespace().or(asked.as_deref()).or(parent.home()).unwrap_or("default").to_owned())
 }
 
 pub fn render_chart(world: &ChartWorld, context: &Context, asked: &mut Asked) -> Result<Vec<Rendered>, Diagnostic> {
     let Lookups { setup, chart: source, parent, .. } = world.lookups;
     let bundle = setup.bundle();
-    if !is_switched_on(bundle, source, context)? {
+    if !is_switched_on(bundle, source.when.as_ref(), context)? {
         return Ok(Vec::new());
     }
     let values = values(world, context)?;
@@ -232,9 +238,7 @@ impl Rounds<'_> {
             if setup.mode.confines_charts() && !setup.bundle().lets_chart_make(chart, &kind) {
                 let message =
                     format!("neither the chart's text, its defaults nor the bundle's examples show the kind {kind}");
-                let help =
-                    format!("add {{apiVersion: {}, kind: {}}} to `kinds` in bundle.yaml", kind.api_version, kind.kind);
-                return Err(place(&object).problem(Code::UndeclaredKind, message).help(help));
+                return Err(place(&object).problem(Code::UndeclaredKind, message).help(help_to_declare(&kind)));
             }
             prepared.push(Rendered::new(object, Some(FromChart { origin, role })));
         }

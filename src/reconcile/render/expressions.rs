@@ -12,6 +12,19 @@ pub fn evaluate(bundle: &Bundle, expr: &Expr, context: &Context) -> Result<Optio
     Ok(bundle.jinja.evaluate(expr, context)?.filter(|value| !value.is_null()))
 }
 
+/// Like [`evaluate`], but also `None` if something that the expression reads is not there yet.
+pub fn evaluate_if_defined(bundle: &Bundle, expr: &Expr, context: &Context) -> Result<Option<Value>, Diagnostic> {
+    match evaluate(bundle, expr, context) {
+        Err(problem) if problem.code == Code::UndefinedValue => Ok(None),
+        result => result,
+    }
+}
+
+/// Whether a chart or a certificate with this `when` is wanted. One that has no `when` is.
+pub fn is_switched_on(bundle: &Bundle, when: Option<&Expr>, context: &Context) -> Result<bool, Diagnostic> {
+    Ok(when.is_none() || evaluate_flag(bundle, when, context)? == Some(true))
+}
+
 /// A setting that must come to true or false. The string "false" is refused, since it could be taken for true.
 pub fn evaluate_flag(bundle: &Bundle, expr: Option<&Expr>, context: &Context) -> Result<Option<bool>, Diagnostic> {
     let Some(expr) = expr else { return Ok(None) };

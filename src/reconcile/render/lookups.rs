@@ -14,7 +14,7 @@ use crate::model::object::Object;
 use crate::model::selector::Selector;
 use crate::project::{ChartSource, Source};
 use crate::reconcile::backend::{Lookup, Pick, Query};
-use crate::reconcile::blocker::{Blocker, Retry};
+use crate::reconcile::blocker::{Blocker, RBAC_ADVICE, Retry};
 use crate::reconcile::inventory::Inventory;
 use crate::reconcile::placement::place;
 use crate::reconcile::setup::Setup;
@@ -139,11 +139,7 @@ impl Lookups<'_> {
 }
 
 fn failed(kind: &Gvk, error: &ApiError) -> LookupError {
-    let advice = if error.kind == ApiErrorKind::Forbidden {
-        "; `yopctl generate rbac` prints what the operator needs"
-    } else {
-        ""
-    };
+    let advice = if error.kind == ApiErrorKind::Forbidden { RBAC_ADVICE } else { "" };
     let retry = Blocker::request_failed("", error).retry;
     LookupError { message: format!("cannot look up {kind}: {error}{advice}"), retry }
 }

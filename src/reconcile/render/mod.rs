@@ -13,8 +13,8 @@ mod tidy;
 mod upcoming;
 mod variables;
 
-pub use chart::{Asked, ChartWorld, RenderedRelease, is_switched_on, ownership};
-pub use expressions::{evaluate, evaluate_flag, evaluate_text};
+pub use chart::{Asked, ChartWorld, RenderedRelease, ownership, release_namespace};
+pub use expressions::{evaluate, evaluate_flag, evaluate_if_defined, evaluate_text, is_switched_on};
 pub use inputs::{InputValue, without_secret_data};
 pub use lookups::Lookups;
 pub use rendered::{Rendered, Rendering};

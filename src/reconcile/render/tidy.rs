@@ -25,6 +25,12 @@ fn refuse(message: impl ToString, help: &str) -> Refusal {
     Refusal { code: Code::InvalidObject, message: message.to_string(), help: help.to_owned() }
 }
 
+/// The way out for an object whose kind the bundle is not known to make.
+pub fn help_to_declare(kind: &Gvk) -> String {
+    format!("add {{apiVersion: {}, kind: {}}} to `kinds` in bundle.yaml", kind.api_version, kind.kind)
+}
+
+/// For an object of a template, which must be of one of these `kinds`.
 pub fn tidy(object: &mut Object, kinds: &[Gvk]) -> Result<(), Refusal> {
     check_head(object)?;
     let kind = object.kind();
@@ -32,7 +38,7 @@ pub fn tidy(object: &mut Object, kinds: &[Gvk]) -> Result<(), Refusal> {
         return Err(Refusal {
             code: Code::UndeclaredKind,
             message: format!("no template spells out the kind {kind}"),
-            help: format!("add {{apiVersion: {}, kind: {}}} to `kinds` in bundle.yaml", kind.api_version, kind.kind),
+            help: help_to_declare(&kind),
         });
     }
     prepare(object)

@@ -98,7 +98,7 @@ pub fn in_stored_order(resource: &Object, conditions: Vec<Value>) -> Value {
 /// its earlier state is not known, only a fault or a write is news.
 pub fn news(parent: &Object, status: &LazyJson, blockers: &[Blocker], has_written: bool) -> Option<Event> {
     let before = parent.condition("Ready");
-    let ready = status.list("/conditions").iter().find(|condition| condition["type"] == "Ready")?;
+    let ready = ready_in(status)?;
     let has_changed = if before.is_null() { has_written } else { before["reason"] != ready["reason"] };
     let (reason, is_news) = match Blocker::foremost(blockers) {
         Some(blocker) if blocker.is_fault() => {
@@ -124,6 +124,10 @@ pub fn transition(resource: &Object, status: &LazyJson, blockers: &[Blocker]) ->
         Some(_) => return None,
     };
     // Stalled has the same message.
-    let ready = status.list("/conditions").iter().find(|condition| condition["type"] == "Ready")?;
+    let ready = ready_in(status)?;
     is_news.then(|| reason.event(ready.field("message")))
+}
+
+fn ready_in(status: &LazyJson) -> Option<&Value> {
+    status.list("/conditions").iter().find(|condition| condition["type"] == "Ready")
 }

@@ -53,7 +53,7 @@ pub fn conditions(served: &ServedKind, parent: &Object) -> Vec<Value> {
         let name = condition.field("type");
         CORE_CONDITIONS.contains(&name)
             || (name == "Held" && served.rollout.is_some())
-            || (bundle.sole_chart().is_some() && helm_operator::CONDITIONS.contains(&name))
+            || helm_operator::sets_condition(bundle, name)
             || bundle.conditions.iter().any(|own| own.name == name)
             || managed_fields::has_set_condition(parent, name)
     };

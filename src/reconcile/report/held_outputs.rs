@@ -38,7 +38,7 @@ pub fn merge(plan: &Plan, survey: &Survey, mut new: Outputs, has_problems: bool)
     let others = foreign::conditions(plan.facts.setup.served, parent);
     let is_bundles = |stored: &&Value| {
         let name = stored.field("type");
-        let is_helms = bundle.sole_chart().is_some() && helm_operator::CONDITIONS.contains(&name);
+        let is_helms = helm_operator::sets_condition(bundle, name);
         !foreign::CORE_CONDITIONS.contains(&name) && name != "Held" && !is_helms && !others.contains(stored)
     };
     let follow = |stored: &Value| {

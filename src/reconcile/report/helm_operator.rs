@@ -10,10 +10,14 @@ use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::quantity;
 use crate::model::redact::{Redactor, quoted};
+use crate::project::Bundle;
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::plan::{Facts, Plan};
 
-pub const CONDITIONS: [&str; 3] = ["Initialized", "Deployed", "ReleaseFailed"];
+/// Whether [`conditions`] is in charge of the condition of this name.
+pub fn sets_condition(bundle: &Bundle, name: &str) -> bool {
+    bundle.sole_chart().is_some() && ["Initialized", "Deployed", "ReleaseFailed"].contains(&name)
+}
 
 /// The messages of `blockers` are redacted already.
 pub fn conditions(plan: &Plan, blockers: &[Blocker], redactor: &Redactor) -> Vec<Value> {

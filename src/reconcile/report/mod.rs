@@ -15,14 +15,14 @@ mod status;
 #[cfg(test)]
 mod tests;
 
-use super::blocker::{Blocker, Retry};
+use std::time::Duration;
+
+use super::blocker::Retry;
 use super::finished::is_finished;
 use super::observe::{Deletion, Phase};
 use super::plan::{Facts, Plan, surprises};
-use crate::model::api_error::ApiErrorKind;
 use crate::model::lazy_json::LazyJson;
 use crate::model::write::Verb;
-use std::time::Duration;
 
 pub use reported::Report;
 
@@ -32,11 +32,7 @@ pub fn report(plan: &Plan) -> Report {
     report.hooks.clone_from(&plan.hooks);
     match &observed.phase {
         Phase::Superseded(error) => {
-            let blocker = Blocker::request_failed("read the resource", error);
-            report.retry = blocker.retry;
-            // A change to the resource is no trouble, only a reason to start over.
-            report.status_failure = (error.kind != ApiErrorKind::Stale)
-                .then(|| Blocker { message: report.redactor.message(&blocker.message), ..blocker });
+            report.note_failure("read the resource", error);
             return report;
         }
         Phase::Finished => {

@@ -21,7 +21,7 @@ use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::desire::DesiredObject;
 use crate::reconcile::judge::{Judge, Verdict};
 use crate::reconcile::plan::{Facts, Plan, PlannedChild};
-use crate::reconcile::render::{ChildVariables, evaluate, evaluate_text, without_secret_data};
+use crate::reconcile::render::{ChildVariables, evaluate_if_defined, evaluate_text, without_secret_data};
 
 /// A source's live objects, or those of them that a filter picks, without any Secret's data, and what they come to.
 struct SourceState {
@@ -215,7 +215,9 @@ fn condition(judge: Judge, wanted: &ConditionSpec, source: &SourceState) -> Resu
     };
     // Fixed words describe the condition when it holds. An expression can describe both states.
     let own_text = |text: &Option<Expr>| match text {
-        Some(expr) if holds || !expr.is_literal() => optional(judge, expr).map(|value| value.as_ref().map(as_text)),
+        Some(expr) if holds || !expr.is_literal() => {
+            evaluate_if_defined(judge.bundle, expr, judge.context).map(|value| value.as_ref().map(as_text))
+        }
         _ => Ok(None),
     };
     let reason = own_text(&wanted.reason)?.unwrap_or_else(|| reason.to_string());
@@ -241,14 +243,6 @@ fn by_rules(judge: Judge, rules: &[Rule], objects: &[Object]) -> Result<Verdict,
     Ok(verdict)
 }
 
-/// An expression's value, or `None` if something that it reads is not there yet.
-fn optional(judge: Judge, expr: &Expr) -> Result<Option<Value>, Diagnostic> {
-    match evaluate(judge.bundle, expr, judge.context) {
-        Err(problem) if problem.code == Code::UndefinedValue => Ok(None),
-        result => result,
-    }
-}
-
 fn field<'s>(
     judge: Judge,
     wanted: &StatusField,
@@ -256,7 +250,7 @@ fn field<'s>(
 ) -> Result<Option<Value>, Diagnostic> {
     let field_type = wanted.schema.field("type");
     let value = match &wanted.source {
-        FieldSource::Value(expr) => optional(judge, expr)?,
+        FieldSource::Value(expr) => evaluate_if_defined(judge.bundle, expr, judge.context)?,
         FieldSource::Child { template, path, .. } => {
             let object = state(template).and_then(|source| source.objects.first());
             match &object.map(|object| path.select(object.value())).unwrap_or_default()[..] {

@@ -75,7 +75,7 @@ fn redactor<'a>(plan: &Plan, objects: impl Iterator<Item = &'a Object>) -> Redac
         redactor.add(&String::from_utf8_lossy(value));
     }
     teach_stored(observed.inventory, &mut redactor);
-    let stores: Vec<LiveChild> = observed.inventory.children().filter(|child| child.mark.is_secret_store()).collect();
+    let stores: Vec<LiveChild> = observed.inventory.secret_stores().collect();
     for secret in &setup.bundle().secrets {
         let SecretShape::Text(length) = secret.shape else { continue };
         let is_known = observed.secrets.values.contains_key(&secret.name)

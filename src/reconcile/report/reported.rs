@@ -63,16 +63,21 @@ impl Report {
         match result {
             Ok(stored) => self.stored = stored,
             Err(error) => {
-                let blocker = Blocker::request_failed("write the status", &error);
-                self.retry = self.retry.min(blocker.retry);
+                self.note_failure("write the status", &error);
                 self.is_status_unsaved = true;
                 // What was to follow at once waits for the retry.
                 self.wake_after.take_if(|wait| wait.is_zero());
-                // Another writer, or the resource's deletion, is no trouble, only a reason to start over.
-                if error.kind != ApiErrorKind::Stale {
-                    self.status_failure = Some(Blocker { message: self.redactor.message(&blocker.message), ..blocker });
-                }
             }
+        }
+    }
+
+    /// Takes note of a failed request for the resource itself. `attempt` says what was tried.
+    pub(super) fn note_failure(&mut self, attempt: &str, error: &ApiError) {
+        let blocker = Blocker::request_failed(attempt, error);
+        self.retry = self.retry.min(blocker.retry);
+        // That the resource has changed or gone is no trouble, only a reason to start over.
+        if error.kind != ApiErrorKind::Stale {
+            self.status_failure = Some(Blocker { message: self.redactor.message(&blocker.message), ..blocker });
         }
     }
 }
