@@ -11,6 +11,7 @@ mod redaction;
 mod reported;
 mod rollout;
 mod size;
+mod source_state;
 mod status;
 #[cfg(test)]
 mod tests;

@@ -5,34 +5,20 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::conditions::{Condition, Outputs};
+use super::source_state::{self, SourceState};
 use super::{conditions, held_outputs};
-use crate::helm::Role;
 use crate::jinja::Expr;
 use crate::model::diagnostic::{Code, Diagnostic, OrReport};
-use crate::model::identity::ObjectId;
 use crate::model::json::{JsonExt, as_text};
 use crate::model::object::Object;
 use crate::model::path::dotted;
-use crate::model::record::Record;
 use crate::model::redact::quoted;
 use crate::model::{schema, yaml};
-use crate::project::{ConditionSpec, FieldSource, ObjectFilter, Rule, Source, StatusField, Update};
+use crate::project::{ConditionSpec, FieldSource, Rule, StatusField};
 use crate::reconcile::blocker::{Blocker, Reason};
-use crate::reconcile::desire::DesiredObject;
 use crate::reconcile::judge::{Judge, Verdict};
 use crate::reconcile::plan::{Facts, Plan, PlannedChild};
-use crate::reconcile::render::{ChildVariables, evaluate_if_defined, evaluate_text, without_secret_data};
-
-/// A source's live objects, or those of them that a filter picks, without any Secret's data, and what they come to.
-struct SourceState {
-    objects: Vec<Object>,
-    /// Its text is a whole sentence.
-    verdict: Verdict,
-    /// The objects are what the current generation asks for.
-    is_applied: bool,
-    /// Its run has succeeded and was removed, so what status took from it stays as it is.
-    is_spent: bool,
-}
+use crate::reconcile::render::{ChildVariables, evaluate_if_defined, without_secret_data};
 
 /// A fault in one of the outputs is added to `blockers`.
 pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
@@ -42,7 +28,7 @@ pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
         return Outputs::default();
     }
     let sources: BTreeMap<&str, SourceState> =
-        bundle.sources.iter().map(|source| (source.name.as_str(), source_state(plan, source, &|_| true))).collect();
+        bundle.sources.iter().map(|source| (source.name.as_str(), source_state::whole(plan, source))).collect();
     let run = |child: &PlannedChild| Some((child.desired.id.clone(), child.desired.mark.run.clone()?));
     let children = ChildVariables {
         objects: sources.iter().map(|(name, state)| (name.to_string(), state.objects.clone())).collect(),
@@ -74,91 +60,12 @@ pub fn evaluate_all(plan: &Plan, blockers: &mut Vec<Blocker>) -> Outputs {
     evaluate_for(blockers).0
 }
 
-/// The same as [`source_state`], for a resource whose children are those of an earlier release.
-fn surveyed_state(plan: &Plan, records: &[Record], source: &Source, picks: &dyn Fn(&ObjectId) -> bool) -> SourceState {
-    let own = records.iter().filter(|one| one.source == source.name && !one.leftover && picks(&one.reference().id()));
-    let live = own.clone().filter_map(|record| plan.facts.observed.shared_object(&record.reference()));
-    let objects = Vec::from_iter(live.map(without_secret_data));
-    let why = |one: &Record| format!("{} {}", one.reference().id(), one.message.as_deref().unwrap_or_default());
-    SourceState {
-        is_spent: objects.is_empty() && own.clone().any(|record| record.done.is_some()),
-        verdict: own.clone().find(|one| !one.ready).map_or(Verdict::Ready, |one| Verdict::Waiting(why(one))),
-        objects,
-        is_applied: true,
-    }
-}
-
-/// The state of those objects of a source that a condition's or a field's `kind` and `name` pick.
-fn picked(plan: &Plan, source: &str, filter: &ObjectFilter) -> Result<Option<SourceState>, Diagnostic> {
-    let Facts { setup, observed, .. } = plan.facts;
-    let Some(source) = setup.bundle().source(source).filter(|_| !filter.picks_all()) else { return Ok(None) };
-    let name = evaluate_text(setup.bundle(), filter.name.as_ref(), &observed.resource.context)?;
-    let picks = |id: &ObjectId| {
-        filter.kind.as_ref().is_none_or(|kind| *kind == id.kind())
-            && (filter.name.is_none() || name.as_deref() == Some(id.name()))
-    };
-    let mut state = source_state(plan, source, &picks);
-    if state.is_applied && state.objects.is_empty() && !state.is_spent {
-        state.verdict = Verdict::Waiting(format!("{} has no such object", source.name));
-    }
-    Ok(Some(state))
-}
-
-fn source_state(plan: &Plan, source: &Source, picks: &dyn Fn(&ObjectId) -> bool) -> SourceState {
-    if let Some(survey) = plan.survey.as_ref().filter(|_| !source.is_hook()) {
-        return surveyed_state(plan, &survey.records, source, picks);
-    }
-    let observed = plan.facts.observed;
-    let name = &source.name;
-    let verdict = match plan.children_of(name) {
-        Some(children) => match Blocker::foremost(&Vec::from_iter(
-            children.filter(|child| picks(&child.desired.id)).filter_map(PlannedChild::blocker),
-        )) {
-            None => Verdict::Ready,
-            Some(blocker) if blocker.is_stalled() => Verdict::Failed(blocker.message.clone()),
-            Some(blocker) => Verdict::Waiting(blocker.message.clone()),
-        },
-        None if observed.parent.is_terminating() => Verdict::Waiting("the resource is being deleted".to_owned()),
-        None if source.is_hook() => Verdict::Waiting(format!("the hook {name} runs only when the resource is deleted")),
-        None => {
-            Verdict::Waiting(format!("the template {name} has not rendered, so its objects are not judged; see Ready"))
-        }
-    };
-    let rendered = plan.sources.get(&**name).copied();
-    let shared = |id: &ObjectId| {
-        let is_shared = |one: &&DesiredObject| one.policy.is_shared && one.role() != Some(&Role::Definition);
-        observed.shared_object(&plan.facts.desired.objects.get(id).filter(is_shared)?.rendered.reference())
-    };
-    let mut objects = observed.inventory.children_of(name, rendered, shared);
-    objects.retain(|object| picks(&object.id()));
-    let runs_once = |id: &ObjectId| plan.facts.recorded_policy(id, name).update == Update::Once;
-    let recorded = observed.ledger.entries().filter(|(_, entry)| entry.source == *name).map(|(id, _)| id);
-    let mut runs = recorded.filter(|id| picks(id) && runs_once(id) && rendered.is_none_or(|ids| ids.contains(id)));
-    let mut is_spent = false;
-    if objects.is_empty()
-        && let Some(id) = runs.find(|id| plan.facts.succeeded_run(id).is_some())
-    {
-        // A Job with a short TTL may go before any reconcile has seen its end.
-        objects.extend(plan.facts.departed_run(id).map(|(object, _)| object.clone()));
-        is_spent = objects.is_empty();
-    }
-    for object in objects.iter_mut().filter(|object| runs_once(&object.id())) {
-        *object = object.as_if_staying();
-    }
-    SourceState {
-        is_spent,
-        objects: objects.iter().map(without_secret_data).collect(),
-        verdict,
-        is_applied: plan.is_applied(name),
-    }
-}
-
 fn evaluate_with(plan: &Plan, judge: Judge, sources: &BTreeMap<&str, SourceState>) -> (Outputs, Vec<Diagnostic>) {
     let parent = plan.facts.observed.parent;
     let mut outputs = Outputs::default();
     let mut problems = Vec::new();
     for wanted in &judge.bundle.conditions {
-        let part = picked(plan, &wanted.child, &wanted.filter);
+        let part = source_state::picked(plan, &wanted.child, &wanted.filter);
         let source = part.as_ref().ok().and_then(Option::as_ref).unwrap_or(&sources[wanted.child.as_str()]);
         let stored = parent.condition(&wanted.name);
         if source.is_spent && source.is_applied && wanted.rules.is_some() && !stored.is_null() {
@@ -180,7 +87,7 @@ fn evaluate_with(plan: &Plan, judge: Judge, sources: &BTreeMap<&str, SourceState
     }
     for wanted in &judge.bundle.status {
         let part = match &wanted.source {
-            FieldSource::Child { template, filter, .. } => picked(plan, template, filter),
+            FieldSource::Child { template, filter, .. } => source_state::picked(plan, template, filter),
             FieldSource::Value(_) => Ok(None),
         };
         let Some(part) = part.or_report(&mut problems) else { continue };
