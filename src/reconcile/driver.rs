@@ -27,7 +27,7 @@ const PARALLEL: usize = 8;
 pub struct Outcome {
     pub report: Report,
     /// The UIDs of the recently deleted children that it has taken account of.
-    pub departed: Vec<String>,
+    pub departed_uids: Vec<String>,
     /// The children that it has deleted.
     pub deleted: Vec<ObjectId>,
     /// When it began.
@@ -136,9 +136,9 @@ pub async fn reconcile(setup: Setup<'_>, start: Start, memo: Memo, backend: &imp
                     }
                     result => {
                         report.note_status_write(result);
-                        let departed = std::mem::take(&mut answers.inventory.departed_uids);
+                        let departed_uids = std::mem::take(&mut answers.inventory.departed_uids);
                         let outcome =
-                            Outcome { report: *report, departed, deleted: attempts.deleted(), now: answers.now };
+                            Outcome { report: *report, departed_uids, deleted: attempts.deleted(), now: answers.now };
                         return (outcome, carried.memo);
                     }
                 }

@@ -10,8 +10,11 @@ use crate::model::object::Object;
 /// `context` is what the operands of the rules see.
 pub fn is_finished(setup: Setup, context: &Context, resource: &Object) -> Result<bool, Diagnostic> {
     let rules = &setup.bundle().finished;
-    if rules.is_empty() || marks::is_finished(resource) {
-        return Ok(!rules.is_empty());
+    if rules.is_empty() {
+        return Ok(false);
+    }
+    if marks::is_finished(resource) {
+        return Ok(true);
     }
     // What was done for an earlier generation stays done.
     let mut timeless = setup.bundle().with_new_names(resource);

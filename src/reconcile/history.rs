@@ -111,7 +111,7 @@ impl History {
             deletion: deletion.map(|(_, seen)| seen.clone()).unwrap_or_default(),
             looping: self.prunes.get(&key).map(|prunes| prunes.looping(parent.generation(), now)).unwrap_or_default(),
             stored_status,
-            status_unsaved: unsaved.is_some_and(|unsaved| unsaved.failed),
+            is_status_unsaved: unsaved.is_some_and(|unsaved| unsaved.failed),
             ..Start::new(served, parent, now)
         };
         if let Some((_, json)) = unwritten {
@@ -126,7 +126,7 @@ impl History {
 
     /// `parent` is the object that was given to [`Self::start`].
     pub fn finish(&mut self, served: &ServedKind, parent: &Object, outcome: Outcome) -> Report {
-        let Outcome { report, departed: accounted_for, deleted, now } = outcome;
+        let Outcome { report, departed_uids: accounted_for, deleted, now } = outcome;
         let key = parent.key();
         let mut prunes = self.prunes.remove(&key).unwrap_or_default();
         prunes.note(&deleted, parent.generation(), now);

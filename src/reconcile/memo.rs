@@ -77,7 +77,9 @@ impl Memo {
             Entry { variables, weight, children, visibility, world: seen, rendering, asked, is_in_use: false }
         });
         if let Err(problem) = footprint::check(parent, of_others + entry.weight, setup.room) {
-            (entry.rendering, entry.weight, entry.variables) = (Rendering::Failed(problem), 0, None);
+            entry.rendering = Rendering::Failed(problem);
+            entry.weight = 0;
+            entry.variables = None;
         }
         entry.is_in_use = true;
         (&mut entry.rendering, &entry.asked)

@@ -24,7 +24,7 @@ pub struct Start {
     /// The status that the server holds, if `parent` has one in its place that an earlier reconcile could not store.
     pub stored_status: Option<LazyJson>,
     /// The write of that status failed, so it is to be made again.
-    pub status_unsaved: bool,
+    pub is_status_unsaved: bool,
     /// For a parent of another's kind: the status that the last reconcile came to, which is written nowhere.
     pub unwritten_status: LazyJson,
     /// The parent is from [`Self::former_parent`].
@@ -44,7 +44,7 @@ impl Start {
             deletion: SeenOfDeletion::default(),
             looping: BTreeMap::new(),
             stored_status: None,
-            status_unsaved: false,
+            is_status_unsaved: false,
             unwritten_status: LazyJson::default(),
             is_former: false,
             turn: None,
@@ -73,7 +73,7 @@ impl Start {
         let served = setup.served;
         let participant = served.rollout.as_ref().map(|rollout| {
             let mut stored = self.parent.clone();
-            if let Some(status) = self.stored_status.filter(|_| self.status_unsaved) {
+            if let Some(status) = self.stored_status.filter(|_| self.is_status_unsaved) {
                 stored.replace_status(status);
             }
             Participant::new(rollout, &stored, self.turn)
@@ -82,7 +82,7 @@ impl Start {
         answers.participant = participant;
         answers.deletion = self.deletion;
         answers.looping = self.looping;
-        answers.is_status_unsaved = self.status_unsaved;
+        answers.is_status_unsaved = self.is_status_unsaved;
         answers.is_former = self.is_former;
         if self.is_former {
             answers.parent_state = ParentState::Confirmed;

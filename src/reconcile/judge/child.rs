@@ -24,7 +24,7 @@ impl Judge<'_> {
         }
         let builtin = self.without_rules(object, policy.update == Update::Once)?;
         // The children go once a hook is ready, so no rule may call one ready that has not come to its end.
-        let is_unfinished_hook = policy.hook.is_some() && ends(object) && !builtin.is_ready();
+        let is_unfinished_hook = policy.hook.is_some() && is_job_or_pod(object) && !builtin.is_ready();
         let Some(ready) = ready.as_ref().filter(|_| !is_unfinished_hook) else { return Ok(builtin) };
         Ok(match self.all(ready, object)? {
             Verdict::Waiting(_) if failed.is_empty() && matches!(builtin, Verdict::Failed(_)) => builtin,
@@ -73,7 +73,7 @@ impl Judge<'_> {
 
     /// How far something that runs to an end has got, whatever its `ready` rules settle for.
     fn run(&self, object: &Object, policy: &Policy) -> Result<Verdict, Diagnostic> {
-        if ends(object) { self.without_rules(object, true) } else { self.child(object, policy) }
+        if is_job_or_pod(object) { self.without_rules(object, true) } else { self.child(object, policy) }
     }
 
     pub fn is_running(&self, object: &Object, policy: &Policy) -> bool {
@@ -86,6 +86,6 @@ impl Judge<'_> {
     }
 }
 
-fn ends(object: &Object) -> bool {
+fn is_job_or_pod(object: &Object) -> bool {
     object.is("batch", "Job") || object.is("", "Pod")
 }

@@ -42,7 +42,7 @@ impl<'a> Charts<'a> {
     /// Reads each chart's part of the secret store.
     pub fn read(setup: Setup, answers: &'a Answers) -> Result<Self, Needs> {
         let mut charts = Self::default();
-        charts.for_each(setup, |charts, source, chart| {
+        charts.read_each(setup, |charts, source, chart| {
             charts.remembered.insert(source.name.clone(), remembered::read(setup, answers, source, chart)?);
             Ok(())
         })?;
@@ -51,7 +51,7 @@ impl<'a> Charts<'a> {
 
     /// `context` is what the names of releases see.
     pub fn read_takeovers(&mut self, setup: Setup, answers: &'a Answers, context: &Context) -> Result<(), Needs> {
-        self.for_each(setup, |charts, source, chart| {
+        self.read_each(setup, |charts, source, chart| {
             charts
                 .takeovers
                 .extend(takeover(setup, answers, source, chart, context)?.map(|one| (source.name.clone(), one)));
@@ -69,7 +69,7 @@ impl<'a> Charts<'a> {
         Ok(())
     }
 
-    fn for_each(
+    fn read_each(
         &mut self,
         setup: Setup,
         mut read: impl FnMut(&mut Self, &Source, &ChartSource) -> Result<(), Lack>,

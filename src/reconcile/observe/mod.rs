@@ -14,6 +14,8 @@ mod stores;
 #[cfg(test)]
 mod tests;
 
+use serde_json::Value;
+
 use super::answers::{Answers, ParentState};
 use super::backend::{Freshness, Needs, Query};
 use super::blocker::Blocker;
@@ -25,7 +27,7 @@ use crate::jinja::Context;
 use crate::model::json::JsonExt;
 use crate::model::marks;
 use crate::model::object::Object;
-use crate::project::Source;
+use crate::project::{Bundle, Source};
 use charts::Charts;
 use inputs::Inputs;
 use lack::Lack;
@@ -84,13 +86,8 @@ pub fn observe<'a>(setup: Setup, answers: &'a Answers) -> Result<Observed<'a>, N
         let known = answers.resource.known.with_inputs(bundle, &inputs.values, Object::clone, charts.capabilities);
         secrets = read_generated(setup, answers, &known.context)?;
     }
-    let has_all_secrets = secrets.missing.is_empty()
-        && secrets.values.len() == bundle.secrets.len()
-        && (secrets.certificates.is_some() || bundle.certificates.is_empty());
-    let mut generated = secrets.variables(bundle);
-    if let Some(all) = secrets.certificates.as_ref().filter(|_| !bundle.has_let("certificates")) {
-        generated["certificates"] = certificates::variable(bundle, all);
-    }
+    let has_all_secrets = secrets.are_complete(bundle);
+    let generated = generated_variables(bundle, &secrets);
     let variables = Variables::new(bundle, &answers.resource, &inputs.values, charts.capabilities, &generated);
     if wants_variables {
         charts.keep_stored(answers, &mut secrets);
@@ -98,7 +95,7 @@ pub fn observe<'a>(setup: Setup, answers: &'a Answers) -> Result<Observed<'a>, N
     if wants_variables && !answers.parent.is_terminating() {
         charts.read_takeovers(setup, answers, &variables.context)?;
     }
-    let has_all_charts = charts.missing.is_empty() && charts.remembered.len() == setup.bundle().charts().count();
+    let has_all_charts = charts.missing.is_empty() && charts.remembered.len() == bundle.charts().count();
     let results = if phase == Phase::Finished {
         Default::default()
     } else {
@@ -143,6 +140,15 @@ fn read_generated(setup: Setup, answers: &Answers, context: &Context) -> Result<
         Err(Lack::Blocked(blocker)) => secrets.missing.push(blocker),
     }
     Ok(secrets)
+}
+
+/// `secrets`, `previousSecrets` and `certificates`.
+fn generated_variables(bundle: &Bundle, secrets: &Secrets) -> Value {
+    let mut variables = secrets.variables(bundle);
+    if let Some(all) = secrets.certificates.as_ref().filter(|_| !bundle.has_let("certificates")) {
+        variables["certificates"] = certificates::variable(bundle, all);
+    }
+    variables
 }
 
 fn phase(setup: Setup, answers: &Answers, is_finished: bool) -> Phase {

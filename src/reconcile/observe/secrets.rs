@@ -66,6 +66,13 @@ impl Secrets {
         variables
     }
 
+    /// Whether every secret and the certificates that the bundle asks for have been read.
+    pub(super) fn are_complete(&self, bundle: &Bundle) -> bool {
+        self.missing.is_empty()
+            && self.values.len() == bundle.secrets.len()
+            && (self.certificates.is_some() || bundle.certificates.is_empty())
+    }
+
     /// What the mark of a child names, so that none of it is made anew while that child exists.
     pub fn names(&self) -> Vec<String> {
         let has_certificates = self.certificates.as_ref().is_some_and(|all| !all.leaves.is_empty());

@@ -11,6 +11,9 @@ use crate::helm::{Certificate, CertificateRequest};
 use crate::model::object::secret_text;
 use crate::model::redact::Redactor;
 
+/// A certificate is renewed after two thirds of its life.
+const RENEWAL_SECONDS_PER_DAY: i64 = 24 * 60 * 60 * 2 / 3;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Draws {
@@ -39,9 +42,9 @@ pub struct StoredCertificate {
 }
 
 impl StoredCertificate {
-    /// It is renewed after two thirds of its life.
     pub fn new(request: CertificateRequest, current: Certificate, now: Timestamp) -> Self {
-        let renew_at = (request.days > 0).then(|| now.as_second().saturating_add(request.days.saturating_mul(57_600)));
+        let renew_at = (request.days > 0)
+            .then(|| now.as_second().saturating_add(request.days.saturating_mul(RENEWAL_SECONDS_PER_DAY)));
         Self { request, current, previous: None, renew_at }
     }
 

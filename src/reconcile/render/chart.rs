@@ -12,7 +12,7 @@ use super::lookups::{Found, LookupError, Lookups};
 use super::rendered::{FromChart, Rendered, patch};
 use super::spec::effective_spec;
 use super::tidy::{check_definition, help_to_declare, tidy_from_chart};
-use super::upcoming::{Basis, Upcoming};
+use super::upcoming::{Basis, Upcoming, View};
 use crate::helm::{Capabilities, ChartObject, ChartOutput, LookupRequest, Release, Role, Situation};
 use crate::jinja::Context;
 use crate::model::diagnostic::{Code, Diagnostic};
@@ -49,12 +49,15 @@ pub struct Asked {
 
 pub struct RenderedRelease {
     pub ownership: Arc<Ownership>,
-    /// Hashes: of the chart with its values and the release's name, of the values alone, of the ordinary objects, and
-    /// of those with the hooks.
+    /// A hash of the chart, its values, and the release's name and namespace.
     pub inputs: String,
+    /// A hash of the values alone.
     pub values: String,
+    /// A hash of the ordinary objects.
     pub manifest: String,
+    /// A hash of those and the hooks.
     pub output: String,
+    /// What the chart got as `now`.
     pub time: Timestamp,
     pub has_read_time: bool,
     /// It has used chance, the time or `lookup`, so Helm may have got something else from the same values.
@@ -173,7 +176,8 @@ impl Rounds<'_> {
             let next = Upcoming { objects, prunable: self.world.prunable.clone() };
             let differs = |request: &&LookupRequest| {
                 let found = asked.lookups[*request].as_ref();
-                found.is_ok_and(|found| upcoming.view(found, self.basis).0 != next.view(found, self.basis).0)
+                found
+                    .is_ok_and(|found| upcoming.view(found, self.basis).objects != next.view(found, self.basis).objects)
             };
             unsettled = calls.lookups.iter().find(differs).cloned();
             if unsettled.is_none() {
@@ -211,7 +215,9 @@ impl Rounds<'_> {
     fn keep_withdrawn(&self, before: &Upcoming, asked: &Asked, objects: &mut Vec<Rendered>) {
         let mut absent = BTreeSet::new();
         for found in asked.lookups.values().flatten() {
-            absent.extend(before.view(found, self.basis).0.into_keys().filter(|id| !found.objects.contains_key(id)));
+            absent.extend(
+                before.view(found, self.basis).objects.into_keys().filter(|id| !found.objects.contains_key(id)),
+            );
         }
         for mut one in Vec::from_iter(before.withdrawn_too_early(objects, &absent).cloned()) {
             if let Some(id) = self.basis.secret_id(&one) {
@@ -251,7 +257,7 @@ fn draws_to_store(last: &LastRound, asked: &Asked, basis: Basis) -> Draws {
     let mut draws = basis.draws.clone();
     let mut looks_up_other_own_objects = false;
     for found in asked.lookups.values().flatten() {
-        let (seen, own) = last.upcoming.view(found, basis);
+        let View { objects: seen, own } = last.upcoming.view(found, basis);
         looks_up_other_own_objects |= own.iter().any(|id| !id.is("", "Secret"));
         for rendered in &last.upcoming.objects {
             let Some(id) = basis.secret_id(rendered).filter(|id| own.contains(id) && seen.contains_key(id)) else {

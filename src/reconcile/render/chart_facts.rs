@@ -107,7 +107,7 @@ impl Facts for ChartFacts<'_> {
         self.calls.lookups.insert(request.clone());
         let found = self.found.entry(request.clone()).or_insert_with(|| self.lookups.found(request));
         let found = found.as_ref().map_err(|error| error.message.clone())?;
-        Ok(as_result(request, &self.upcoming.view(found, self.basis).0, self.has_cluster))
+        Ok(as_result(request, &self.upcoming.view(found, self.basis).objects, self.has_cluster))
     }
 
     fn draw(&mut self, site: &str, draw: &Draw) -> Result<Vec<u8>, String> {

@@ -35,6 +35,16 @@ pub struct LookupError {
     pub retry: Retry,
 }
 
+/// What a call means, before anything is read for it.
+enum Resolved {
+    Reads(Lookup),
+    /// No object can have that name there.
+    Nothing,
+    Fails(LookupError),
+    /// This must be asked first.
+    Needs(Query),
+}
+
 /// What one chart can look up.
 pub struct Lookups<'a> {
     pub setup: Setup<'a>,
@@ -51,9 +61,9 @@ impl Lookups<'_> {
     /// A call that has no answer yet finds nothing. Most find nothing in the end, so the rendering is likely to stand.
     pub fn found(&self, request: &LookupRequest) -> Result<Found, LookupError> {
         let lookup = match self.resolve(request) {
-            Ok(Ok(Some(lookup))) => lookup,
-            Ok(Err(error)) => return Err(error),
-            Ok(Ok(None)) | Err(_) => return Ok(Found::default()),
+            Resolved::Reads(lookup) => lookup,
+            Resolved::Fails(error) => return Err(error),
+            Resolved::Nothing | Resolved::Needs(_) => return Ok(Found::default()),
         };
         let mut objects = BTreeMap::new();
         if !self.is_for_child(&lookup) {
@@ -78,11 +88,10 @@ impl Lookups<'_> {
     /// What must be asked before a rendering with this call counts.
     pub fn open_query(&self, request: &LookupRequest) -> Option<Query> {
         match self.resolve(request) {
-            Err(query) => Some(query),
-            Ok(lookup) => {
-                let is_open = |lookup: &Lookup| !self.is_for_child(lookup) && !self.answers.contains_key(lookup);
-                lookup.ok()?.filter(is_open).map(Query::Input)
-            }
+            Resolved::Needs(query) => Some(query),
+            Resolved::Reads(lookup) if self.is_for_child(&lookup) || self.answers.contains_key(&lookup) => None,
+            Resolved::Reads(lookup) => Some(Query::Input(lookup)),
+            Resolved::Nothing | Resolved::Fails(_) => None,
         }
     }
 
@@ -93,9 +102,8 @@ impl Lookups<'_> {
         child.is_some_and(|child| child.object.kind() == lookup.kind)
     }
 
-    /// The outer error is what must be asked first.
-    fn resolve(&self, request: &LookupRequest) -> Result<Result<Option<Lookup>, LookupError>, Query> {
-        let refuse = |message| Ok(Err(LookupError { message, retry: Retry::Never }));
+    fn resolve(&self, request: &LookupRequest) -> Resolved {
+        let refuse = |message| Resolved::Fails(LookupError { message, retry: Retry::Never });
         let kind = Gvk::new(&request.api_version, &request.kind);
         if !self.may_read(&kind) {
             return refuse(format!(
@@ -103,8 +111,8 @@ impl Lookups<'_> {
             ));
         }
         let scope = match self.inventory.scope(&kind) {
-            None => return Err(Query::Scope(kind)),
-            Some(Err(error)) => return Ok(Err(failed(&kind, error))),
+            None => return Resolved::Needs(Query::Scope(kind)),
+            Some(Err(error)) => return Resolved::Fails(failed(&kind, error)),
             Some(Ok(scope)) => *scope,
         };
         let namespace = Some(request.namespace.as_str()).filter(|name| !name.is_empty() && scope == Scope::Namespaced);
@@ -113,7 +121,7 @@ impl Lookups<'_> {
             name if check_name(name).is_ok() && (namespace.is_some() || scope == Scope::Cluster) => {
                 Pick::Name(name.into())
             }
-            _ => return Ok(Ok(None)),
+            _ => return Resolved::Nothing,
         };
         // A list of all namespaces reaches as far as a cluster-scoped object does.
         let reach = if namespace.is_some() { Scope::Namespaced } else { Scope::Cluster };
@@ -127,7 +135,7 @@ impl Lookups<'_> {
                 kind.kind
             ));
         }
-        Ok(Ok(Some(Lookup { kind, namespace, pick })))
+        Resolved::Reads(Lookup { kind, namespace, pick })
     }
 
     fn may_read(&self, kind: &Gvk) -> bool {

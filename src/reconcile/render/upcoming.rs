@@ -19,7 +19,14 @@ pub struct Upcoming {
     pub prunable: BTreeSet<ObjectId>,
 }
 
-/// What the objects are seen against.
+/// What a call of `lookup` finds once the rendering is written.
+pub struct View {
+    pub objects: BTreeMap<ObjectId, Object>,
+    /// The objects that the call asks for and that the chart renders itself.
+    pub own: BTreeSet<ObjectId>,
+}
+
+/// What decides how a rendered object will look in the cluster: its release, and the stored copies of its Secrets.
 #[derive(Clone, Copy)]
 pub struct Basis<'a> {
     pub ownership: &'a Ownership,
@@ -56,11 +63,10 @@ impl Basis<'_> {
 }
 
 impl Upcoming {
-    /// What a call finds, and which of that the chart renders.
-    pub fn view(&self, found: &Found, basis: Basis) -> (BTreeMap<ObjectId, Object>, BTreeSet<ObjectId>) {
+    pub fn view(&self, found: &Found, basis: Basis) -> View {
         let mut objects = found.objects.clone();
         let mut own = BTreeSet::new();
-        let Some(lookup) = &found.lookup else { return (objects, own) };
+        let Some(lookup) = &found.lookup else { return View { objects, own } };
         for rendered in self.objects.iter().filter(|one| one.reference.kind == lookup.kind) {
             let mut object = basis.placed(rendered, found.is_namespaced);
             let id = object.id();
@@ -82,7 +88,7 @@ impl Upcoming {
         if basis.draws.has_renewals() {
             objects.values_mut().for_each(|object| basis.draws.show_renewals(object.edit()));
         }
-        (objects, own)
+        View { objects, own }
     }
 
     /// The objects that `next` no longer has because it saw them, though they are yet to be made. Once made they stay,

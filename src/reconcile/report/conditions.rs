@@ -96,7 +96,12 @@ pub fn in_stored_order(resource: &Object, conditions: Vec<Value>) -> Value {
 
 /// The event for a parent that has no status of yop's, and so no other way to say how it fares. After a restart, when
 /// its earlier state is not known, only a fault or a write is news.
-pub fn news(parent: &Object, status: &LazyJson, blockers: &[Blocker], has_written: bool) -> Option<Event> {
+pub fn event_if_unmanaged(
+    parent: &Object,
+    status: &LazyJson,
+    blockers: &[Blocker],
+    has_written: bool,
+) -> Option<Event> {
     let before = parent.condition("Ready");
     let ready = ready_in(status)?;
     let has_changed = if before.is_null() { has_written } else { before["reason"] != ready["reason"] };
@@ -112,7 +117,7 @@ pub fn news(parent: &Object, status: &LazyJson, blockers: &[Blocker], has_writte
 }
 
 /// The event for a resource that has become ready or has stalled with this `status`.
-pub fn transition(resource: &Object, status: &LazyJson, blockers: &[Blocker]) -> Option<Event> {
+pub fn event(resource: &Object, status: &LazyJson, blockers: &[Blocker]) -> Option<Event> {
     let (reason, is_news) = match Blocker::foremost(blockers) {
         None => (EventReason::Ready, resource.condition("Ready")["status"] != "True"),
         Some(blocker) if blocker.is_stalled() => {

@@ -52,8 +52,8 @@ pub fn report(plan: &Plan) -> Report {
     }
     let (status, blockers) = status::status(plan, &report.redactor);
     report.events.extend(match setup.served.manages_status() {
-        true => conditions::transition(observed.parent, &status, &blockers),
-        false => conditions::news(observed.parent, &status, &blockers, attempts.has_written()),
+        true => conditions::event(observed.parent, &status, &blockers),
+        false => conditions::event_if_unmanaged(observed.parent, &status, &blockers, attempts.has_written()),
     });
     report.events.extend(rollout::event(plan));
     // A held resource tries nothing again that only the newest release needs, unless the fault may pass at any moment.
