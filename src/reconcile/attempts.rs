@@ -12,7 +12,7 @@ use crate::model::marks::Mark;
 use crate::model::object::Object;
 use crate::model::write::{Verb, Write};
 
-/// How often one reconcile makes the same sort of write to the same object.
+/// How often at most one reconcile makes the same sort of write to the same object.
 const TRIES: usize = 4;
 
 /// A write that the plan wants.
@@ -182,6 +182,7 @@ impl Attempts {
         self.made.entry(id).or_default().push(attempt);
     }
 
+    /// Takes note that the object has been read from the server.
     pub fn note_reread(&mut self, id: &ObjectId) {
         self.read.insert(id.clone());
         for attempt in self.made.get_mut(id).into_iter().flatten() {

@@ -25,8 +25,9 @@ pub trait Backend {
     async fn scope(&self, kind: &Gvk) -> Result<Scope, ApiError>;
     async fn children(&self, kind: &Gvk, freshness: Freshness) -> Result<Listing, ApiError>;
     async fn get(&self, target: &ObjectRef) -> Result<Option<Object>, ApiError>;
+    /// Reads objects, and has the parent reconciled again when they change.
     async fn input(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError>;
-    /// The same without a watch, for what is read once.
+    /// Like [`Self::input`], but it starts no watch. It is for what is read only once.
     async fn glance(&self, lookup: &Lookup) -> Result<Vec<Object>, ApiError> {
         self.input(lookup).await
     }
@@ -91,7 +92,7 @@ pub struct Drawn {
 }
 
 impl Drawn {
-    /// A bundle may have one chart twice, with the same names for its calls.
+    /// The source is part of the key, since a bundle may have one chart twice, with the same names for its calls.
     pub fn key(source: &str, call: &str) -> String {
         format!("{source} {call}")
     }

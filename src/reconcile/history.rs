@@ -25,7 +25,7 @@ pub struct History {
     /// The sources with `update: recreate`.
     recreated: Vec<String>,
     /// The last state of children that went, until a reconcile has taken account of it.
-    /// A failed Job stays while it rests.
+    /// A failed Job stays until it may run again.
     departed: HashMap<ObjectKey, Vec<Object>>,
     /// Each with the UID of the parent that it is about.
     deletions: HashMap<ObjectKey, (String, SeenOfDeletion)>,
@@ -45,7 +45,7 @@ struct UnsavedStatus {
     failed: bool,
 }
 
-/// The keys of `ours`, except those that are to be as in `theirs`.
+/// A map that takes each key from `theirs` if `is_theirs` says so, and otherwise from `ours`.
 fn mixed(ours: &LazyJson, theirs: &LazyJson, is_theirs: impl Fn(&str) -> bool) -> LazyJson {
     let keys = BTreeSet::from_iter(ours.members().iter().chain(theirs.members()).map(|(key, _)| key));
     let member = |key: &String| Some((key.clone(), if is_theirs(key) { theirs } else { ours }.get(key)?.clone()));

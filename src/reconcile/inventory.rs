@@ -90,8 +90,8 @@ impl Inventory {
         self.children().filter(|child| child.mark.is_secret_store())
     }
 
-    /// The live children of a source but a chart's hooks: in the order of `rendered` if it has rendered, and else by name.
-    /// `shared` gives the live state of a rendered object that is no child, as it is shared.
+    /// The live children of a source, without a chart's hooks. They are in the order of `rendered` if the source has
+    /// rendered, and otherwise sorted by identity. `shared` gives the live state of a shared object, which is no child.
     pub fn children_of<'a>(
         &'a self,
         source: &str,
@@ -143,7 +143,7 @@ impl Inventory {
         if let Some(scope) = listing.scope {
             self.scopes.insert(kind.clone(), Ok(scope));
         }
-        // A listing says nothing about others' objects.
+        // The listing replaces the children of this kind. Others' objects stay, since it says nothing about them.
         self.live.retain(|id, (_, mark)| !id.is_of(kind) || mark.is_none());
         for object in listing.live {
             self.record_object(object, parent);

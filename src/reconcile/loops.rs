@@ -1,7 +1,7 @@
 //! Slows down a child that would be made over and over.
 //!
-//! One is pruned each time if an input follows from it by way of another controller, which no rendering can show. And a
-//! Job that fails is removed each time if it has a short TTL.
+//! There are two such loops. A child is made and pruned in turn if its template reads an input that another controller
+//! derives from that child, which no rendering can show. And a Job with a short TTL is removed each time that it fails.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::model::identity::ObjectId;
 use crate::model::json::JsonExt;
 use crate::model::object::Object;
 
-/// So many prunes of one child make a loop, if each comes within `GAP` of when it could.
+/// So many prunes of one child make a loop, if each comes within `GAP` of the last one, or of the end of a `REST`.
 const PRUNES: u32 = 4;
 const GAP: SignedDuration = SignedDuration::from_secs(3);
 /// How long a child that is in a loop is left alone.

@@ -28,7 +28,7 @@ pub struct Memo {
 }
 
 struct Entry {
-    /// `None` if the entry is not to be used again, as its failure rests on other sources too.
+    /// The digest of the variables. `None` if the entry must not be used again: it was too large together with others.
     variables: Option<String>,
     /// A digest of the children that the source sees, if it read them.
     children: Option<String>,
@@ -126,7 +126,9 @@ impl Memo {
     }
 }
 
-/// While a `lookup` has no answer, the entry stays: it is not used before that is asked, and is then likely to stand.
+/// Whether a chart's lookups and draws would give what they gave when it rendered.
+///
+/// It is also true while a lookup has no answer. The rendering is not used until then, and is checked again.
 fn would_be_told_the_same(asked: &Asked, world: &ChartWorld) -> bool {
     if asked.lookups.keys().any(|request| world.lookups.open_query(request).is_some()) {
         return true;

@@ -3,7 +3,7 @@
 //! Start reading at `driver.rs`, which runs the stages and carries out what they ask for. `docs/architecture.md` says
 //! which file makes each decision.
 
-// What the stages are written in.
+// What the stages share.
 mod answers;
 mod attempts;
 mod authority;

@@ -77,7 +77,7 @@ fn is_forced(source: &Source, parent: &Object) -> bool {
     source.chart().is_some_and(|chart| chart.is_sole()) && helm_marks::is_set(parent, helm_marks::UPGRADE_FORCE)
 }
 
-/// Helm waits only for Jobs and Pods.
+/// Whether a chart's hook must succeed before the next one starts. Helm waits only for Jobs and Pods.
 pub fn is_awaited_hook(id: &ObjectId) -> bool {
     id.is_job_or_pod()
 }

@@ -38,7 +38,7 @@ pub enum Pace {
 pub struct Participant {
     pub pace: Pace,
     pub turn: Turn,
-    /// Why it takes the revision without a survey, if it has children.
+    /// Why it takes the revision without a survey. A new resource does so too, and needs no reason.
     pub shortcut: Option<&'static str>,
     /// As the server has it.
     pub before: Standing,
@@ -81,7 +81,8 @@ pub fn is_approved(resource: &Object) -> bool {
     resource.annotation(marks::ROLLOUT).is_some_and(|value| value.eq_ignore_ascii_case("now"))
 }
 
-/// When a resource counts as failed that has not been Ready since this time.
+/// The time from which a resource counts as failed, if it has not been Ready `since` then. One that `needs_help` has
+/// failed already.
 pub fn fails_at(since: Timestamp, needs_help: bool) -> Timestamp {
     if needs_help { Timestamp::MIN } else { since.checked_add(PATIENCE).unwrap_or(since) }
 }

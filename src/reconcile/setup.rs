@@ -2,10 +2,9 @@
 
 use super::judge::Judge;
 use super::mode::Mode;
-use crate::model::{helm_marks, marks};
-
 use crate::jinja::Context;
 use crate::model::identity::Namespaces;
+use crate::model::{helm_marks, marks};
 use crate::project::{Bundle, Project, ServedKind};
 
 #[derive(Clone, Copy)]

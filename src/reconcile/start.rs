@@ -51,8 +51,9 @@ impl Start {
         }
     }
 
-    /// A parent of another's kind that has children and is not in the cache, as one that is being deleted. `found` is what
-    /// the server has under its name. `None` if that matches the selector, so that it is only the cache that lags.
+    /// Stands in for a parent of another's kind that has children but is not in the cache. It shows as being deleted,
+    /// so that those are torn down. `found` is what the server has under its name. If that matches the selector, only
+    /// the cache lags, and the result is `None`.
     pub fn former_parent(
         served: &ServedKind,
         target: &ObjectRef,

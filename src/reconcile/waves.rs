@@ -11,7 +11,7 @@ pub enum Visibility {
     Complete,
     /// The cluster has yet to fill in some of their fields. One that is missing reads as "(known after apply)".
     Partial,
-    /// Nothing yet, as it still waits. It is rendered only to find a failure that is certain, and gives no objects.
+    /// The source still waits. It is rendered only to find a failure that is certain, and gives no objects.
     Foreseen,
 }
 

@@ -13,7 +13,8 @@ use crate::reconcile::setup::Setup;
 
 /// The kinds that the bundle names, and those that only the ledger remembers.
 ///
-/// A chart's kinds are listed when it renders them. A teardown renders nothing, so there they count if the ledger has none.
+/// A chart's kinds are usually listed when it renders them. In a teardown, and for a parent of another's kind, they are
+/// listed here too if the ledger has no child of that chart.
 pub fn kinds(setup: Setup, ledger: &Ledger, is_teardown: bool) -> Vec<Gvk> {
     let sources = setup.bundle().sources.iter().filter(|_| is_teardown || !setup.served.manages_status());
     let unrecorded = sources.filter(|source| !ledger.entries().any(|(_, entry)| entry.source == source.name));

@@ -23,7 +23,7 @@ use crate::reconcile::setup::Setup;
 pub struct Inputs {
     /// By name.
     pub values: BTreeMap<String, InputValue>,
-    /// Why those that are missing are so.
+    /// Why some of them are [`InputValue::Missing`].
     pub missing: Vec<Blocker>,
 }
 

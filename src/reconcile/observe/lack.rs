@@ -1,4 +1,4 @@
-//! Why an input or a generated secret has no value yet.
+//! Why an input, a generated secret, a certificate or what is stored for a chart has no value yet.
 
 use std::fmt;
 
@@ -27,7 +27,7 @@ impl From<Diagnostic> for Lack {
     }
 }
 
-/// A problem with an entry of `inputs` or `secrets` in bundle.yaml.
+/// A problem with an entry of `inputs`, `secrets` or `certificates` in bundle.yaml.
 pub fn entry_problem(bundle: &Bundle, code: Code, section: &str, name: &str, message: impl fmt::Display) -> Diagnostic {
     bundle.document.problem(code, &[section.into(), name.into()], format!("{section}.{name}: {message}"))
 }

@@ -54,7 +54,7 @@ pub struct Observed<'a> {
     /// When a certificate is due.
     pub renew_at: Option<Timestamp>,
     pub results: Results,
-    /// The variables that come from `secrets`.
+    /// The variables `secrets`, `previousSecrets` and `certificates`.
     pub generated: Value,
     /// What sources see: the resource, the inputs and what is generated.
     pub variables: Variables,
@@ -134,7 +134,7 @@ impl<'a> Observed<'a> {
         (!sources.is_empty() && !bundle.has_let("results")).then_some(results)
     }
 
-    /// The inputs and the secrets that are not to be had.
+    /// Why inputs, secrets, or what the charts need are not to be had.
     pub fn missing(&self) -> impl Iterator<Item = &Blocker> {
         self.inputs.missing.iter().chain(&self.secrets.missing).chain(&self.charts.missing)
     }

@@ -73,7 +73,7 @@ impl Secrets {
             && (self.certificates.is_some() || bundle.certificates.is_empty())
     }
 
-    /// What the mark of a child names, so that none of it is made anew while that child exists.
+    /// The names of the generated values, for a child's mark. None of them is drawn anew while such a child exists.
     pub fn names(&self) -> Vec<String> {
         let has_certificates = self.certificates.as_ref().is_some_and(|all| !all.leaves.is_empty());
         self.values.keys().cloned().chain(has_certificates.then(|| marks::CERTIFICATES_KEY.to_owned())).collect()

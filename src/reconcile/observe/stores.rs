@@ -68,7 +68,7 @@ pub fn decode<T: DeserializeOwned>(store: Option<&Object>, key: &str) -> Result<
     value.map(Some).ok_or_else(|| stalled(message()))
 }
 
-/// Teaches all that the parent's own stores hold, which is known even while `secrets` cannot be read.
+/// Has the redactor learn all that the parent's own stores hold. That works even while `secrets` cannot be read.
 pub fn teach_stored(inventory: &Inventory, redactor: &mut Redactor) {
     for LiveChild { object, mark, .. } in inventory.secret_stores() {
         for key in mark.keys.iter().filter(|key| !key.starts_with(marks::ROTATION_KEY)) {
@@ -120,6 +120,7 @@ pub fn command_to_supply(parent: &Object, store: &ObjectId, key: &str, value: &s
     }
 }
 
+/// For a store that somebody must mend.
 pub fn stalled(message: String) -> Lack {
     Lack::Blocked(Blocker::stalled(Reason::WaitingForInput, message))
 }

@@ -212,6 +212,7 @@ impl Rounds<'_> {
         (world.lookups.chart.chart.render(self.values, situation, &mut facts), facts.calls)
     }
 
+    /// Adds to `objects` those that the round `before` rendered and that are [`Upcoming::withdrawn_too_early`].
     fn keep_withdrawn(&self, before: &Upcoming, asked: &Asked, objects: &mut Vec<Rendered>) {
         let mut absent = BTreeSet::new();
         for found in asked.lookups.values().flatten() {

@@ -1,4 +1,4 @@
-//! From a source to its objects. In a reconcile, only this folder knows whether it is a Jinja template or a chart.
+//! From a source to its objects, whether it is a Jinja template or a chart.
 
 use super::chart::{Asked, ChartWorld, render_chart};
 use super::rendered::{Rendered, Rendering, patch};

@@ -91,8 +91,8 @@ impl Upcoming {
         View { objects, own }
     }
 
-    /// The objects that `next` no longer has because it saw them, though they are yet to be made. Once made they stay,
-    /// so they are still to be written.
+    /// The kept objects and hooks that the `next` rendering left out because its `lookup` found them here. They are
+    /// `absent` from the cluster, so they must still be written.
     pub fn withdrawn_too_early<'a>(
         &'a self,
         next: &'a [Rendered],

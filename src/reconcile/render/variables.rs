@@ -89,7 +89,7 @@ pub struct Variables {
     pub context: Context,
     /// Two sets of variables with the same digest give the same renderings.
     pub digest: String,
-    /// The same, for an expression whose result must not rest on something that is missing.
+    /// The same variables as `context`, for an expression whose result must not rest on something that is missing.
     pub known: Known,
 }
 

@@ -74,7 +74,7 @@ pub fn report(plan: &Plan) -> Report {
     report
 }
 
-/// Whether the next step can be taken as soon as this status is stored. No watch reports yop's own writes.
+/// Whether another reconcile is due as soon as this status is stored. No watch reports yop's own writes.
 fn leads_on(plan: &Plan, status: &LazyJson) -> bool {
     let Facts { setup, observed, .. } = plan.facts;
     let finishes = || {

@@ -14,7 +14,7 @@ use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::observe::teach_stored;
 use crate::reconcile::plan::{Facts, Plan};
 
-/// The length of `false`.
+/// A value of at most this length, that of `false`, may well be an everyday word.
 const VERY_SHORT: usize = 5;
 
 /// For messages. An error may quote any Secret that was read, rendered or written.
