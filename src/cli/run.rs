@@ -223,3 +223,16 @@ fn election(
         retry_period: args.leader_elect_retry_period,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_memory_limit_is_a_quantity_that_leaves_room_to_work() {
+        assert_eq!(["32Mi", "1.5Gi", "1G"].map(memory_limit), [Ok(32 << 20), Ok(3 << 29), Ok(1_000_000_000)]);
+        for bad in ["", "512", "512m", "512MB", "-1Gi", "31Mi", "1e99"] {
+            assert!(memory_limit(bad).is_err(), "{bad}");
+        }
+    }
+}

@@ -105,6 +105,8 @@ fn keys_that_do_not_go_with_a_chart_or_a_bundle_are_refused() {
         ("chart: c, vars: {a: 1}", "a chart cannot read `vars`"),
         ("chart: c, overrideValues: {a: [1]}", "`a` must be text"),
         ("chart: c, overrideValues: {a: '{{ nope }}'}", "there is no function `nope`"),
+        ("chart: c, overrideValues: {a: '{{ now | unixEpoch }}'}", "would change each time the operator starts"),
+        ("chart: c, overrideValues: {a: '{{ randAlpha 3 }}'}", "would change each time the operator starts"),
         ("chart: b", "it has no Chart.yaml"),
         ("bundle: b, dryRunOption: server", "`dryRunOption` is for a chart"),
         ("bundle: b, kinds: []", "move it to bundle.yaml"),

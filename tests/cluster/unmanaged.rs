@@ -70,6 +70,8 @@ fn every_labelled_namespace_gets_its_baseline_which_is_repaired_and_costs_nothin
     assert!(!case.may(json!({"resource": "namespaces", "verb": "patch"})));
     let shown = stdout(&mut case.yopctl("status namespace/@ns-0"));
     assert_has(shown, &["Ready at ", "LimitRange/baseline (limit-range)", "Secret/pull (pull-secret)"]);
+    let missing = case.yopctl("status namespace/@ns-absent").output().unwrap();
+    assert!(String::from_utf8_lossy(&missing.stderr).ends_with(&case.fill("there is no Namespace/@ns-absent\n")));
 
     let (operator, writes) = restart(&case, operator, teams.len());
     assert_eq!(writes, [""; 0]);

@@ -15,6 +15,25 @@ fn wrapping(bundle: &str, files: &[(&str, &str)]) -> Case {
 }
 
 #[test]
+fn a_password_that_a_chart_keeps_by_lookup_stays_masked_in_a_status_field() {
+    let bundle = "charts: {web: {path: ../c}}
+status: {login: {child: web, kind: ConfigMap, path: $.data.login}}";
+    let both = r#"{{- $old := (lookup "v1" "Secret" .Release.Namespace "login").data | default dict }}
+{{- $password := "" }}
+{{- if $old.admin }}{{ $password = b64dec $old.admin }}{{ else }}{{ $password = randAlphaNum 20 }}{{ end }}
+{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {admin: {{ b64enc $password }} } }
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {login: "admin:{{ $password }}" } }"#;
+    let case = wrapping(bundle, &[("both.yaml", both)]);
+    let _operator = case.start();
+    for poke in 1..3 {
+        case.put("App/a", json!({"poke": poke}));
+        assert_eq!(case.ready("App/a")["status"]["login"], "admin:[redacted]");
+    }
+    assert_eq!(case.get("ConfigMap/config")["data"]["login"], format!("admin:{}", case.secret("login", "admin")));
+}
+
+#[test]
 fn a_chart_takes_part_in_order_rules_status_secrets_and_inputs() {
     let bundle = r#"
 inputs: {image: {apiVersion: v1, kind: ConfigMap, name: image}}

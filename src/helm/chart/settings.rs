@@ -33,7 +33,11 @@ pub enum SettingError {
 
 /// Puts the text that `template` comes to into `values`, under a key such as `image.tag` or `hosts[0].name`.
 pub fn set_string(values: &mut Value, key: &str, template: &str, variables: Variables) -> Result<(), SettingError> {
-    let output = run(template, variables).map_err(|fault| SettingError::Template(fault.message().to_owned()))?;
+    let mut facts = Environment { variables, has_read_time: false };
+    let output = run(template, &mut facts).map_err(|fault| SettingError::Template(fault.message().to_owned()))?;
+    if facts.has_read_time {
+        return Err(SettingError::Template(CANNOT_LAST.to_owned()));
+    }
     let line = format!("{key}={}", lossy(&output));
     let mut rest = line.chars().peekable();
     while rest.peek().is_some() {
@@ -43,10 +47,9 @@ pub fn set_string(values: &mut Value, key: &str, template: &str, variables: Vari
     Ok(())
 }
 
-fn run(template: &str, variables: Variables) -> fault::Result<Vec<u8>> {
+fn run(template: &str, facts: &mut Environment) -> fault::Result<Vec<u8>> {
     let parsed = parse_with(&Arc::new(Source { path: None, text: template.to_owned().into() }), Some(&ENV))?;
-    let mut facts = Environment(variables);
-    let mut machine = Machine::new(Runtime::new(&mut facts));
+    let mut machine = Machine::new(Runtime::new(facts));
     machine.define(&Text::new(), &parsed.main);
     parsed.defined.iter().for_each(|(name, template)| machine.define(name, template));
     machine.render(b"", go::Value::Missing)
@@ -56,17 +59,21 @@ fn run(template: &str, variables: Variables) -> fault::Result<Vec<u8>> {
 type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// All that a setting can learn. It is worked out anew at each start, so a random value or the time would not last.
-struct Environment<'a>(Variables<'a>);
+struct Environment<'a> {
+    variables: Variables<'a>,
+    has_read_time: bool,
+}
 
 const CANNOT_LAST: &str = "this would change each time the operator starts; move it into the chart, where it is kept";
 
 impl Facts for Environment<'_> {
     fn now(&mut self) -> Timestamp {
+        self.has_read_time = true;
         Timestamp::UNIX_EPOCH
     }
 
     fn variable(&self, name: &str) -> Option<String> {
-        self.0(name)
+        (self.variables)(name)
     }
 
     fn lookup(&mut self, _: &LookupRequest) -> Result<Option<Value>, String> {

@@ -169,7 +169,7 @@ impl<'a, 'b> Hooks<'a, 'b> {
                 }
                 release.current_run = Some(run);
                 release.awaited_hook = matches!(stage, Stage::PreInstall | Stage::PreUpgrade).then(|| hook.id.clone());
-                return (!self.is_resting(event, &hook, record, release)).then_some(hook);
+                return (!self.rest_after_failure(event, &hook, record, release)).then_some(hook);
             }
             record.owed.remove(0);
             record.done.retain(|key| !key.starts_with(event.name()));
@@ -181,8 +181,9 @@ impl<'a, 'b> Hooks<'a, 'b> {
         None
     }
 
-    /// Whether the hook has failed not long ago, and its object is not to stay. Otherwise it would run without a pause.
-    fn is_resting(
+    /// Records the failure of a hook whose object is not to stay, which would otherwise run without a pause. Returns
+    /// whether the hook is resting.
+    fn rest_after_failure(
         &self,
         event: HookEvent,
         hook: &Draft,

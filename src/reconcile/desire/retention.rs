@@ -1,4 +1,4 @@
-//! Whether an object may be deleted. No other file decides that, or reads the retention in a mark.
+//! Whether an object may be deleted. No other file decides that.
 //!
 //! An object is kept if its mark says so, if its `keep` comes to true, or if its `keep` cannot be evaluated. So is a
 //! Namespace with a kept child in it, and a secret store while anything outlives the parent.
@@ -89,7 +89,7 @@ pub fn settle<'a>(
         draft.keep = Some(true);
     }
 
-    let has_store = !stores.is_empty() || inventory.children().any(|child| child.mark.is_secret_store());
+    let has_store = !stores.is_empty() || inventory.secret_stores().next().is_some();
     let dependents = if has_store { dependents(setup, observed, keeps, drafts) } else { BTreeSet::new() };
     for (id, store) in stores {
         if let Some(Draft { store: Some(contents), keep, .. }) = drafts.get_mut(id)

@@ -8,7 +8,7 @@ use super::facts::Facts;
 use super::hooks::probe_namespace;
 use super::planned::{Flow, Next, Plan, Progress};
 use super::state::Hold;
-use super::writes::{request_child_writes, request_parent_edit, request_rereads, request_writes};
+use super::writes::{request_child_writes, request_parent_edit, request_reads, request_writes};
 use crate::helm::HookEvent;
 use crate::model::identity::ObjectId;
 use crate::model::json::map_at;
@@ -70,7 +70,7 @@ fn advance(plan: &mut Plan) -> Flow<Progress> {
     if !wave.is_empty() {
         return Break(Next::Open(wave));
     }
-    request_rereads(plan)?;
+    request_reads(plan)?;
     request_child_writes(plan)?;
     let of_children = plan.children.values().filter_map(|child| child.blocker());
     let blockers = Vec::from_iter(plan.failures.iter().map(|(_, blocker)| blocker.clone()).chain(of_children));

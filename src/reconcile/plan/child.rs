@@ -53,7 +53,9 @@ pub fn decide_all(facts: Facts) -> Plan {
         match state(facts, object, busy_sources.contains(&object.mark.source) && !is_delete_hook) {
             Ok(state) => {
                 let state = with_result(facts, object, state);
-                plan.wake_at = plan.wake_at.into_iter().chain(resting_run(facts, object).map(|(_, until)| until)).min();
+                if let Some((_, until)) = resting_run(facts, object) {
+                    plan.wake_by(until);
+                }
                 plan.children.insert(id, PlannedChild { desired: object, state });
             }
             Err(problem) => {

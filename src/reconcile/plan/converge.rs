@@ -6,13 +6,12 @@ use super::delete::Purpose;
 use super::facts::Facts;
 use super::planned::{Flow, Plan, Progress};
 use super::state::{ChildState, Wait};
-use super::writes::{add_finalizer, remove_finalizer, request_child_writes, request_parent_edit, request_rereads};
+use super::writes::{add_finalizer, remove_finalizer, request_child_writes, request_parent_edit, request_reads};
 use super::{chart_hooks, gates, holds, removal, takeover};
 use crate::model::json::take;
 use crate::model::{helm_marks, marks};
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::desire::needs_finalizer;
-use crate::reconcile::event::EventReason;
 use crate::reconcile::observe::Phase;
 use crate::reconcile::rollout::{Pace, is_approved};
 
@@ -26,7 +25,7 @@ pub fn converge(plan: &mut Plan) -> Flow {
         return Continue(());
     }
     gates::open_next_wave(plan)?;
-    request_rereads(plan)?;
+    request_reads(plan)?;
     gates::foresee_failures(plan)?;
 
     let wants_finalizer = wants_finalizer(plan);
@@ -73,25 +72,6 @@ fn forget_approval(plan: &mut Plan) -> Flow {
     if observed.participant.is_some_and(|one| one.pace == Pace::Current) && is_approved(observed.parent) {
         request_parent_edit(plan, &format!("remove the annotation {}", marks::ROLLOUT), Vec::new(), |parent| {
             take(&mut parent["metadata"], "/annotations", marks::ROLLOUT);
-        })?;
-    }
-    Continue(())
-}
-
-/// The record must not get ahead of the status, which nothing would write afterwards.
-pub fn record_finish(plan: &mut Plan) -> Flow {
-    // One that was finished at first sight has no finalizer yet.
-    if plan.facts.setup.bundle().sources.iter().any(|source| source.is_hook())
-        && add_finalizer(plan)? == Progress::Blocked
-    {
-        return Continue(());
-    }
-
-    let parent = plan.facts.observed.parent;
-    if !marks::is_finished(parent) && !plan.facts.observed.is_status_unsaved {
-        let event = EventReason::Finished.event("the resource is finished, so nothing more is done for it");
-        request_parent_edit(plan, "record that the resource is finished", vec![event], |edited| {
-            edited["metadata"]["annotations"][marks::FINISHED] = parent.name().into();
         })?;
     }
     Continue(())

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::facts::Facts;
 use super::planned::{Flow, Next, Plan, PlannedChild, Progress};
 use super::state::ChildState;
-use super::writes::{request_child_writes, request_parent_edit, request_rereads};
+use super::writes::{request_child_writes, request_parent_edit, request_reads};
 use crate::model::identity::{ObjectId, Scope};
 use crate::model::json::{JsonExt, map_at};
 use crate::model::marks::Mark;
@@ -81,7 +81,7 @@ fn advance(plan: &mut Plan) -> Flow<Option<Vec<Event>>> {
             }
             (HookState::Running(blocker), _) => {
                 plan.blockers.extend(blocker);
-                plan.wake_at = Some(plan.wake_at.map_or(deadline, |other| other.min(deadline)));
+                plan.wake_by(deadline);
             }
             (HookState::Failed(blocker), OnFailure::Continue) => {
                 events.push(EventReason::HookFailed.event(format!("{}; the deletion goes on", blocker.message)));
@@ -100,7 +100,7 @@ fn advance(plan: &mut Plan) -> Flow<Option<Vec<Event>>> {
     if !wave.is_empty() {
         return Break(Next::Open(wave));
     }
-    request_rereads(plan)?;
+    request_reads(plan)?;
     request_child_writes(plan)?;
     events.extend(loss.map(|loss| EventReason::HookLostChildren.event(loss)));
     Continue((over.len() == hooks.len() && setup.mode.goes_on_after_hooks()).then_some(events))

@@ -7,6 +7,7 @@ mod converge;
 mod decide;
 mod delete;
 mod facts;
+mod finish;
 mod gates;
 mod holds;
 mod hooks;
@@ -40,7 +41,7 @@ pub fn plan(facts: Facts) -> (Plan, Next) {
         _ if facts.observed.is_behind() => survey::survey(&mut plan),
         Phase::Active | Phase::Paused => converge::converge(&mut plan),
         Phase::Deleting(deletion) => teardown::tear_down(&mut plan, deletion),
-        Phase::Finished => converge::record_finish(&mut plan),
+        Phase::Finished => finish::record_finish(&mut plan),
         Phase::Superseded(_) => Continue(()),
     };
     let next = match flow {

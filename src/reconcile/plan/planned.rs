@@ -120,6 +120,11 @@ impl<'a> Plan<'a> {
         sources.all(|source| self.sources.contains_key(&*source.name)) && concerned.all(|child| child.state.is_ready())
     }
 
+    /// Has the resource reconciled again at this time, if not sooner.
+    pub(super) fn wake_by(&mut self, at: Timestamp) {
+        self.wake_at = Some(self.wake_at.map_or(at, |other| other.min(at)));
+    }
+
     /// Takes a source and its objects out of the plan.
     pub(super) fn drop_source(&mut self, source: &str) {
         for id in self.sources.remove(source).into_iter().flatten() {

@@ -11,7 +11,7 @@ use super::changes::{self, fault};
 use super::facts::Facts;
 use super::planned::{Course, Flow, Next, Plan, Survey};
 use super::state::ChildState;
-use super::writes::request_rereads;
+use super::writes::request_reads;
 use crate::model::identity::ObjectId;
 use crate::model::json::JsonExt;
 use crate::model::managed_fields;
@@ -29,7 +29,7 @@ pub fn survey(plan: &mut Plan) -> Flow {
     let Some((rollout, participant)) = setup.served.rollout.as_ref().zip(observed.participant) else {
         return Continue(());
     };
-    request_rereads(plan)?;
+    request_reads(plan)?;
     let mut records = Vec::from_iter(Record::all(observed.parent));
     if !changes::has_any(plan, &records) {
         return Break(Next::TakeRevision);

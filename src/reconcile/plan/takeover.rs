@@ -17,7 +17,7 @@ use crate::model::json::JsonExt;
 use crate::model::marks::{self, Mark};
 use crate::model::names::check_name;
 use crate::model::object::Object;
-use crate::model::write::Write;
+use crate::model::write::{Verb, Write};
 use crate::project::Source;
 use crate::reconcile::attempts::Action;
 use crate::reconcile::backend::{Freshness, Query};
@@ -92,7 +92,7 @@ fn claim_one(facts: Facts, source: &Source, takeover: &Takeover, given: &Object)
     let target = ObjectRef { namespace, ..object.clone() };
     let id = target.id();
     let live = match inventory.object(&id) {
-        _ if inventory.is_known_absent(&id) || attempts.deleted().contains(&id) => return Claim::Nothing,
+        _ if inventory.is_known_absent(&id) || attempts.succeeded(&id, Verb::Delete) => return Claim::Nothing,
         Some(live) => live,
         None if attempts.was_read(&id) => {
             return failed(&ApiError::new(ApiErrorKind::Transient, "it could not be read"));

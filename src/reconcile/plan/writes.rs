@@ -26,8 +26,8 @@ fn act(actions: Vec<Action>) -> Flow {
     if actions.is_empty() { Continue(()) } else { Break(Next::Act(actions)) }
 }
 
-/// Asks for the children that a write has found changed to be read again.
-pub fn request_rereads(plan: &Plan) -> Flow {
+/// Asks for the reads that decisions wait for, such as that of a child which a write has found changed.
+pub fn request_reads(plan: &Plan) -> Flow {
     let query = |child: &PlannedChild| match &child.state {
         ChildState::Asking(query) => Some(query.clone()),
         _ => None,
@@ -54,7 +54,7 @@ fn confirm_stores(plan: &Plan) -> Flow {
     if !plan.children.values().any(is_to_be_made) {
         return Continue(());
     }
-    let stores = observed.inventory.children().filter(|child| child.mark.is_secret_store());
+    let stores = observed.inventory.secret_stores();
     let cached = stores.filter(|store| !attempts.was_read(store.id) && attempts.applied(store.id).is_none());
     need(cached.map(|store| Query::Object(store.object.reference())).collect())
 }

@@ -18,7 +18,7 @@ mod tests;
 
 use std::time::Duration;
 
-use super::blocker::Retry;
+use super::blocker::{Blocker, Retry};
 use super::finished::is_finished;
 use super::observe::{Deletion, Phase};
 use super::plan::{Facts, Plan, surprises};
@@ -39,7 +39,8 @@ pub fn report(plan: &Plan) -> Report {
         Phase::Finished => {
             report.is_finished = true;
             report.status = Some(observed.parent.status());
-            report.status_failure = plan.blockers.first().cloned();
+            let redacted = |one: &Blocker| Blocker { message: report.redactor.message(&one.message), ..one.clone() };
+            report.status_failure = plan.blockers.first().map(redacted);
             report.retry = plan.blockers.first().map_or(Retry::Never, |blocker| blocker.retry);
             report.wake_after = observed.is_status_unsaved.then_some(Duration::ZERO);
             return report;
@@ -60,6 +61,7 @@ pub fn report(plan: &Plan) -> Report {
     let of_survey = plan.survey.iter().flat_map(|survey| &survey.fault).filter(|fault| fault.retry == Retry::Soon);
     report.retry = blockers.iter().chain(of_survey).map(|blocker| blocker.retry).min().unwrap_or(Retry::Never);
     let period = helm_operator::reconcile_period(plan.facts, observed.parent).ok().flatten();
+    // A time that has passed gives a wait as long as it is overdue, so that what cannot be done now causes no spin.
     report.wake_after =
         plan.wake_at.map(|at| at.duration_since(observed.now).unsigned_abs()).into_iter().chain(period).min();
     if leads_on(plan, &status) || rollout::leads_on(plan) {

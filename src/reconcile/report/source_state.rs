@@ -63,9 +63,10 @@ fn source_state(plan: &Plan, source: &Source, picks: &dyn Fn(&ObjectId) -> bool)
         }
         None if observed.parent.is_terminating() => Verdict::Waiting("the resource is being deleted".to_owned()),
         None if source.is_hook() => Verdict::Waiting(format!("the hook {name} runs only when the resource is deleted")),
-        None => {
-            Verdict::Waiting(format!("the template {name} has not rendered, so its objects are not judged; see Ready"))
-        }
+        None => Verdict::Waiting(format!(
+            "the {} {name} has not rendered, so its objects are not judged; see Ready",
+            if source.chart().is_some() { "chart" } else { "template" }
+        )),
     };
     let rendered = plan.sources.get(&**name).copied();
     let shared = |id: &ObjectId| {

@@ -163,3 +163,19 @@ fn case(name: &str, objects: &[Object], originals: &[Object]) -> String {
          - name: the example gives the objects that the bundle was made from\n  resource: ../examples/{name}.yaml\n  expect:\n    objects:\n{expected}"
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_object_is_kept_however_helm_lets_that_be_spelled() {
+        for (written, expected) in
+            [("keep", json!({"keep": true})), (" Keep", json!({"keep": true})), ("no", json!({}))]
+        {
+            let metadata = json!({"name": "a", "annotations": {"helm.sh/resource-policy": written}});
+            let object = Object::from(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
+            assert_eq!(policy(&object, &mut Vec::new()), expected);
+        }
+    }
+}

@@ -90,3 +90,16 @@ impl RoleFiles {
         Ok(None)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_is_taken_gets_the_next_number() {
+        let mut files = RoleFiles::default();
+        let names = ["a.yaml.j2", "a.yml.j2", "a.yaml.j2", "_b", "_b", "_b"].into_iter().enumerate();
+        let given = names.map(|(n, name)| files.add(&n.to_string(), name.to_owned(), Content::Jinja(String::new())));
+        assert_eq!(Vec::from_iter(given), ["a.yaml.j2", "a-2.yml.j2", "a-3.yaml.j2", "_b", "_b-2", "_b-3"]);
+    }
+}
