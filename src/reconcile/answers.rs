@@ -6,10 +6,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::authority::SigningRequest;
-use super::backend::{Answer, Drawn, Lookup};
+use super::backend::Lookup;
 use super::blocker::Blocker;
 use super::inventory::Inventory;
 use super::ledger::Ledger;
+use super::query::{Answer, Drawn};
 use super::release::Deployed;
 use super::render::ResourceVariables;
 use super::rollout::{Pace, Participant};

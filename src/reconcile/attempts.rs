@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use json_patch::Patch;
 
-use super::backend::Query;
 use super::event::Event;
+use super::query::Query;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::identity::{ObjectId, ObjectRef};
 use crate::model::marks::Mark;

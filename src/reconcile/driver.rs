@@ -5,12 +5,13 @@ use jiff::Timestamp;
 
 use super::answers::Answers;
 use super::attempts::{Action, Attempts};
-use super::backend::{Answer, Backend, Needs, Query};
+use super::backend::Backend;
 use super::desire::desire;
 use super::footprint;
 use super::memo::Memo;
 use super::observe::{first_queries, observe};
 use super::plan::{Facts, Next, first_wave, plan};
+use super::query::{Answer, Needs, Query};
 use super::report::{Report, report};
 use super::setup::Setup;
 use super::start::Start;

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use super::answers::Answers;
 use super::attempts::{Action, Attempts};
-use super::backend::{Answer, Needs, Query};
 use super::desire::desire;
 use super::ledger::Ledger;
 use super::memo::Memo;
@@ -16,6 +15,7 @@ use super::memory_backend::MemoryBackend;
 use super::mode::Mode;
 use super::observe::{Observed, observe};
 use super::plan::{Facts, Next, Plan, first_wave, plan};
+use super::query::{Answer, Needs, Query};
 use super::setup::Setup;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::object::Object;

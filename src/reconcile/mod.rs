@@ -20,6 +20,7 @@ mod memo;
 mod mode;
 mod placement;
 mod policies;
+mod query;
 mod release;
 mod render;
 mod rollout;

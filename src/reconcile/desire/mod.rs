@@ -17,9 +17,9 @@ mod sources;
 #[cfg(test)]
 mod tests;
 
-use super::backend::Needs;
 use super::memo::Memo;
 use super::observe::{Observed, Phase};
+use super::query::Needs;
 use super::setup::Setup;
 use super::waves::OpenSources;
 use crate::model::identity::ObjectId;

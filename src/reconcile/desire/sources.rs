@@ -13,10 +13,11 @@ use crate::model::identity::ObjectId;
 use crate::model::limits;
 use crate::model::object::Object;
 use crate::project::{Bundle, Source};
-use crate::reconcile::backend::{Freshness, Needs, Query};
+use crate::reconcile::backend::Freshness;
 use crate::reconcile::blocker::{Blocker, Retry};
 use crate::reconcile::memo::Memo;
 use crate::reconcile::observe::Observed;
+use crate::reconcile::query::{Needs, Query};
 use crate::reconcile::render::{
     ChildVariables, InputValue, Rendered, Rendering, Variables, foresee_failure, render_source,
 };

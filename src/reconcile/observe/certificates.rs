@@ -18,9 +18,9 @@ use crate::model::marks::CERTIFICATES_KEY;
 use crate::project::{Bundle, CertificateSpec};
 use crate::reconcile::answers::Answers;
 use crate::reconcile::authority::{Authorities, SigningRequest, Subject};
-use crate::reconcile::backend::Query;
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::placement::place;
+use crate::reconcile::query::Query;
 use crate::reconcile::render::{evaluate, evaluate_text, is_switched_on};
 use crate::reconcile::setup::Setup;
 

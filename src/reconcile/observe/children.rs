@@ -5,10 +5,11 @@ use crate::model::identity::Gvk;
 use crate::model::redact::quoted;
 use crate::project::{ChartSource, Source};
 use crate::reconcile::answers::Answers;
-use crate::reconcile::backend::{Freshness, Needs, Query};
+use crate::reconcile::backend::Freshness;
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::ledger::Ledger;
 use crate::reconcile::placement::check_watched;
+use crate::reconcile::query::{Needs, Query};
 use crate::reconcile::setup::Setup;
 
 /// The kinds that the bundle names, and those that only the ledger remembers.

@@ -13,9 +13,10 @@ use crate::model::object::Object;
 use crate::model::selector::Selector;
 use crate::project::{Bundle, Input, InputPick};
 use crate::reconcile::answers::Answers;
-use crate::reconcile::backend::{Lookup, Needs, Pick, Query};
+use crate::reconcile::backend::{Lookup, Pick};
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::placement::place;
+use crate::reconcile::query::{Needs, Query};
 use crate::reconcile::render::{InputValue, evaluate, evaluate_text};
 use crate::reconcile::setup::Setup;
 

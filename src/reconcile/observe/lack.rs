@@ -5,8 +5,8 @@ use std::fmt;
 use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::project::Bundle;
-use crate::reconcile::backend::Query;
 use crate::reconcile::blocker::{Blocker, Reason};
+use crate::reconcile::query::Query;
 
 pub enum Lack {
     Ask(Query),

@@ -17,10 +17,11 @@ mod tests;
 use serde_json::Value;
 
 use super::answers::{Answers, ParentState};
-use super::backend::{Freshness, Needs, Query};
+use super::backend::Freshness;
 use super::blocker::Blocker;
 use super::finished::is_finished;
 use super::ledger::Ledger;
+use super::query::{Needs, Query};
 use super::render::Variables;
 use super::setup::Setup;
 use crate::jinja::Context;

@@ -18,8 +18,9 @@ use crate::model::redact::Redactor;
 use crate::model::selector::Selector;
 use crate::project::ResultFormat;
 use crate::reconcile::answers::Answers;
-use crate::reconcile::backend::{Lookup, Needs, Pick, Query};
+use crate::reconcile::backend::{Lookup, Pick};
 use crate::reconcile::policies::Policies;
+use crate::reconcile::query::{Needs, Query};
 use crate::reconcile::setup::Setup;
 
 /// By the child and its run.

@@ -19,10 +19,10 @@ use crate::model::{marks, public_key};
 use crate::project::{Bundle, GeneratedSecret, KeyPairType, SecretShape};
 use crate::reconcile::answers::Answers;
 use crate::reconcile::authority::Authorities;
-use crate::reconcile::backend::{Needs, Query};
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::inventory::Inventory;
 use crate::reconcile::placement::place;
+use crate::reconcile::query::{Needs, Query};
 use crate::reconcile::render::{evaluate_flag, evaluate_text};
 use crate::reconcile::setup::Setup;
 

@@ -14,9 +14,10 @@ use crate::model::redact::Redactor;
 use crate::project::{Bundle, Source};
 use crate::reconcile::answers::Answers;
 use crate::reconcile::authority::Authorities;
-use crate::reconcile::backend::{Lookup, Pick, Query};
+use crate::reconcile::backend::{Lookup, Pick};
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::inventory::{Inventory, LiveChild};
+use crate::reconcile::query::Query;
 use crate::reconcile::release::{Draws, draws_key};
 use crate::reconcile::setup::Setup;
 

@@ -21,13 +21,14 @@ use crate::model::redact::quoted;
 use crate::model::write::{Verb, Write};
 use crate::model::{managed_fields, marks};
 use crate::reconcile::attempts::{Action, Advice, Basis};
-use crate::reconcile::backend::{Lookup, Query};
+use crate::reconcile::backend::Lookup;
 use crate::reconcile::blocker::{Blocker, Reason, Retry};
 use crate::reconcile::desire::DesiredObject;
 use crate::reconcile::event::{Event, EventReason};
 use crate::reconcile::judge::Verdict;
 use crate::reconcile::loops::rests_until;
 use crate::reconcile::observe::NoResult;
+use crate::reconcile::query::Query;
 
 /// A plan with a state for each wanted object, and nothing else decided yet.
 pub fn decide_all(facts: Facts) -> Plan {

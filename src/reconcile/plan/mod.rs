@@ -26,8 +26,8 @@ mod writes;
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::backend::Query;
 use super::observe::Phase;
+use super::query::Query;
 
 pub use facts::Facts;
 pub use gates::first_wave;

@@ -13,9 +13,9 @@ use crate::model::standing::Held;
 use crate::project::{Source, Update};
 use crate::reconcile::answers::SeenOfHook;
 use crate::reconcile::attempts::Action;
-use crate::reconcile::backend::Query;
 use crate::reconcile::blocker::{Blocker, Retry};
 use crate::reconcile::desire::DesiredObject;
+use crate::reconcile::query::Query;
 use crate::reconcile::waves::OpenSources;
 
 pub struct Plan<'a> {

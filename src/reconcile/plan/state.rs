@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use crate::model::identity::ObjectId;
 use crate::model::marks;
 use crate::reconcile::attempts::Action;
-use crate::reconcile::backend::Query;
 use crate::reconcile::blocker::{Blocker, Reason, Retry};
 use crate::reconcile::judge::Verdict;
+use crate::reconcile::query::Query;
 
 #[derive(Debug)]
 pub enum ChildState {

@@ -20,11 +20,12 @@ use crate::model::object::Object;
 use crate::model::write::{Verb, Write};
 use crate::project::Source;
 use crate::reconcile::attempts::Action;
-use crate::reconcile::backend::{Freshness, Query};
+use crate::reconcile::backend::Freshness;
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::desire::takeover_mark;
 use crate::reconcile::observe::Takeover;
 use crate::reconcile::placement::place;
+use crate::reconcile::query::Query;
 use crate::reconcile::render::encode_string_data;
 
 /// What is left to do for one object of the release.

@@ -11,11 +11,12 @@ use crate::model::identity::Gvk;
 use crate::model::json::JsonExt;
 use crate::model::marks;
 use crate::model::redact::quoted;
-use crate::reconcile::backend::{Freshness, Query};
+use crate::reconcile::backend::Freshness;
 use crate::reconcile::blocker::{Blocker, Reason};
 use crate::reconcile::desire::{Retention, Unwanted};
 use crate::reconcile::inventory::LiveChild;
 use crate::reconcile::observe::{Deletion, Observed};
+use crate::reconcile::query::Query;
 
 pub fn tear_down(plan: &mut Plan, deletion: Deletion) -> Flow {
     match deletion {

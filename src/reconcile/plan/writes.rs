@@ -14,9 +14,9 @@ use crate::model::marks;
 use crate::model::object::Object;
 use crate::model::write::{Verb, Write};
 use crate::reconcile::attempts::{Action, Advice};
-use crate::reconcile::backend::Query;
 use crate::reconcile::blocker::Blocker;
 use crate::reconcile::event::Event;
+use crate::reconcile::query::Query;
 
 pub fn need(queries: Vec<Query>) -> Flow {
     if queries.is_empty() { Continue(()) } else { Break(Next::Need(queries)) }

@@ -23,7 +23,7 @@ use crate::model::json::{JsonExt, drop_nulls, encode, type_name};
 use crate::model::limits;
 use crate::model::object::Object;
 use crate::project::{Bundle, ChartSource};
-use crate::reconcile::backend::{Drawn, Query};
+use crate::reconcile::query::{Drawn, Query};
 use crate::reconcile::release::{Draws, Remembered, manifest_digest};
 
 /// All that a chart depends on beside the variables.

@@ -12,7 +12,7 @@ use crate::helm::{Alphabet, Certificate, CertificateRequest, Draw, Facts, KeyTyp
 use crate::model::hash::digest;
 use crate::model::json::encode;
 use crate::model::limits;
-use crate::reconcile::backend::{Drawn, Query};
+use crate::reconcile::query::{Drawn, Query};
 use crate::reconcile::release::{Draws, StoredCertificate};
 
 pub struct ChartFacts<'a> {

@@ -13,10 +13,11 @@ use crate::model::names::check_name;
 use crate::model::object::Object;
 use crate::model::selector::Selector;
 use crate::project::{ChartSource, Source};
-use crate::reconcile::backend::{Lookup, Pick, Query};
+use crate::reconcile::backend::{Lookup, Pick};
 use crate::reconcile::blocker::{Blocker, RBAC_ADVICE, Retry};
 use crate::reconcile::inventory::Inventory;
 use crate::reconcile::placement::place;
+use crate::reconcile::query::Query;
 use crate::reconcile::setup::Setup;
 
 /// What a call reads, and the objects that are there.
