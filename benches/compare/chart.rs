@@ -19,7 +19,7 @@ struct Run {
 }
 
 pub fn compare() {
-    let round = |_| (floor::converge(&Rig::of(FOLDER, RESOURCES)), measure(Rig::yop));
+    let round = |_| (floor::converge(Rig::of(FOLDER, RESOURCES)), measure(Rig::yop));
     let (floors, runs): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
     let times = Vec::from_iter(runs.iter().map(|run| run.time));
     let all = |times: &[Duration]| Vec::from_iter(times.iter().copied().map(seconds)).join(", ");

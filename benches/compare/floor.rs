@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::rig::{API_VERSION, Rig, in_parallel, name, resource};
 use crate::support::{api, items, text};
 
-pub fn converge(rig: &Rig) -> Duration {
+/// It takes the rig, so that its control plane is gone before the next one is timed.
+pub fn converge(rig: Rig) -> Duration {
     let (case, authorization) = (&rig.case, format!("Bearer {}", rig.case.token()));
     case.project.write("first.json", resource(0).to_string());
     let first = case.project.run(&case.fill("render first.json -n @ns -o json"));

@@ -12,12 +12,12 @@ const ROUNDS: usize = 5;
 const REST: Duration = Duration::from_secs(65);
 
 pub fn compare() {
-    let yop_alone = || {
+    let round = |_| {
+        let floor = floor::converge(Rig::new(RESOURCES));
         let rig = Rig::new(RESOURCES);
-        rig.converge(|| rig.yop()).0
+        (floor, rig.converge(|| rig.yop()).0)
     };
-    let (floors, yops): (Vec<_>, Vec<_>) =
-        (0..ROUNDS).map(|_| (floor::converge(&Rig::new(RESOURCES)), yop_alone())).unzip();
+    let (floors, yops): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
     let all = |times: &[Duration]| times.iter().copied().map(seconds).collect::<Vec<_>>().join(", ");
     println!("The floor took {}. yop took {}.\n", all(&floors), all(&yops));
 
@@ -42,7 +42,7 @@ fn print_chart(names: &[&str], times: &[Duration]) {
     println!("    x-axis {names:?}\n    y-axis \"seconds\" 0 --> {most}\n    bar {seconds:?}\n```");
 }
 
-/// Also returns the time to converge.
+/// Also returns the time to converge. Only yop has a `known_time`, from its rounds.
 fn measure(
     name: &str,
     floor: Duration,
@@ -59,7 +59,10 @@ fn measure(
     std::thread::sleep(REST);
     let at_rest = rig.case.requests().len() - requests;
     let typical = |react: &dyn Fn(usize) -> Option<Duration>| {
-        (0..21).map(react).collect::<Option<Vec<_>>>().map_or("over 60 s".to_owned(), |times| millis(median(times)))
+        (0..21)
+            .map(react)
+            .collect::<Option<Vec<_>>>()
+            .map_or("one took over 60 s".to_owned(), |times| millis(median(times)))
     };
     let (drift, edit) = (typical(&|n| rig.drift(n * 40)), typical(&|n| rig.edit(n * 40 + 1)));
     settle(&operator, Duration::from_secs(6));
@@ -67,17 +70,24 @@ fn measure(
 
     drop(operator);
     let writes = rig.case.writes().len();
-    settle(&start(&rig), time.max(REST));
+    let operator = start(&rig);
+    if known_time.is_some() {
+        operator.idle_after(RESOURCES as f64);
+    }
+    settle(&operator, time.max(REST));
+    let writes_on_restart = rig.case.writes().len() - writes;
+    // A process that has died writes nothing either, and it has no memory to read.
+    assert!(operator.memory("VmRSS") > 0.0);
     let time = known_time.unwrap_or(time);
     let cells = vec![
         ("Time to converge", beside_floor(time, floor)),
         ("CPU for a resource", millis(cpu / RESOURCES as u32)),
         ("That CPU as a share of the API server's", format!("{:.1}%", share * 100.0)),
         ("Peak memory", mebibytes(peak)),
-        ("Of that, program files that are mapped", mebibytes(mapped)),
+        ("Memory for mapped program files, at the end", mebibytes(mapped)),
         ("Requests for a resource", format!("{:.2}", requests as f64 / RESOURCES as f64)),
         ("Requests a minute at rest", format!("{:.0}", at_rest as f64 * 60.0 / REST.as_secs_f64())),
-        ("Writes on restart", (rig.case.writes().len() - writes).to_string()),
+        ("Writes on restart", writes_on_restart.to_string()),
         ("Drift repair, median", drift),
         ("Spec change, median", edit),
     ];

@@ -10,7 +10,7 @@ use crate::{floor, mebibytes, median, millis, print_cells, print_table, seconds}
 
 pub fn fleet() {
     print_table(&[1_000, 10_000].map(|count| {
-        let (floor, rig) = (floor::converge(&Rig::new(count)), Rig::new(count));
+        let (floor, rig) = (floor::converge(Rig::new(count)), Rig::new(count));
         let (time, operator) = rig.converge(|| rig.yop());
         settle(&operator, PATIENCE);
         let (cpu, peak) = (operator.cpu(), operator.memory("VmHWM"));
@@ -42,12 +42,14 @@ pub fn many() {
         settle(&operator, PATIENCE);
         let (cpu, peak) = (operator.cpu(), operator.memory("VmHWM"));
         operator.stop();
+        let events = rig.case.requests().iter().filter(|request| request.starts_with("create events")).count();
         let operator = rig.yop();
         settle(&operator, PATIENCE);
         assert!(operator.passes() >= count as f64, "the restart has not checked every resource");
         let cells = vec![
             ("Time for a resource", millis(time / count as u32)),
             ("CPU for a resource", millis(cpu / count as u32)),
+            ("Events sent for a resource", format!("{:.2}", events as f64 / count as f64)),
             ("CPU for a resource on restart", millis(operator.cpu() / count as u32)),
             ("Peak memory", mebibytes(peak.max(operator.memory("VmHWM")))),
         ];

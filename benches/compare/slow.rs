@@ -70,7 +70,7 @@ fn delays(rig: &Rig, operator: &Operator, heading: &str, work: impl FnOnce()) ->
         assert_eq!(operator.http("/healthz").0, 200);
         started.elapsed()
     };
-    let leases = rig.watch(&rig.case.path("Lease/@ns-system/"), "");
+    let (opened, leases) = (Instant::now(), rig.watch(&rig.case.path("Lease/@ns-system/"), ""));
     let (time, repair, probe) = std::thread::scope(|scope| {
         let repairs = scope.spawn(|| longest(&|n| rig.drift(n % NEIGHBOURS).unwrap_or(Duration::from_secs(60))));
         let probes = scope.spawn(|| longest(&probe));
@@ -81,7 +81,7 @@ fn delays(rig: &Rig, operator: &Operator, heading: &str, work: impl FnOnce()) ->
     });
     std::thread::sleep(RENEWAL * 2);
     let is_operators = |(_, lease): &(Instant, Value)| text(&lease["metadata"]["name"]).starts_with("yop");
-    let renewals = Vec::from_iter(leases.try_iter().filter(is_operators).map(|(at, _)| at));
+    let renewals = Vec::from_iter([opened].into_iter().chain(leases.try_iter().filter(is_operators).map(|(at, _)| at)));
     let gap = renewals.windows(2).map(|pair| pair[1] - pair[0]).max().expect("the Lease is renewed");
     let cells = vec![
         ("It takes", millis(time)),
