@@ -335,6 +335,10 @@ impl Cache {
         {
             *object = known;
         } else if let Some(parent) = watch.sink.admit(object) {
+            // The watch has ended since the reconcile looked. The next one starts it again.
+            if !is_parent && watch.has_ended() {
+                self.shared.waker.wake(&parent, Trigger::Resync);
+            }
             watch.sink.store.borrow_mut().written(parent, object);
         }
     }

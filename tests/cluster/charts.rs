@@ -11,6 +11,7 @@ use crate::chart_parts::{CONFIG, LOGIN, WEB, hook};
 use crate::support::case::Case;
 use crate::support::invariants::condition;
 use crate::support::project::stdout;
+use crate::support::proxy::Treatment;
 use crate::support::{assert_has, items, text, until};
 
 const TLS: (&str, &str) = (
@@ -402,4 +403,26 @@ fn a_job_that_fails_and_is_removed_by_its_time_to_live_rests_before_it_runs_agai
         case.ready("App/a");
         assert_eq!(runs(), 2);
     }
+}
+
+#[test]
+fn a_child_is_watched_though_its_watch_was_refused_just_before_it_was_made() {
+    let case = Case::chart(&[("a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: v}}")]);
+    let proxy = case.install_with_proxy();
+    let (release, released) = std::sync::mpsc::channel::<()>();
+    let released = std::sync::Mutex::new(released);
+    proxy.treat(move |request| {
+        if request.method == "PATCH" {
+            _ = released.lock().unwrap().recv();
+        }
+        if request.is_watch() && request.path.contains("configmaps") { Treatment::Forbid } else { Treatment::Pass }
+    });
+    let operator = case.run("");
+    case.put("App/a", json!({}));
+    operator.logged("is no longer watched");
+    proxy.heal();
+    drop(release);
+    case.ready("App/a");
+    case.patch("ConfigMap/a", json!({"data": {"k": "drifted"}}));
+    case.wait("ConfigMap/a", |map| map["data"]["k"] == "v");
 }

@@ -21,16 +21,16 @@ status: {login: {child: web, kind: ConfigMap, path: $.data.login}}";
     let both = r#"{{- $old := (lookup "v1" "Secret" .Release.Namespace "login").data | default dict }}
 {{- $password := "" }}
 {{- if $old.admin }}{{ $password = b64dec $old.admin }}{{ else }}{{ $password = randAlphaNum 20 }}{{ end }}
-{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {admin: {{ b64enc $password }} } }
+{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {admin: {{ b64enc $password }}, user: {{ b64enc "postgres" }} } }
 ---
-{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {login: "admin:{{ $password }}" } }"#;
+{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {login: "postgres:{{ $password }}" } }"#;
     let case = wrapping(bundle, &[("both.yaml", both)]);
     let _operator = case.start();
     for poke in 1..3 {
         case.put("App/a", json!({"poke": poke}));
-        assert_eq!(case.ready("App/a")["status"]["login"], "admin:[redacted]");
+        assert_eq!(case.ready("App/a")["status"]["login"], "postgres:[redacted]");
     }
-    assert_eq!(case.get("ConfigMap/config")["data"]["login"], format!("admin:{}", case.secret("login", "admin")));
+    assert_eq!(case.get("ConfigMap/config")["data"]["login"], format!("postgres:{}", case.secret("login", "admin")));
 }
 
 #[test]

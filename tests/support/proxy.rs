@@ -29,6 +29,8 @@ pub enum Treatment {
     Pass,
     /// Answer with this status code, and `Retry-After: 1`.
     Refuse(u16),
+    /// Answer 403 in the words of RBAC.
+    Forbid,
     /// Answer 429, and ask for a pause of this many seconds.
     Pause(u32),
     Reset,
@@ -153,6 +155,11 @@ fn relay(
                     "HTTP/1.1 {code} Injected\r\nRetry-After: 1\r\nContent-Length: {}\r\n\r\n{body}",
                     body.len()
                 )?;
+                continue;
+            }
+            Treatment::Forbid => {
+                let body = r#"{"kind":"Status","code":403,"message":"User \"yop\" cannot do this"}"#;
+                write!(stream, "HTTP/1.1 403 Injected\r\nContent-Length: {}\r\n\r\n{body}", body.len())?;
                 continue;
             }
             Treatment::Pause(seconds) => {

@@ -57,6 +57,12 @@ impl Chart {
         self.texts().any(|(_, text)| text.contains(".Capabilities"))
     }
 
+    /// Whether a text is written out in a template or in the defaults, here or in a subchart.
+    pub fn spells(&self, wanted: &str) -> bool {
+        self.texts().any(|(_, text)| text.contains(wanted))
+            || self.family().iter().any(|chart| chart.defaults.to_string().contains(wanted))
+    }
+
     /// What `crds/` has here and in all subcharts.
     pub fn all_crds(&self) -> impl Iterator<Item = &Object> {
         self.family().into_iter().flat_map(|chart| chart.crds().unwrap_or_default()).map(|crd| &crd.object)

@@ -25,7 +25,8 @@ pub fn for_messages(plan: &Plan) -> Redactor {
 }
 
 /// Redacts the bundle's status fields. A field may well repeat a host name that a Secret child holds too, so only
-/// generated values and the Secrets that are inputs count here. They can reach a field only through other objects.
+/// generated values, the stored copies of a chart's Secrets, and the Secrets that are inputs count here. They can reach
+/// a field only through other objects.
 pub fn redact_fields(plan: &Plan, fields: &mut Map<String, Value>) {
     if fields.is_empty() {
         return;
@@ -37,7 +38,8 @@ pub fn redact_fields(plan: &Plan, fields: &mut Map<String, Value>) {
     let mut redactor = redactor(plan, inputs.filter(|object| Mark::of(object, observed.parent).is_none()));
     // What the bundle or the resource spells out is known to whoever can read the status.
     let public = LazyCell::new(|| json!([setup.bundle().values, observed.parent["spec"]]).to_string());
-    redactor.forget(|value| setup.bundle().jinja.spells(value) || public.contains(value));
+    let is_in_chart = |value: &str| setup.bundle().charts().any(|source| source.chart.spells(value));
+    redactor.forget(|value| setup.bundle().jinja.spells(value) || public.contains(value) || is_in_chart(value));
     // A very short value is likely to be in a child by chance, unless a template has put it there.
     let rendered =
         LazyCell::new(|| json!(Vec::from_iter(desired.objects.values().map(|one| one.rendered.value()))).to_string());
