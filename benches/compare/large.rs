@@ -1,9 +1,10 @@
 //! Large objects: a spec of small maps, children of nearly a megabyte, and many of both at once.
 
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 
 use crate::rig::{PATIENCE, Rig, settle};
-use crate::support::items;
 use crate::{mebibytes, millis, print_cells, seconds};
 
 /// Maps with a map in each. 55,000 of them have 1.4 MB as JSON, and some fifty times that once they are decoded.
@@ -69,14 +70,20 @@ pub fn mix() {
     }
     // This one is too large. Its maps take 130 MB once they are decoded.
     rig.extend(2 * EACH, json!({"extra": vec![json!({"": 0}); 190_000]}));
-    let has_ended = |one: &Value| one["status"] == "True" && (one["type"] == "Ready" || one["type"] == "Stalled");
-    let start = || rig.yop_with("--memory-limit 512Mi");
-    let (time, operator) = rig.time_until(|status| items(&status["conditions"]).iter().any(has_ended), start);
+    // The server would drop a watch that is slow to decode these resources, so this asks the operator.
+    let [ready, stalled] =
+        ["ready", "stalled"].map(|state| format!(r#"yop_resources{{kind="WebApp",state="{state}"}}"#));
+    let (started, operator) = (Instant::now(), rig.yop_with("--memory-limit 512Mi"));
+    while operator.metric(&[&ready, &stalled]) < rig.count as f64 {
+        assert!(started.elapsed() < PATIENCE, "not every resource comes to an end");
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    let time = started.elapsed();
     settle(&operator, PATIENCE);
     let cells = vec![
         ("Time to converge", seconds(time)),
         ("Peak memory", mebibytes(operator.memory("VmHWM"))),
-        ("Resources that stall", operator.metric(&[r#"yop_resources{kind="WebApp",state="stalled"}"#]).to_string()),
+        ("Resources that stall", operator.metric(&[&stalled]).to_string()),
     ];
     print_cells("A mix of large resources, with a limit of 512 MiB", cells);
 }
