@@ -432,6 +432,17 @@ fn every_history_keeps_the_invariants_and_converges() {
     play_all(1, releases::all, |seed, releases, verbose| play(seed, releases, verbose));
 }
 
+/// They lie beyond the usual number of histories. A change to the simulation gives these seeds other histories.
+#[test]
+fn histories_that_have_found_rare_faults() {
+    // A store that its resource's predecessor owns is collected before it is taken over.
+    let lost_stores = [23_281, 43_974, 57_155, 88_975, 92_427, 94_557];
+    // The deletion of an earlier run is reported after the wanted one has succeeded and gone.
+    let late_deletions = [25_395];
+    let releases = releases::all();
+    lost_stores.into_iter().chain(late_deletions).for_each(|seed| play(seed, &releases, false));
+}
+
 #[test]
 fn every_rollout_keeps_its_budget_and_its_order_and_ends() {
     play_all(20, rollouts::releases, |seed, releases, _| rollouts::play(seed, releases));

@@ -45,7 +45,9 @@ pub fn read(
         }
     }
     let live = if wanted.is_empty() { answers.inventory.object(&id) } else { stores::known_store(answers, &id)? };
-    let mut all = match stores::decode::<Authorities>(live, CERTIFICATES_KEY)? {
+    let stored = stores::decode::<Authorities>(live, CERTIFICATES_KEY)?;
+    secrets.note_if_at_risk(CERTIFICATES_KEY, &id, live.filter(|_| stored.is_some()), parent);
+    let mut all = match stored {
         Some(stored) => stored,
         None if wanted.is_empty() => return Ok(Some(Authorities::default())),
         None if stores::was_used(answers, CERTIFICATES_KEY, &id) => {
@@ -54,10 +56,7 @@ pub fn read(
                 "the certificate authority in {id} is lost, and clients would not trust a new one; restore the Secret, or accept a new authority with `{command}`"
             )));
         }
-        None => {
-            secrets.new.insert(CERTIFICATES_KEY.to_owned(), id.clone());
-            Authorities::default()
-        }
+        None => Authorities::default(),
     };
     let sign = |request: SigningRequest| match answers.signed.get(&request) {
         None => Err(Lack::Ask(Query::Sign(Box::new(request)))),

@@ -37,8 +37,8 @@ pub struct Secrets {
     shown_previous: Map<String, Value>,
     /// The secrets whose rotation must wait, each with the hash of the `rotateKey` that is still in force.
     pub waiting: BTreeMap<String, String>,
-    /// The names that have no stored value yet, each with the store that is to get it.
-    pub(super) new: BTreeMap<String, ObjectId>,
+    /// The names whose value is not safely stored yet, each with its store. See [`Self::note_if_at_risk`].
+    at_risk: BTreeMap<String, ObjectId>,
     /// `None` until they have been read.
     pub certificates: Option<Authorities>,
 }
@@ -79,9 +79,16 @@ impl Secrets {
         self.values.keys().cloned().chain(has_certificates.then(|| marks::CERTIFICATES_KEY.to_owned())).collect()
     }
 
-    /// What the mark of a store names. It leaves out what another store is yet to get, since that write may fail.
+    /// What the mark of a store names. It leaves out what another store has yet to hold safely, as that write may fail.
     pub fn names_for_store(&self, id: &ObjectId) -> Vec<String> {
-        self.names().into_iter().filter(|name| self.new.get(name).is_none_or(|store| store == id)).collect()
+        self.names().into_iter().filter(|name| self.at_risk.get(name).is_none_or(|store| store == id)).collect()
+    }
+
+    /// `holder` is the store, if it has the value. The garbage collector takes one that an earlier resource still owns.
+    pub(super) fn note_if_at_risk(&mut self, name: &str, store: &ObjectId, holder: Option<&Object>, parent: &Object) {
+        if holder.is_none_or(|holder| marks::is_of_predecessor(holder, parent)) {
+            self.at_risk.insert(name.to_owned(), store.clone());
+        }
     }
 
     /// The entry for a store, which is `live` in the cluster.
@@ -161,9 +168,7 @@ fn read_one(
     })?;
     let keep = evaluate_flag(setup.bundle(), secret.keep.as_ref(), &answers.resource.context)?;
 
-    if stored.is_none() {
-        secrets.new.insert(secret.name.clone(), id.clone());
-    }
+    secrets.note_if_at_risk(&secret.name, &id, holder, parent);
     secrets.shown.insert(secret.name.clone(), shown);
     let shown_previous = previous.as_ref().and_then(|previous| show(secret, previous).ok());
     secrets.shown_previous.insert(secret.name.clone(), shown_previous.unwrap_or_default());

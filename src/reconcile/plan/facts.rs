@@ -116,7 +116,11 @@ impl<'a> Facts<'a> {
             self.run_if_succeeded(object, mark).filter(|_| may_be_restored || self.is_own(id, object, mark))
         };
         let departed = || self.departed_run(id).and_then(|(object, mark)| self.run_if_succeeded(object, &mark));
-        live().or_else(departed).or_else(|| self.observed.ledger.get(id)?.done.clone())
+        let recorded = || self.observed.ledger.get(id)?.done.clone();
+        // A watch that lags may only now report that an earlier run has gone. That must not repeat the wanted one.
+        let is_wanted =
+            |run: &String| self.desired.objects.get(id).is_some_and(|one| one.mark.run.as_ref() == Some(run));
+        live().or_else(|| recorded().filter(is_wanted)).or_else(departed).or_else(recorded)
     }
 
     /// Why a run failed, if it has just gone or is going.
