@@ -101,6 +101,10 @@ impl Redactor {
         }
     }
 
+    pub fn knows(&self, value: &str) -> bool {
+        self.values.contains(value)
+    }
+
     /// Forgets the values that are public.
     pub fn forget(&mut self, is_public: impl Fn(&str) -> bool) {
         self.values.retain(|value| !is_public(value));

@@ -34,6 +34,20 @@ status: {login: {child: web, kind: ConfigMap, path: $.data.login}}";
 }
 
 #[test]
+fn an_input_secret_stays_masked_in_a_status_field_though_a_chart_has_the_same_word() {
+    let bundle = "inputs: {login: {apiVersion: v1, kind: Secret, name: login}}
+charts: {web: {path: ../c, values: {password: '{{ inputs.login.data.password | b64decode }}'}}}
+status: {login: {child: web, kind: ConfigMap, path: $.data.login}}";
+    let config = r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: config},
+  data: {login: "admin:{{ .Values.password | default "changeme" }}" } }"#;
+    let case = wrapping(bundle, &[("config.yaml", config)]);
+    let _operator = case.start();
+    case.apply("{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: changeme}}");
+    case.put("App/a", json!({}));
+    assert_eq!(case.ready("App/a")["status"]["login"], "admin:[redacted]");
+}
+
+#[test]
 fn a_chart_takes_part_in_order_rules_status_secrets_and_inputs() {
     let bundle = r#"
 inputs: {image: {apiVersion: v1, kind: ConfigMap, name: image}}

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use bstr::ByteSlice;
 use regex::Regex;
 
 use super::load::Chart;
@@ -59,8 +60,10 @@ impl Chart {
 
     /// Whether a text is written out in a template or in the defaults, here or in a subchart.
     pub fn spells(&self, wanted: &str) -> bool {
-        self.texts().any(|(_, text)| text.contains(wanted))
-            || self.family().iter().any(|chart| chart.defaults.to_string().contains(wanted))
+        self.family().iter().any(|chart| {
+            chart.templates.iter().any(|file| file.source.text.contains_str(wanted))
+                || chart.defaults_as_json.get_or_init(|| chart.defaults.to_string()).contains(wanted)
+        })
     }
 
     /// What `crds/` has here and in all subcharts.

@@ -29,6 +29,7 @@ pub struct Chart {
     pub(super) metadata: Metadata,
     /// values.yaml.
     pub(super) defaults: Value,
+    pub(super) defaults_as_json: OnceLock<String>,
     pub(super) schema: Option<Result<Schema, Diagnostic>>,
     pub(super) templates: Vec<TemplateFile>,
     /// What `.Files` has.
@@ -185,6 +186,7 @@ impl Loader<'_> {
             templates,
             files,
             subcharts,
+            defaults_as_json: OnceLock::new(),
             crds: OnceLock::new(),
             digest: OnceLock::new(),
         })

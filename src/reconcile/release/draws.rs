@@ -102,7 +102,11 @@ impl Draws {
     pub fn teach(&self, redactor: &mut Redactor) {
         self.values.values().for_each(|value| redactor.add_encoded(&value.as_str().into()));
         self.certificates.values().for_each(|one| redactor.add(&one.current.key));
-        // A password that only filled a gap in such a Secret is stored nowhere else.
+        // A password that only filled a gap in a copied Secret is stored nowhere else.
+        self.teach_copies(redactor);
+    }
+
+    pub fn teach_copies(&self, redactor: &mut Redactor) {
         self.copies.values().flat_map(Map::values).for_each(|value| redactor.add_encoded(value));
     }
 }
