@@ -74,6 +74,8 @@ pub enum Given {
     Made(&'static str),
     /// Somebody has deleted the object of this name.
     Gone(&'static str),
+    /// Like `Gone`, but the watch lags, and reports it only to the reconcile under test.
+    GoneUnseen(&'static str),
     /// The resource is being deleted, under yop's finalizer.
     Deleted,
     /// Every read of this kind fails.
@@ -98,6 +100,7 @@ pub struct Fixture {
     mode: Mode,
     /// By name.
     objects: BTreeMap<String, Object>,
+    departed: Vec<Object>,
     unreadable: Option<(&'static str, ApiError)>,
 }
 
@@ -114,8 +117,8 @@ impl Fixture {
         let files = templates.iter().map(|(name, text)| (name.as_str(), text.as_str()));
         let project = load(&Vec::from_iter(files.chain(CHART).chain([("b/bundle.yaml", bundle)]))).unwrap();
         let app = parse("{apiVersion: t.example.com/v1, kind: App, metadata: {namespace: home, name: app}, spec: {}}");
-        let mut fixture =
-            Self { project, mode: Mode::LIVE, objects: [("app".to_owned(), app.into())].into(), unreadable: None };
+        let objects = [("app".to_owned(), app.into())].into();
+        let mut fixture = Self { project, mode: Mode::LIVE, objects, departed: Vec::new(), unreadable: None };
         history.iter().for_each(|given| fixture.play(given));
         fixture
     }
@@ -125,6 +128,7 @@ impl Fixture {
             Given::Spec(spec) => return self.merge("app", &json!({"spec": parse(spec)})),
             Given::Edit(name, change) => return self.merge(name, &parse(change)),
             Given::Gone(name) => return assert!(self.objects.remove(*name).is_some(), "there is no {name}"),
+            Given::GoneUnseen(name) => return self.departed.push(self.objects.remove(*name).unwrap()),
             Given::Unreadable(kind, error) => {
                 return self.unreadable = Some((kind, ApiError::new(error.clone(), "no")));
             }
@@ -174,10 +178,17 @@ impl Fixture {
                     (Query::Input(lookup), Some((name, error))) if lookup.kind.kind == name => {
                         Answer::Input(lookup, Err(error))
                     }
-                    (query, _) => query.ask(&cluster).now_or_never().unwrap(),
+                    (query, _) => self.with_departed(query.ask(&cluster).now_or_never().unwrap()),
                 });
             }
         }
+    }
+
+    fn with_departed(&self, mut answer: Answer) -> Answer {
+        if let Answer::Children(kind, _, Ok(listing)) = &mut answer {
+            listing.departed.extend(self.departed.iter().filter(|object| object.kind() == *kind).cloned());
+        }
+        answer
     }
 
     pub fn observed<T>(&self, look: impl Fn(&Observed) -> T) -> T {

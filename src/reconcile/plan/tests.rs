@@ -53,6 +53,22 @@ fn children_are_written_in_order_and_only_when_all_is_well() {
 }
 
 #[test]
+fn a_run_that_has_succeeded_is_not_repeated_whenever_its_deletion_is_reported() {
+    const KEYED: &str = "children: {job: {update: once, onceKey: '{{ spec.v }}'}}";
+    const DONE: Given = Edit("job", SUCCEEDED);
+    const FIRST: Given = Spec("{job: true, v: 1}");
+    const SECOND: Given = Spec("{v: 2}");
+    const LATE: Given = GoneUnseen("job");
+    let rows: &[Row] = &[
+        (KEYED, &[FIRST, Reconciled, DONE, Gone("job")], "create job"),
+        (KEYED, &[FIRST, Reconciled, DONE, LATE], ""),
+        (KEYED, &[FIRST, Reconciled, DONE, LATE, SECOND], "create job"),
+        (KEYED, &[FIRST, Reconciled, DONE, LATE, SECOND, Reconciled, DONE, Reconciled, Gone("job")], ""),
+    ];
+    check(rows, next);
+}
+
+#[test]
 fn a_prune_needs_a_whole_result_and_a_retention_that_allows_it() {
     const ONCE: &str = "children: {job: {update: once}}";
     let rows: &[Row] = &[
