@@ -1,7 +1,10 @@
 //! The kinds that the operator is sure to need permission to watch.
 //!
-//! A chart's values can bring in any other kind. A watch of such a kind that is forbidden is given up, or one resource
-//! could make the whole operator unready.
+//! A forbidden watch of any other kind must not make the whole operator unready. There are two ways to have one:
+//!
+//! - A chart's values can bring in any kind. The reconcile that meets the refusal gives the watch up.
+//! - A release can stop rendering a kind, and lose the permission. No reconcile asks for that watch any more, so it ends
+//!   by itself once its last child has gone. See [`super::watch::Sink::is_spent`].
 
 use std::rc::Rc;
 

@@ -41,14 +41,16 @@ pub fn find<'a>(plan: &Plan<'a>) -> BTreeMap<&'a ObjectId, Hold> {
 
 /// A loop stalls the resource. It may also have been an input that changed quickly, so the prune is tried again later.
 pub fn report_loops(plan: &mut Plan) {
-    for (id, hold) in &plan.held {
-        if let Hold::Looping(until) = hold {
-            let message = format!(
-                "{id} is made and pruned in a loop; do not let its template depend on an input that follows from it"
-            );
-            plan.blockers.push(Blocker::stalled(Reason::RenderFailed, message));
-            plan.wake_at = plan.wake_at.into_iter().chain([*until]).min();
-        }
+    let loops = Vec::from_iter(plan.held.iter().filter_map(|(id, hold)| match hold {
+        Hold::Looping(until) => Some((*id, *until)),
+        _ => None,
+    }));
+    for (id, until) in loops {
+        let message = format!(
+            "{id} is made and pruned in a loop; do not let its template depend on an input that follows from it"
+        );
+        plan.blockers.push(Blocker::stalled(Reason::RenderFailed, message));
+        plan.wake_by(until);
     }
 }
 

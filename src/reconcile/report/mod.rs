@@ -18,7 +18,7 @@ mod tests;
 
 use std::time::Duration;
 
-use super::blocker::{Blocker, Retry};
+use super::blocker::Retry;
 use super::finished::is_finished;
 use super::observe::{Deletion, Phase};
 use super::plan::{Facts, Plan, surprises};
@@ -39,9 +39,9 @@ pub fn report(plan: &Plan) -> Report {
         Phase::Finished => {
             report.is_finished = true;
             report.status = Some(observed.parent.status());
-            let redacted = |one: &Blocker| Blocker { message: report.redactor.message(&one.message), ..one.clone() };
-            report.status_failure = plan.blockers.first().map(redacted);
-            report.retry = plan.blockers.first().map_or(Retry::Never, |blocker| blocker.retry);
+            if let Some(blocker) = plan.blockers.first() {
+                report.fail_with(blocker.clone());
+            }
             report.wake_after = observed.is_status_unsaved.then_some(Duration::ZERO);
             return report;
         }

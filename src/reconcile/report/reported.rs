@@ -74,10 +74,16 @@ impl Report {
     /// Takes note of a failed request for the resource itself. `attempt` says what was tried.
     pub(super) fn note_failure(&mut self, attempt: &str, error: &ApiError) {
         let blocker = Blocker::request_failed(attempt, error);
-        self.retry = self.retry.min(blocker.retry);
-        // That the resource has changed or gone is no trouble, only a reason to start over.
-        if error.kind != ApiErrorKind::Stale {
-            self.status_failure = Some(Blocker { message: self.redactor.message(&blocker.message), ..blocker });
+        match error.kind {
+            // That the resource has changed or gone is no trouble, only a reason to start over.
+            ApiErrorKind::Stale => self.retry = self.retry.min(blocker.retry),
+            _ => self.fail_with(blocker),
         }
+    }
+
+    /// Takes note of a failure that no status will show.
+    pub(super) fn fail_with(&mut self, blocker: Blocker) {
+        self.retry = self.retry.min(blocker.retry);
+        self.status_failure = Some(Blocker { message: self.redactor.message(&blocker.message), ..blocker });
     }
 }

@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use super::report;
 use super::reported::Report;
-use crate::model::api_error::ApiErrorKind;
+use crate::model::api_error::{ApiError, ApiErrorKind};
 use crate::model::json::JsonExt;
 use crate::reconcile::fixture::Given::*;
 use crate::reconcile::fixture::{FAILED, Fixture, Given, Row, SUCCEEDED, check};
@@ -104,6 +104,16 @@ children: {job: {update: once, ready: [{path: $.kind, notEquals: '{{ secrets.pas
         Vec::from_iter(report.status.unwrap().list("/children").iter().map(words)).join(", ")
     };
     check(rows, |fixture| reported(fixture, describe));
+}
+
+#[test]
+fn a_failure_that_no_status_shows_is_redacted_too() {
+    let fixture = Fixture::new("", &[Spec("{login: true}"), Reconciled]);
+    let failure = reported(&fixture, |mut report| {
+        report.note_status_write(Err(ApiError::new(ApiErrorKind::Forbidden, "not for administrator")));
+        report.status_failure.unwrap().message
+    });
+    assert!(failure.contains("not for [redacted]"), "{failure}");
 }
 
 #[test]
