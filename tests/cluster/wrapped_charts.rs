@@ -40,11 +40,16 @@ charts: {web: {path: ../c, values: {password: '{{ inputs.login.data.password | b
 status: {login: {child: web, kind: ConfigMap, path: $.data.login}}";
     let config = r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: config},
   data: {login: "admin:{{ .Values.password | default "changeme" }}" } }"#;
-    let case = wrapping(bundle, &[("config.yaml", config)]);
-    let _operator = case.start();
-    case.apply("{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: changeme}}");
-    case.put("App/a", json!({}));
-    assert_eq!(case.ready("App/a")["status"]["login"], "admin:[redacted]");
+    // One is in the template, and the other in the chart's defaults.
+    for password in ["changeme", "a-default-of-the-chart"] {
+        let case = wrapping(bundle, &[("config.yaml", config)]);
+        case.write("c/values.yaml", "password: a-default-of-the-chart");
+        let _operator = case.start();
+        let data = format!("stringData: {{password: {password}}}");
+        case.apply(&format!("{{apiVersion: v1, kind: Secret, metadata: {{name: login}}, {data}}}"));
+        case.put("App/a", json!({}));
+        assert_eq!(case.ready("App/a")["status"]["login"], "admin:[redacted]");
+    }
 }
 
 #[test]
